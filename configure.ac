@@ -1,0 +1,38 @@
+AC_PREREQ([2.69])
+AC_INIT([Rondo], [0.1.0], [], [rondo])
+AC_CONFIG_SRCDIR([lib/base/mem.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT([disable-static dlopen])
+PKG_INSTALLDIR
+
+AC_CHECK_HEADER([ev.h], [], [AC_MSG_ERROR([libev is missing: run ./dev deps])])
+AC_CHECK_HEADER([bzlib.h], [], [AC_MSG_ERROR([libbz2 is missing: run ./dev deps])])
+PKG_CHECK_MODULES([XXHASH], [libxxhash])
+PKG_CHECK_MODULES([LIBYANG], [libyang >= 2.1])
+PKG_CHECK_MODULES([LIBNL], [libnl-3.0])
+PKG_CHECK_MODULES([LIBEDIT], [libedit])
+PKG_CHECK_MODULES([PCRE2], [libpcre2-8])
+PKG_CHECK_MODULES([ZLIB], [zlib])
+PKG_CHECK_MODULES([JANSSON], [jansson])
+PKG_CHECK_MODULES([RTRLIB], [rtrlib])
+PKG_CHECK_MODULES([CMOCKA], [cmocka])
+
+# The lab's libraries come from the distribution, so its interpreter goes first.
+AC_ARG_VAR([PYTHON], [the Python 3.11+ interpreter that runs rondo-lab])
+AC_PATH_PROG([PYTHON], [python3], [/usr/bin/python3], [/usr/bin$PATH_SEPARATOR$PATH])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AC_SUBST([WERROR])
+
+# Public headers are included as <rondo/...> in the tree, just as when installed.
+AC_CONFIG_COMMANDS([include/rondo], [rm -f include/rondo && ln -s "$ac_abs_top_srcdir/lib" include/rondo])
+AC_CONFIG_FILES([Makefile lib/rondo.pc lib/compat/rondo-frr.pc])
+AC_OUTPUT
