@@ -1,0 +1,91 @@
+/*
+ * Configuration as the CLI sees it: files and other batches of lines, the settings that every
+ * daemon has, `show running-config`, and the events that a transaction layer follows.
+ */
+#ifndef RONDO_CLI_CONFIG_H
+#define RONDO_CLI_CONFIG_H
+
+#include <rondo/cli/session.h>
+
+RD_BEGIN_DECLS
+
+/* A larger file is refused. */
+#define RD_CONFIG_MAX_BYTES (256u << 20)
+
+enum rd_batch {
+    RD_BATCH_NONE,
+    RD_BATCH_MERGE,   /* add to what runs: the file at start-up, `vtysh -f` */
+    RD_BATCH_REPLACE, /* these lines are the whole configuration: SIGHUP */
+    RD_BATCH_CHECK,   /* -C: validate only; the instance is thrown away */
+};
+
+/*
+ * Any member may be NULL. Those that return a status act as handlers do: they may print, fail,
+ * and (batch_end only) stream or defer.
+ */
+struct rd_cli_observer {
+    /* `configure`, and the return to enable mode. A file is read between the two as well. */
+    enum rd_cli_status (*configure_begin)(struct rd_cli *cli);
+    void (*configure_end)(struct rd_cli *cli);
+    /* Around a batch; rd_cli_batch() gives its kind. `end` does not leave a batch. */
+    enum rd_cli_status (*batch_begin)(struct rd_cli *cli);
+    enum rd_cli_status (*batch_end)(struct rd_cli *cli);
+    /* The session is being freed, perhaps while configuring or in a batch, which gets no end. */
+    void (*close)(struct rd_cli *cli);
+    /* A host name, domain name, profile or version in rd_cli_settings() has changed. */
+    void (*settings_changed)(struct rd_cli *cli);
+    /* A line meant for another daemon was kept. `block` is its block's first line, or NULL. */
+    void (*foreign_line)(struct rd_cli *cli, const char *block, const char *line);
+    /*
+     * This observer's part of the running configuration, as a stream whose state is `state_size`
+     * zeroed bytes. Parts come in rising `order`, after the common settings and foreign lines.
+     */
+    rd_cli_step *write_config;
+    rd_cli_release *write_config_release;
+    size_t state_size;
+    int order;
+    struct rd_cli_observer *next;
+};
+
+/* Declares an observer of all sessions: RD_CLI_OBSERVER(name, .batch_end = commit). */
+#define RD_CLI_OBSERVER(variable, ...)                      \
+    static struct rd_cli_observer variable = {__VA_ARGS__}; \
+    RD_CLI_AT_LOAD(variable, rd_cli_observer_register)
+void rd_cli_observer_register(struct rd_cli_observer *observer);
+
+/* The kind of batch that the session is in. */
+enum rd_batch rd_cli_batch(const struct rd_cli *cli);
+/* The name of the file being read, or NULL. */
+const char *rd_cli_file(const struct rd_cli *cli);
+/* The number of the current line of the batch, from 1; 0 outside one. */
+unsigned rd_cli_line(const struct rd_cli *cli);
+/*
+ * Rejects an earlier line of the batch, typically from batch_end: prints "FILE:LINE: reason"
+ * and makes the batch's status RD_CLI_FAILED. For the current line, just fail the handler.
+ */
+void rd_cli_reject(struct rd_cli *cli, unsigned line, const char *format, ...) RD_PRINTF(3, 4);
+
+/*
+ * Read a file, or text that goes by `name`, as one batch. A line that fails (RD_CLI_WARNING is
+ * only a remark) is skipped, and "FILE:LINE: reason" goes to the output. The result is
+ * RD_CLI_FAILED if any did, or RD_CLI_LATER as for rd_cli_execute().
+ */
+enum rd_cli_status rd_cli_load_file(struct rd_cli *cli, const char *path, enum rd_batch kind);
+enum rd_cli_status rd_cli_load_text(struct rd_cli *cli, const char *name, const char *text,
+                                    size_t size, enum rd_batch kind);
+
+/* One instance's common lines (hostname, frr defaults, log...) and other daemons' lines. */
+struct rd_settings *rd_settings_new(void);
+void rd_settings_free(struct rd_settings *settings);
+/* As configured, or else the system's. */
+const char *rd_settings_hostname(const struct rd_settings *settings);
+/* As configured, or NULL. */
+const char *rd_settings_domainname(const struct rd_settings *settings);
+/* Whether the profile is `datacenter` rather than `traditional`. */
+bool rd_settings_datacenter(const struct rd_settings *settings);
+/* `frr version` as 100 * major + minor; 804 if none was given. */
+unsigned rd_settings_version(const struct rd_settings *settings);
+
+RD_END_DECLS
+
+#endif
