@@ -1,0 +1,79 @@
+/*
+ * What a router knows of the machine under it: the kernel, or a table that the lab fills.
+ * A router without a host (-Z) reaches every next hop, and every `network` of it is valid.
+ * The host reports changes with bgp_router_route_changed() and bgp_router_interface_changed().
+ */
+#ifndef BGP_HOST_H
+#define BGP_HOST_H
+
+#include <net/if.h>
+
+#include "bgpd-sim/settings.h"
+
+struct bgp_host {
+    const struct bgp_host_ops *ops;
+};
+
+struct bgp_gateway {
+    struct rd_addr address;
+    uint32_t ifindex;
+};
+
+/* How an address is reached. */
+struct bgp_resolution {
+    struct bgp_gateway gateway; /* the address itself, if it is connected */
+    uint32_t metric;
+    uint8_t prefix_length; /* of the route that covers it */
+    bool connected;
+    bool own; /* it is an address of this machine */
+};
+
+/* A route that BGP did not install. */
+struct bgp_host_route {
+    struct rd_prefix prefix;
+    struct bgp_gateway gateway;
+    uint32_t metric;
+    uint8_t protocol; /* enum bgp_protocol */
+};
+
+/* An address that the interface lacks is AF_UNSPEC. */
+struct bgp_interface {
+    char name[IF_NAMESIZE];
+    uint32_t ifindex;
+    bool up;
+    struct rd_addr ipv4, ipv6, link_local;
+};
+
+struct bgp_host_ops {
+    /* Longest match among routes that BGP did not install. A default route does not count. */
+    bool (*resolve)(struct bgp_host *host, const struct rd_addr *address,
+                    struct bgp_resolution *out);
+    /* The preferred route for exactly this prefix. */
+    bool (*find_route)(struct bgp_host *host, const struct rd_prefix *prefix,
+                       struct bgp_host_route *out);
+    /* The preferred route of the first prefix after `after` (NULL: the first of all). */
+    bool (*next_route)(struct bgp_host *host, enum bgp_family family, const struct rd_prefix *after,
+                       struct bgp_host_route *out);
+
+    bool (*interface_by_name)(struct bgp_host *host, const char *name, struct bgp_interface *out);
+    bool (*interface_by_index)(struct bgp_host *host, uint32_t ifindex, struct bgp_interface *out);
+    /* The interface that has this address of ours. */
+    bool (*interface_by_address)(struct bgp_host *host, const struct rd_addr *address,
+                                 struct bgp_interface *out);
+    /* The router ID that FRR's zebra would choose, or 0. */
+    uint32_t (*router_id)(struct bgp_host *host);
+
+    /* Starts or stops looking for the router at the other end of an interface. */
+    void (*discover)(struct bgp_host *host, const char *interface, bool wanted);
+    /* That router: the other address of a /30 or /31 unless `v6only`, else its link-local one. */
+    bool (*neighbor)(struct bgp_host *host, const char *interface, bool v6only,
+                     struct bgp_gateway *out);
+
+    /* Queues a route for the forwarding table; no gateways removes it. NULL under -n. */
+    void (*install)(struct bgp_host *host, const struct rd_prefix *prefix,
+                    const struct bgp_gateway *gateways, size_t count, bool blackhole);
+    /* Whether that queue is long. The host calls bgp_router_host_ready() once it is not. */
+    bool (*backed_up)(struct bgp_host *host);
+};
+
+#endif

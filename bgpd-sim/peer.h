@@ -1,0 +1,70 @@
+/* Neighbors, peer groups and listen ranges. */
+#ifndef BGP_PEER_H
+#define BGP_PEER_H
+
+#include "bgpd-sim/rib/routing.h"
+#include "bgpd-sim/router.h"
+
+/* What both ends agreed on; valid while the session is established. */
+struct bgp_negotiated {
+    /* Sets of families. */
+    uint8_t families, add_path_rx, add_path_tx;
+    uint8_t restart_families, forwarding_families; /* in its graceful-restart capability */
+    bool as4, extended_message, extended_next_hop, route_refresh, enhanced_refresh;
+    uint16_t restart_time;
+};
+
+struct bgp_peer {
+    struct bgp_router *router;
+    struct rd_tree_node node;
+    const struct bgp_peer_settings *settings; /* effective; interned, so equal ones are shared */
+    const char *interface; /* the name of an interface (unnumbered) peer, else NULL */
+    const char *hostname;  /* from its OPEN, or NULL */
+    struct rd_addr address;
+    uint8_t sort; /* enum bgp_sort */
+    struct bgp_negotiated negotiated;
+    uint32_t ifindex; /* of a link-local address, else 0 */
+    uint32_t remote_as, remote_id;
+    struct bgp_peer_routing routing;
+};
+
+/* Neighbors are named by an address, or else by an interface. */
+struct bgp_peer *bgp_peer_find(const struct bgp_router *router, const char *name);
+/* In order (IPv4, IPv6, interfaces): the first, the first after a name, and the next. */
+struct bgp_peer *bgp_peer_first(const struct bgp_router *router);
+struct bgp_peer *bgp_peer_after(const struct bgp_router *router, const char *name);
+struct bgp_peer *bgp_peer_next(const struct bgp_peer *peer);
+const char *bgp_peer_name(const struct bgp_peer *peer, char text[RD_ADDR_TEXT]);
+/* Whether it came from a listen range, and so is no part of the configuration. */
+bool bgp_peer_is_dynamic(const struct bgp_peer *peer);
+bool bgp_peer_is_established(const struct bgp_peer *peer);
+/* The AS that we are to this peer: its local-as, the confederation's, or the router's. */
+uint32_t bgp_peer_local_as(const struct bgp_peer *peer);
+
+/* Creates the neighbor or changes it. Its group, if it names one, must exist. */
+struct bgp_peer *bgp_peer_configure(struct bgp_router *router, const char *name,
+                                    const struct bgp_peer_settings *own);
+const struct bgp_peer_settings *bgp_peer_own_settings(const struct bgp_peer *peer);
+void bgp_peer_delete(struct bgp_peer *peer);
+
+/* Creates the group or changes it, and its members with it. */
+void bgp_peer_group_configure(struct bgp_router *router, const char *name,
+                              const struct bgp_peer_settings *own);
+/* NULL if there is no such group. */
+const struct bgp_peer_settings *bgp_peer_group_settings(const struct bgp_router *router,
+                                                        const char *name);
+/* The name that follows `name` (NULL: the first), or NULL. */
+const char *bgp_peer_group_after(const struct bgp_router *router, const char *name);
+/* Deletes its members and listen ranges too. */
+void bgp_peer_group_delete(struct bgp_router *router, const char *name);
+
+/* Gives a listen range to a group; NULL removes the range. */
+void bgp_listen_range_configure(struct bgp_router *router, const struct rd_prefix *range,
+                                const char *group);
+/* The group of exactly this range, or NULL. */
+const char *bgp_listen_range_group(const struct bgp_router *router, const struct rd_prefix *range);
+/* The range that follows `after` (NULL: the first). */
+bool bgp_listen_range_after(const struct bgp_router *router, const struct rd_prefix *after,
+                            struct rd_prefix *range);
+
+#endif

@@ -1,0 +1,71 @@
+/* Named lists and route-maps, as routing applies them. */
+#ifndef BGP_POLICY_POLICY_H
+#define BGP_POLICY_POLICY_H
+
+#include "bgpd-sim/settings.h"
+#include "bgpd-sim/wire/attrs.h"
+
+/* A counted set of named objects, which any number of routers may share while none edits it. */
+struct bgp_policy;
+
+struct bgp_policy *bgp_policy_new(void);
+struct bgp_policy *bgp_policy_hold(struct bgp_policy *policy);
+void bgp_policy_release(struct bgp_policy *policy);
+/* Trades a reference for one that nobody shares: the same object, or a copy with the same history.
+ */
+struct bgp_policy *bgp_policy_unshare(struct bgp_policy *policy);
+
+enum bgp_policy_kind {
+    BGP_ROUTE_MAP,
+    BGP_PREFIX_LIST_IPV4,
+    BGP_PREFIX_LIST_IPV6,
+    BGP_ACCESS_LIST_IPV4,
+    BGP_ACCESS_LIST_IPV6,
+    BGP_AS_PATH_LIST,
+    BGP_COMMUNITY_LIST,
+    BGP_LARGE_COMMUNITY_LIST,
+    BGP_EXTENDED_COMMUNITY_LIST,
+    BGP_POLICY_KINDS
+};
+
+/* A number that grows with each edit. */
+uint64_t bgp_policy_version(const struct bgp_policy *policy);
+/* Whether the object, or one that it refers to, was made, changed or deleted after `version`. */
+bool bgp_policy_changed_since(const struct bgp_policy *policy, enum bgp_policy_kind kind,
+                              const char *name, uint64_t version);
+
+/* An object by name, or NULL. It is good until the next edit. NULL denies everything. */
+struct bgp_policy_object *bgp_policy_find(const struct bgp_policy *policy,
+                                          enum bgp_policy_kind kind, const char *name);
+
+/* For prefix lists and access lists. */
+bool bgp_policy_permits_prefix(struct bgp_policy_object *list, const struct rd_prefix *prefix);
+bool bgp_policy_permits_as_path(struct bgp_policy_object *list, struct bgp_bytes as_path);
+
+/* What a route-map did that its caller must know. */
+enum {
+    BGP_SET_MED = 1 << 0,
+    BGP_SET_NEXT_HOP = 1 << 1, /* to an address, in attrs.next_hop */
+    BGP_SET_LINK_LOCAL = 1 << 2,
+    BGP_SET_NEXT_HOP_PEER = 1 << 3, /* `peer-address`: the caller fills it in */
+    BGP_SET_NEXT_HOP_UNCHANGED = 1 << 4,
+    BGP_READ_PREFIX = 1 << 5, /* it looked at the prefix: another one may fare differently */
+};
+
+/* A route on its way through a route-map. */
+struct bgp_route {
+    const struct rd_prefix *prefix;
+    struct bgp_attr_set attrs;
+    struct bgp_scratch *scratch;
+    uint32_t default_local_pref; /* what a route without LOCAL_PREF counts as */
+    const struct rd_addr *peer;  /* whom it came from, or NULL if it is local */
+    const char *interface;       /* that it leads out of, or NULL if that is not known */
+    uint8_t protocol;            /* enum bgp_protocol if redistributed, else BGP_PROTOCOLS */
+    uint8_t did;                 /* zero to begin with */
+};
+
+/* Runs the route through the map, which edits `attrs`. False if it is denied. */
+bool bgp_route_map_apply(const struct bgp_policy *policy, struct bgp_policy_object *map,
+                         struct bgp_route *route);
+
+#endif

@@ -1,0 +1,42 @@
+/* Attribute sets, packed into one allocation, counted and immutable: equal sets are one pointer. */
+#ifndef BGP_RIB_INTERN_H
+#define BGP_RIB_INTERN_H
+
+#include <rondo/base/hash.h>
+
+#include "bgpd-sim/router.h"
+#include "bgpd-sim/wire/attrs.h"
+
+/* What best-path selection reads is at hand; for the rest, see bgp_attrs_open(). */
+struct bgp_attrs {
+    struct rd_hash_node node; /* owner_data counts the references */
+    uint32_t med, local_pref;
+    uint16_t weight, path_length;
+    uint8_t has, origin, partial, validity;
+    uint16_t next_hop_size, as_path_size, communities_size, large_size, extended_size, cluster_size,
+        unknown_size;
+    uint8_t data[]; /* the parts in that order, then the optional numbers */
+};
+
+/* A new reference to the one copy of `set`. NULL if a part is over 65,535 bytes. */
+struct bgp_attrs *bgp_attrs_intern(struct bgp_shared *shared, const struct bgp_attr_set *set);
+/* Drops a reference. `attrs` may be NULL. */
+void bgp_attrs_release(struct bgp_shared *shared, struct bgp_attrs *attrs);
+/* Fills `set`, which borrows from `attrs`. */
+void bgp_attrs_open(const struct bgp_attrs *attrs, struct bgp_attr_set *set);
+/* The arena that the loop's routers share. Save `used` and rewind to it before returning. */
+struct bgp_scratch *bgp_shared_scratch(struct bgp_shared *shared);
+
+static inline struct bgp_attrs *bgp_attrs_hold(struct bgp_attrs *attrs)
+{
+    if (attrs)
+        attrs->node.owner_data++;
+    return attrs;
+}
+
+static inline struct bgp_bytes bgp_attrs_as_path(const struct bgp_attrs *attrs)
+{
+    return (struct bgp_bytes){attrs->data + attrs->next_hop_size, attrs->as_path_size};
+}
+
+#endif

@@ -1,0 +1,34 @@
+/* Lists of standard, extended and large communities: sorted items of one width, in wire form. */
+#ifndef BGP_WIRE_COMMUNITY_H
+#define BGP_WIRE_COMMUNITY_H
+
+#include "bgpd-sim/wire/protocol.h"
+#include "bgpd-sim/wire/scratch.h"
+
+/* Each kind's value is the width of its items. */
+enum bgp_community_kind {
+    BGP_STANDARD_COMMUNITY = 4,
+    BGP_EXTENDED_COMMUNITY = 8,
+    BGP_LARGE_COMMUNITY = 12
+};
+
+/* The list in order and without repeats; the same bytes if it already is. */
+struct bgp_bytes bgp_communities_sort(struct bgp_scratch *scratch, enum bgp_community_kind kind,
+                                      struct bgp_bytes list);
+/* The union of two sorted lists. */
+struct bgp_bytes bgp_communities_merge(struct bgp_scratch *scratch, enum bgp_community_kind kind,
+                                       struct bgp_bytes a, struct bgp_bytes b);
+/* Whether a sorted list holds `item`. */
+bool bgp_communities_contain(enum bgp_community_kind kind, struct bgp_bytes list,
+                             const uint8_t *item);
+
+/* Append FRR's text: of one item, and of a list with spaces between. */
+void bgp_community_format(struct rd_buf *out, enum bgp_community_kind kind, const uint8_t *item);
+void bgp_communities_format(struct rd_buf *out, enum bgp_community_kind kind,
+                            struct bgp_bytes list);
+/* The key that FRR's JSON uses for a well-known community, such as "noExport"; or NULL. */
+const char *bgp_community_json_name(uint32_t community);
+/* Parses a standard ("1:2", "no-export") or large ("1:2:3") community into `item`. */
+bool bgp_community_parse(enum bgp_community_kind kind, const char *word, uint8_t *item);
+
+#endif

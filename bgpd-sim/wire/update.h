@@ -1,0 +1,66 @@
+/* The UPDATE codec. A decoder names the consequence of an error (RFC 7606); the caller acts. */
+#ifndef BGP_WIRE_UPDATE_H
+#define BGP_WIRE_UPDATE_H
+
+#include "bgpd-sim/wire/attrs.h"
+
+/* What a session negotiated, or what an MRT record says. */
+struct bgp_wire_format {
+    bool as4;
+    uint8_t add_path; /* the families whose prefixes carry a path identifier */
+    uint8_t sort;     /* enum bgp_sort of the other end */
+    /* From a file: every attribute that can be read is kept, whatever the sort and the rules. */
+    bool recorded;
+    /* In a table dump: MP_REACH_NLRI may hold a next hop alone (RFC 6396 4.3.4). */
+    bool table_dump;
+};
+
+/* A run of prefixes, already checked. */
+struct bgp_nlri {
+    struct rd_reader bytes;
+    uint8_t family;
+    bool add_path;
+};
+
+enum bgp_verdict {
+    BGP_ACCEPT,
+    BGP_DISCARD_ATTRIBUTE,
+    BGP_TREAT_AS_WITHDRAW,
+    BGP_RESET_SESSION
+};
+
+/* Points into the message and the scratch arena. */
+struct bgp_update {
+    struct bgp_attr_set attrs; /* with the next hop of `announced` */
+    struct bgp_nlri withdrawn, announced, mp_withdrawn, mp_announced;
+    struct rd_addr mp_next_hop, mp_link_local;
+    uint8_t end_of_rib;        /* the family that this message ends, or BGP_FAMILIES */
+    bool other_family;         /* it held routes of a family that we do not carry */
+    uint8_t verdict;           /* the worst one */
+    uint8_t problem_attribute; /* the type code at fault, or 0 */
+    const char *problem;
+    struct bgp_error error; /* for BGP_RESET_SESSION */
+};
+
+/* Decodes the message's body, which follows the 19-byte header. */
+void bgp_update_decode(struct bgp_update *update, struct bgp_bytes body,
+                       const struct bgp_wire_format *format, struct bgp_scratch *scratch);
+/* Decodes attributes alone, as a table dump holds them. */
+void bgp_update_decode_attrs(struct bgp_update *update, struct bgp_bytes attributes,
+                             const struct bgp_wire_format *format, struct bgp_scratch *scratch);
+
+/* Takes the next prefix, with host bits cleared. `path_id` is 0 without add-path. */
+bool bgp_nlri_next(struct bgp_nlri *nlri, struct rd_prefix *prefix, uint32_t *path_id);
+/* Appends a prefix: its length, then its significant bytes. */
+void bgp_nlri_put(struct rd_buf *out, const struct rd_prefix *prefix);
+
+/*
+ * Appends the attributes as they are, by type code. NEXT_HOP is written for an IPv4 route with an
+ * IPv4 next hop. Any other next hop belongs in MP_REACH_NLRI, which is the caller's, except under
+ * `table_dump`. Returns the offset in `out` of NEXT_HOP's value, or 0.
+ */
+size_t bgp_attrs_encode(struct rd_buf *out, const struct bgp_attr_set *attrs,
+                        enum bgp_family family, const struct bgp_wire_format *format,
+                        struct bgp_scratch *scratch);
+
+#endif
