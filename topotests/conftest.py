@@ -1,0 +1,66 @@
+"""Fixtures for topology tests; doc/testing.md describes them."""
+
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("rondolab.testing")
+
+from rondolab.testing import CheckedLab  # noqa: E402
+
+
+@contextlib.contextmanager
+def checked_lab():
+    # pytest's own folders are too deep for the 108 bytes of a UNIX socket's path.
+    with tempfile.TemporaryDirectory(prefix="rondo-test-", dir="/tmp") as directory:
+        lab = CheckedLab(Path(directory))
+        try:
+            yield lab
+        finally:
+            faults = lab.finish()
+    if faults:
+        pytest.fail("\n".join(faults), pytrace=False)
+
+
+@pytest.fixture
+def lab():
+    with checked_lab() as new:
+        yield new
+
+
+@pytest.fixture(scope="module")
+def module_lab():
+    """One lab for all the tests of a file."""
+    with checked_lab() as new:
+        yield new
+
+
+@pytest.fixture(scope="session")
+def prefix():
+    """Where the programs under test are installed."""
+    if "RONDO_PREFIX" not in os.environ:
+        pytest.fail("RONDO_PREFIX is not set: run ./dev pytest", pytrace=False)
+    return Path(os.environ["RONDO_PREFIX"])
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder of public data sets, which are not distributed with Rondo."""
+    folder = os.environ.get("RONDO_TEST_DATA", "")
+    if not os.path.isdir(folder):
+        pytest.skip("RONDO_TEST_DATA does not name a folder of public data sets")
+    return Path(folder)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Adds the end of each daemon's log to a failure's report."""
+    report = (yield).get_result()
+    if report.failed and call.when == "call":
+        for value in getattr(item, "funcargs", {}).values():
+            for daemon in value.daemons if isinstance(value, CheckedLab) else ():
+                title = f"{daemon.name}/{daemon.log_path.name}"
+                report.sections.append((title, daemon.log()[-4000:]))

@@ -1,0 +1,1 @@
+"""The package behind rondo-lab: it describes, launches and measures networks of BGP routers."""

@@ -1,0 +1,167 @@
+"""A sandbox with daemons, namespaces and veth links in it."""
+
+import ipaddress
+import textwrap
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Self, TypeVar
+
+from .daemons import Bird, Daemon, Frr, GoBgp, Place, VtyDaemon
+from .sandbox import Argument, Namespace, Sandbox
+
+D = TypeVar("D", bound=Daemon)
+Environment = Mapping[str, str] | None
+
+
+class Lab:
+    """Each daemon gets the folder `dir / name`.
+
+    Without a `directory`, files live in the sandbox's own tmpfs, and vanish with it.
+    """
+
+    def __init__(self, directory: Path | None = None, nice: int = 0) -> None:
+        self.sandbox = Sandbox()
+        self.root = self.sandbox.root
+        self.inner_dir = directory or Path("/run/lab")
+        self.dir = directory or self.sandbox.outside(self.inner_dir)
+        self.dir.mkdir(exist_ok=True)
+        self.daemons: list[Daemon] = []
+        self._nice = nice
+        self._interfaces = Counter[str]()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.sandbox.close()
+
+    def netns(self, name: str) -> Namespace:
+        """A new network namespace that forwards, and whose IPv6 addresses work at once."""
+        netns = self.sandbox.namespace(name)
+        netns.sysctl("net/ipv4/ip_forward", 1)
+        for key in ("net/ipv4/conf/all/rp_filter", "net/ipv4/conf/default/rp_filter"):
+            netns.sysctl(key, 0)
+        if Path("/proc/sys/net/ipv6").exists():
+            netns.sysctl("net/ipv6/conf/all/forwarding", 1)
+            netns.sysctl("net/ipv6/conf/default/accept_dad", 0)
+        return netns
+
+    def link(
+        self, a: Namespace, a_addresses: str, b: Namespace, b_addresses: str
+    ) -> tuple[str, str]:
+        """Joins two namespaces with a veth pair, and returns its names (eth0, eth1, ... in each).
+
+        Addresses are separated by spaces: "10.0.0.1/24 2001:db8::1/64".
+        """
+        names = self._next_interface(a), self._next_interface(b)
+        a.ip(f"link add {names[0]} type veth peer name {names[1]} netns {b.name}")
+        for netns, name, addresses in zip((a, b), names, (a_addresses, b_addresses), strict=True):
+            parsed = map(ipaddress.ip_interface, addresses.split())
+            netns.ip(*(f"address add {one} dev {name}" for one in parsed), f"link set {name} up")
+        return names
+
+    def _next_interface(self, netns: Namespace) -> str:
+        self._interfaces[netns.name] += 1
+        return f"eth{self._interfaces[netns.name] - 1}"
+
+    def _place(self, name: str, netns: Namespace | None, env: Environment = None) -> Place:
+        (self.dir / name).mkdir(exist_ok=True)
+        inner, outer = self.inner_dir / name, self.dir / name
+        return Place(name, netns or self.root, inner, outer, self._nice, env or {})
+
+    def _started(self, daemon: D, wait: bool) -> D:
+        self.daemons.append(daemon)
+        if wait:
+            daemon.wait_ready()
+        return daemon
+
+    def start(
+        self, name: str, *argv: Argument, netns: Namespace | None = None, env: Environment = None
+    ) -> Daemon:
+        """Any program, in the background."""
+        return self._started(Daemon(self._place(name, netns, env), argv), wait=False)
+
+    def start_vty(
+        self,
+        name: str,
+        socket_name: str,
+        *argv: Argument,
+        netns: Namespace | None = None,
+        env: Environment = None,
+    ) -> VtyDaemon:
+        """A program that takes --vty_socket and makes `socket_name` there."""
+        place = self._place(name, netns, env)
+        daemon = VtyDaemon(place, [*argv, "--vty_socket", place.inner], socket_name)
+        return self._started(daemon, wait=True)
+
+    def sim(
+        self,
+        name: str,
+        config: str,
+        address: str | None = None,
+        *,
+        netns: Namespace | None = None,
+        kernel: bool = False,
+        args: Sequence[Argument] = (),
+        env: Environment = None,
+        wait: bool = True,
+    ) -> VtyDaemon:
+        """bgpd-sim, listening on `address` or everywhere; with -Z unless `kernel`."""
+        place = self._place(name, netns, env)
+        argv = ["bgpd-sim", *_frr_flags(place, "bgpd", config), *_bgpd_flags(address, kernel)]
+        return self._started(VtyDaemon(place, [*argv, *args], "bgpd.vty"), wait)
+
+    def frr(
+        self,
+        name: str,
+        config: str,
+        address: str | None = None,
+        *,
+        netns: Namespace | None = None,
+        kernel: bool = False,
+        args: Sequence[Argument] = (),
+        wait: bool = True,
+    ) -> Frr:
+        """FRR's bgpd. With `kernel`, zebra and staticd run too, and all read the same text."""
+        place = self._place(name, netns)
+
+        def launch(program: str, *flags: Argument, wait: bool = True) -> Frr:
+            common = [*_frr_flags(place, program, config), "-z", place.inner / "zserv.api"]
+            return self._started(Frr(place, [program, *common, *flags], f"{program}.vty"), wait)
+
+        zebra = launch("zebra", "-u", "root", "-g", "root") if kernel else None
+        staticd = launch("staticd", "-u", "root", "-g", "root") if kernel else None
+        bgpd = launch("bgpd", "-S", *_bgpd_flags(address, kernel), *args, wait=wait)
+        bgpd.zebra, bgpd.staticd = zebra, staticd
+        return bgpd
+
+    def bird(
+        self, name: str, config: str, *, netns: Namespace | None = None, wait: bool = True
+    ) -> Bird:
+        place = self._place(name, netns)
+        path = _write(place, "bird.conf", config)
+        argv: list[Argument] = ["bird", "-f", "-c", path, "-s", place.inner / "bird.ctl"]
+        return self._started(Bird(place, argv, "bird.ctl"), wait)
+
+    def gobgp(self, name: str, config: str, *, netns: Namespace | None = None) -> GoBgp:
+        """gobgpd, from TOML text."""
+        place = self._place(name, netns)
+        argv: list[Argument] = ["gobgpd", "-f", _write(place, "gobgpd.toml", config)]
+        argv += ["--pprof-disable", "--api-hosts", f"unix://{place.inner}/api.sock"]
+        return self._started(GoBgp(place, argv, "api.sock"), wait=True)
+
+
+def _write(place: Place, name: str, text: str) -> Path:
+    (place.outer / name).write_text(textwrap.dedent(text) + "\n", encoding="utf-8")
+    return place.inner / name
+
+
+def _frr_flags(place: Place, program: str, config: str) -> list[Argument]:
+    path = _write(place, f"{program}.conf", config)
+    flags: list[Argument] = ["-f", path, "-i", place.inner / f"{program}.pid", "-P", 0]
+    return [*flags, "--vty_socket", place.inner, "--log", "stdout"]
+
+
+def _bgpd_flags(address: str | None, kernel: bool) -> list[Argument]:
+    return [*([] if kernel else ["-Z"]), *(["-l", address] if address else [])]

@@ -1,0 +1,38 @@
+"""Finds the programs that the lab starts."""
+
+import os
+import shutil
+from pathlib import Path
+
+from .errors import LabError
+
+_PACKAGES = {
+    "bgpd": "frr",
+    "zebra": "frr",
+    "staticd": "frr",
+    "bird": "bird2",
+    "gobgpd": "gobgpd",
+    "gobgp": "gobgpd",
+    "ip": "iproute2",
+    "perf": "linux-perf",
+    "unshare": "util-linux",
+}
+
+# The installed rondo-lab script fills this with the directories of its own installation.
+installed_dirs: list[Path] = []
+
+
+def search_path() -> str:
+    """Rondo's own directories, then PATH, then those that an ordinary user's PATH lacks."""
+    prefix = os.environ.get("RONDO_PREFIX")
+    own = installed_dirs or ([Path(prefix, "sbin"), Path(prefix, "bin")] if prefix else [])
+    system = [os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin", "/usr/lib/frr"]
+    return os.pathsep.join([*(str(path.absolute()) for path in own), *system])
+
+
+def find(name: str) -> str:
+    path = shutil.which(name, path=search_path())
+    if path is None:
+        cure = f": apt-get install {_PACKAGES[name]}" if name in _PACKAGES else ""
+        raise LabError(f"{name} is not installed{cure}")
+    return os.path.abspath(path)

@@ -1,0 +1,45 @@
+"""The lab that tests get: it has raw speakers, and holds Rondo's daemons to a clean exit."""
+
+import signal
+from pathlib import Path
+
+from ..daemons import Daemon
+from ..lab import Lab
+from ..sandbox import Namespace
+from .speaker import Speaker
+
+_OUR_PROGRAMS = ("bgpd-sim", "rondo-snmp")
+
+
+class CheckedLab(Lab):
+    def __init__(self, directory: Path) -> None:
+        super().__init__(directory)
+        self._speakers: list[Speaker] = []
+
+    def speaker(
+        self, address: str, asn: int, router_id: str = "", *, netns: Namespace | None = None
+    ) -> Speaker:
+        self._speakers.append(Speaker(netns or self.root, address, asn, router_id))
+        return self._speakers[-1]
+
+    def finish(self) -> list[str]:
+        """Stops Rondo's daemons, ends the lab, and returns what went wrong."""
+        with self:
+            ours = [one for one in self.daemons if Path(str(one.argv[0])).name in _OUR_PROGRAMS]
+            running = [daemon for daemon in ours if not daemon.stopped]
+            for daemon in running:
+                daemon.process.send_signal(signal.SIGTERM)
+                daemon.process.send_signal(signal.SIGCONT)
+            faults = [_exit_fault(daemon) for daemon in running]
+            for speaker in self._speakers:
+                speaker.close()
+            reports = ((daemon.name, daemon.sanitizer_report()) for daemon in self.daemons)
+            faults += [f"{name}: {report}" for name, report in reports if report]
+            return [fault for fault in faults if fault]
+
+
+def _exit_fault(daemon: Daemon) -> str:
+    status = daemon.process.poll(30)
+    if status is None:
+        return f"{daemon.name} did not stop on SIGTERM"
+    return f"{daemon.name} ended with status {status}:\n{daemon.log()[-2000:]}" if status else ""
