@@ -33,6 +33,25 @@ void rd_hash_insert(struct rd_hash *table, struct rd_hash_node *node, uint32_t h
 void rd_hash_remove(struct rd_hash *table, struct rd_hash_node *node);
 /* The number of nodes. */
 size_t rd_hash_count(const struct rd_hash *table);
+/* Hints that `hash` will be looked up soon. */
+void rd_hash_prefetch(const struct rd_hash *table, uint32_t hash);
+
+#define RD_HASH_LONGEST_REPORTED 23
+
+struct rd_hash_stats {
+    const char *name;
+    size_t tables, entries, buckets, empty_buckets;
+    unsigned longest_chain; /* RD_HASH_LONGEST_REPORTED means that many or more */
+    double deviation;       /* the standard deviation of the chains' lengths */
+};
+
+/* A table's figures. They are kept up to date, so reading them visits no bucket. */
+struct rd_hash_stats rd_hash_stats(const struct rd_hash *table);
+/*
+ * Sums the tables, of every pthread, that have the first name after `after` (NULL: the first of
+ * all). False if there is no such name.
+ */
+bool rd_hash_stats_next(const char *after, struct rd_hash_stats *stats);
 
 RD_END_DECLS
 

@@ -14,7 +14,7 @@ struct rd_slab {
     struct rd_mtype *type;
     size_t object_size;
     size_t count; /* objects alive */
-    struct rd_slab_page *partial, *spare;
+    struct rd_slab_page *partial, *spare, *seed;
 };
 
 /* Prepares a slab of 8-aligned objects of at most 1024 bytes. Allocates nothing. */
