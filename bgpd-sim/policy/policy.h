@@ -42,6 +42,16 @@ struct bgp_policy_object *bgp_policy_find(const struct bgp_policy *policy,
 bool bgp_policy_permits_prefix(struct bgp_policy_object *list, const struct rd_prefix *prefix);
 bool bgp_policy_permits_as_path(struct bgp_policy_object *list, struct bgp_bytes as_path);
 
+enum bgp_community_match {
+    BGP_MATCH_ALL_OF, /* the route has every value of an entry */
+    BGP_MATCH_EXACTLY,
+    BGP_MATCH_ANY_OF /* the list permits one of the route's values, taken alone */
+};
+
+/* For the three kinds of community list; `values` are the route's of that kind. */
+bool bgp_policy_permits_communities(struct bgp_policy_object *list, struct bgp_bytes values,
+                                    enum bgp_community_match how);
+
 /* What a route-map did that its caller must know. */
 enum {
     BGP_SET_MED = 1 << 0,
@@ -60,8 +70,12 @@ struct bgp_route {
     uint32_t default_local_pref; /* what a route without LOCAL_PREF counts as */
     const struct rd_addr *peer;  /* whom it came from, or NULL if it is local */
     const char *interface;       /* that it leads out of, or NULL if that is not known */
-    uint8_t protocol;            /* enum bgp_protocol if redistributed, else BGP_PROTOCOLS */
-    uint8_t did;                 /* zero to begin with */
+    const char *peer_interface, *peer_group; /* for `match peer NAME`; either may be NULL */
+    uint32_t local_as;                       /* for link bandwidth and `set as-path replace` */
+    uint16_t multipaths; /* the paths in use for the prefix, for link bandwidth; 0 counts as 1 */
+    uint64_t bandwidth;  /* the sum of their link bandwidths, in bytes a second */
+    uint8_t protocol;    /* enum bgp_protocol if redistributed, else BGP_PROTOCOLS */
+    uint8_t did;         /* zero to begin with */
 };
 
 /* Runs the route through the map, which edits `attrs`. False if it is denied. */

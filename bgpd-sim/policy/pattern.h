@@ -1,0 +1,16 @@
+/* Regular expressions as FRR has them: `_` is the start, the end, or one of ",{}() ". */
+#ifndef BGP_POLICY_PATTERN_H
+#define BGP_POLICY_PATTERN_H
+
+#include <rondo/base/buf.h>
+
+struct bgp_pattern;
+
+/* NULL if it does not compile; the reason is then appended to `error`. */
+struct bgp_pattern *bgp_pattern_new(const char *source, struct rd_buf *error);
+/* `pattern` may be NULL. */
+void bgp_pattern_free(struct bgp_pattern *pattern);
+/* Whether it matches anywhere in `text`. No pattern takes exponential time. */
+bool bgp_pattern_matches(struct bgp_pattern *pattern, struct rd_buf *text);
+
+#endif
