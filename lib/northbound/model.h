@@ -18,6 +18,7 @@
 RD_BEGIN_DECLS
 
 struct rd_nb_entry;
+struct rd_nb_store;
 struct rd_nb_txn;
 
 /* Only `name` and `apply` are needed. `instance` is what the store was made with. */
@@ -66,6 +67,11 @@ struct rd_nb_model {
     /* Optional. Called around the `apply` calls of a commit, which may span turns of the loop. */
     void (*begin)(void *instance);
     void (*end)(void *instance);
+    /*
+     * For the CLI: where the instance keeps its store. That is NULL until the CLI first needs it,
+     * and the instance passes it to rd_nb_store_free() when it is destroyed.
+     */
+    struct rd_nb_store **(*store)(void *instance);
 };
 
 /* Defines `const char name[]` as the text of a file, found from the compiler's directory. */

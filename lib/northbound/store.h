@@ -1,6 +1,6 @@
 /*
- * The running configuration of one instance of a model, and transactions on it. lib/daemon does
- * all of this for a daemon; it is for programs that hold many instances, or have no CLI.
+ * The running configuration of one instance of a model, and transactions on it. commands.h does
+ * all of this for the CLI; these calls are for programs that configure an instance themselves.
  *
  * A store is a few words. libyang's context exists only while a transaction or a dump needs it.
  */
@@ -12,13 +12,12 @@
 RD_BEGIN_DECLS
 
 struct event_loop;
-struct rd_nb_store;
 struct rd_nb_dump;
 
 /* Large commits run in slices on `loop`. With no loop, they finish before returning. */
 struct rd_nb_store *rd_nb_store_new(const struct rd_nb_model *model, void *instance,
                                     struct event_loop *loop);
-/* Frees the store, which may be NULL, after its dumps and uncommitted transactions. */
+/* Frees the store, which may be NULL, after its sessions, dumps and open transactions. */
 void rd_nb_store_free(struct rd_nb_store *store);
 
 enum rd_nb_base {

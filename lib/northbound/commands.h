@@ -1,0 +1,35 @@
+/*
+ * Configuration commands. A handler edits entries and finishes its line:
+ *
+ *     RD_COMMAND(set_port, "config", "[no] port ![(1-65535)$port]", "The port to listen on\n")
+ *     {
+ *         struct rd_nb_entry *entry = rd_nb_edit(rd_nb_txn(cli), &server_table, "");
+ *         rd_nb_set(entry, "port", rd_arg_has(args, "no") ? NULL : rd_arg(args, "port"));
+ *         return rd_nb_finish(cli);
+ *     }
+ *
+ * Serving a model also gives the daemon its part of `show running-config`, reloading, candidate
+ * mode with commit and rollback, and `show configuration running <json|xml>`.
+ */
+#ifndef RONDO_NORTHBOUND_COMMANDS_H
+#define RONDO_NORTHBOUND_COMMANDS_H
+
+#include <rondo/cli/session.h>
+#include <rondo/northbound/store.h>
+
+RD_BEGIN_DECLS
+
+/* Declares the one model that this program's CLI configures. It must have `store`. */
+#define RD_NB_SERVE(model) RD_CLI_AT_LOAD(model, rd_nb_serve)
+void rd_nb_serve(const struct rd_nb_model *model);
+
+/* The transaction that the current line belongs to: its own, a file's, or the candidate. */
+struct rd_nb_txn *rd_nb_txn(struct rd_cli *cli);
+/* Validates the line, and commits it if it stands alone. The handler returns the result. */
+enum rd_cli_status rd_nb_finish(struct rd_cli *cli);
+/* As rd_cli_fail(), and takes back whatever the line has edited. */
+enum rd_cli_status rd_nb_refuse(struct rd_cli *cli, const char *format, ...) RD_PRINTF(2, 3);
+
+RD_END_DECLS
+
+#endif
