@@ -28,6 +28,7 @@ struct bgp_router {
     struct rd_random random;
     struct bgp_policy *policy; /* never NULL; to change it, see bgp_routing_edit_policy() */
     struct bgp_rib *rib;
+    struct bgp_config *config; /* NULL until a CLI session configures or shows it */
     struct rd_tree peers, peer_groups;
 };
 
