@@ -48,7 +48,8 @@ struct bgp_attr_set {
     struct rd_addr next_hop;   /* zero stands for this router */
     struct rd_addr link_local; /* AF_UNSPEC if there is none */
     struct bgp_bytes as_path;
-    /* These three are sorted and have no repeats; their items are 4, 12 and 8 bytes long. */
+    /* Items of 4, 12 and 8 bytes. Sorted and without repeats, unless recorded otherwise in a file.
+     */
     struct bgp_bytes communities, large_communities, extended_communities;
     struct bgp_bytes cluster_list;
     struct bgp_bytes unknown; /* whole optional transitive attributes, ready to pass on */

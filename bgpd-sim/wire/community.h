@@ -1,4 +1,4 @@
-/* Lists of standard, extended and large communities: sorted items of one width, in wire form. */
+/* Lists of standard, extended and large communities: items of one width, in wire form. */
 #ifndef BGP_WIRE_COMMUNITY_H
 #define BGP_WIRE_COMMUNITY_H
 
@@ -15,10 +15,10 @@ enum bgp_community_kind {
 /* The list in order and without repeats; the same bytes if it already is. */
 struct bgp_bytes bgp_communities_sort(struct bgp_scratch *scratch, enum bgp_community_kind kind,
                                       struct bgp_bytes list);
-/* The union of two sorted lists. */
+/* The union of two lists, sorted. */
 struct bgp_bytes bgp_communities_merge(struct bgp_scratch *scratch, enum bgp_community_kind kind,
                                        struct bgp_bytes a, struct bgp_bytes b);
-/* Whether a sorted list holds `item`. */
+/* Whether the list holds `item`. */
 bool bgp_communities_contain(enum bgp_community_kind kind, struct bgp_bytes list,
                              const uint8_t *item);
 

@@ -63,4 +63,39 @@ size_t bgp_attrs_encode(struct rd_buf *out, const struct bgp_attr_set *attrs,
                         enum bgp_family family, const struct bgp_wire_format *format,
                         struct bgp_scratch *scratch);
 
+/* The bytes that a prefix of this length takes. */
+static inline size_t bgp_nlri_size(unsigned length, bool add_path)
+{
+    return (add_path ? 5 : 1) + (length + 7) / 8;
+}
+
+/* Packs prefixes into as few UPDATEs as they fit. Set the first four members; free `encoded`. */
+struct bgp_update_writer {
+    struct rd_buf *out;
+    struct bgp_wire_format format;
+    enum bgp_family family;
+    size_t max_size;
+    size_t messages;    /* completed so far */
+    size_t next_hop_at; /* where in `out` the newest message has its next hop */
+    struct rd_buf encoded;
+    const struct bgp_attr_set *attrs;
+    size_t start, room, left, next_hop_in_encoded;
+    bool open, multiprotocol;
+};
+
+/*
+ * The prefixes that follow are announced with `attrs`, which must last until the next call; or,
+ * with NULL, withdrawn. Returns the bytes that a message has left for prefixes: none longer may be
+ * added.
+ */
+size_t bgp_update_begin(struct bgp_update_writer *writer, const struct bgp_attr_set *attrs,
+                        struct bgp_scratch *scratch);
+/* True if the prefix opened a new message. */
+bool bgp_update_add(struct bgp_update_writer *writer, const struct rd_prefix *prefix,
+                    uint32_t path_id);
+/* Completes the open message, if there is one. */
+void bgp_update_flush(struct bgp_update_writer *writer);
+/* Appends an End-of-RIB message. */
+void bgp_end_of_rib_put(struct rd_buf *out, enum bgp_family family);
+
 #endif
