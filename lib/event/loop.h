@@ -34,7 +34,7 @@ struct event_loop_options {
 /* A new loop owned by the calling pthread; or logs why not and returns NULL. `options` may be NULL.
  */
 struct event_loop *event_loop_new(const struct event_loop_options *options);
-/* Frees the loop, which may be NULL, and its tasks. Handles still running are forgotten, untouched.
+/* Frees the loop, which may be NULL, and its tasks. Handles still running must not be used again.
  */
 void event_loop_free(struct event_loop *loop);
 

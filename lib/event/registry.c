@@ -1,0 +1,88 @@
+/*
+ * The list of the process's loops, for the show commands and for fork(). A child shares its
+ * parent's epoll instance and eventfd, so it replaces them before it can disturb either.
+ */
+#include <stdio.h>
+
+#include "lib/event/loop_private.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct rd_list loops = {&loops, &loops};
+
+static struct event_loop *loop_of(struct rd_list *node)
+{
+    return rd_container_of(node, struct event_loop, registered);
+}
+
+static void lock_all(void)
+{
+    pthread_mutex_lock(&lock);
+    rd_list_for_each (node, &loops) {
+        pthread_mutex_lock(&loop_of(node)->inbox.lock);
+    }
+    event_callbacks_lock();
+}
+
+static void unlock_all(void)
+{
+    event_callbacks_unlock();
+    rd_list_for_each (node, &loops) {
+        pthread_mutex_unlock(&loop_of(node)->inbox.lock);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void become_child(void)
+{
+    unlock_all();
+    rd_list_for_each_safe (node, &loops) {
+        struct event_loop *loop = loop_of(node);
+
+        /* Another pthread's loop was caught in mid-step, and nobody here will run it. */
+        if (!loop_is_owner(loop)) {
+            rd_list_remove(node);
+            continue;
+        }
+        inbox_after_fork(loop);
+        fd_rebuild(loop);
+        stats_init(loop);
+    }
+}
+
+static void watch_for_fork(void)
+{
+    pthread_atfork(lock_all, unlock_all, become_child);
+}
+
+void registry_add(struct event_loop *loop)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, watch_for_fork);
+    pthread_mutex_lock(&lock);
+    rd_list_append(&loops, &loop->registered);
+    pthread_mutex_unlock(&lock);
+}
+
+void registry_remove(struct event_loop *loop)
+{
+    pthread_mutex_lock(&lock);
+    rd_list_remove(&loop->registered);
+    pthread_mutex_unlock(&lock);
+}
+
+void registry_visit(void (*visit)(struct event_loop *, void *), void *context)
+{
+    pthread_mutex_lock(&lock);
+    rd_list_for_each (node, &loops) {
+        visit(loop_of(node), context);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void event_master_set_name(struct event_loop *loop, const char *name)
+{
+    pthread_mutex_lock(&lock);
+    snprintf(loop->name, sizeof(loop->name), "%s", name ? name : "default");
+    pthread_mutex_unlock(&lock);
+}

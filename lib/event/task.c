@@ -1,0 +1,492 @@
+/*
+ * A task is in exactly one place, which its state names:
+ *
+ *   POSTED (the inbox)  -->  WAITING (the timer queue, a descriptor's slot, or queued_tasks)
+ *                       -->  READY (ready_tasks)  -->  copied out by a fetch, and recycled
+ *
+ * An event is READY from the start, since both of its lists are left in the same way. A ref may be
+ * shared with other pthreads, so it is claimed by compare-and-swap and cleared by an atomic store.
+ */
+#include <stdlib.h>
+
+#include <rondo/base/mem.h>
+
+#include "lib/event/loop_private.h"
+
+RD_MTYPE(mt_task, "event", "Task");
+
+enum task_state {
+    TASK_POSTED,
+    TASK_WAITING,
+    TASK_READY
+};
+enum {
+    MAX_SPARE_TASKS = 256,
+    DEFAULT_YIELD_USEC = 10000,
+    USEC_PER_SECOND = 1000000
+};
+
+struct event_loop *event_master_create(const char *name)
+{
+    struct event_loop *loop = event_loop_new(&(struct event_loop_options){.name = name});
+
+    /* Programs written for FRR never check. */
+    if (!loop)
+        exit(EXIT_FAILURE);
+    return loop;
+}
+
+void event_master_free(struct event_loop *loop)
+{
+    event_loop_free(loop);
+}
+
+static struct event *task_of(struct rd_list *node)
+{
+    return rd_container_of(node, struct event, core.link);
+}
+
+static struct event *load_ref(struct event **ref)
+{
+    return ref ? __atomic_load_n(ref, __ATOMIC_ACQUIRE) : NULL;
+}
+
+static bool claim_ref(struct event *task)
+{
+    struct event *none = NULL;
+
+    return !task->ref || __atomic_compare_exchange_n(task->ref, &none, task, false,
+                                                     __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
+
+/* The spare tasks are chained through `arg`. */
+static struct event *allocate(struct event_loop *loop)
+{
+    struct event *task = loop->spare_tasks;
+
+    if (!task)
+        return rd_alloc(&mt_task, sizeof(*task));
+    loop->spare_tasks = task->arg;
+    loop->spare_task_count--;
+    return task;
+}
+
+static void recycle(struct event_loop *loop, struct event *task)
+{
+    if (loop->spare_task_count >= MAX_SPARE_TASKS) {
+        rd_free(&mt_task, task);
+        return;
+    }
+    task->arg = loop->spare_tasks;
+    loop->spare_tasks = task;
+    loop->spare_task_count++;
+}
+
+static struct event **io_place(struct event_loop *loop, const struct event *task)
+{
+    struct fd_slot *slot = fd_slot(loop, task->u.fd);
+
+    return task->kind == EVENT_KIND_READ ? &slot->reader : &slot->writer;
+}
+
+static void leave_slot(struct event_loop *loop, struct event *task)
+{
+    *io_place(loop, task) = NULL;
+    loop->fds.users--;
+    fd_changed(loop, task->u.fd);
+}
+
+/* Takes a scheduled task from wherever it is, clears its ref and recycles it. */
+static void retire(struct event_loop *loop, struct event *task)
+{
+    if (task->state == TASK_WAITING && task->kind == EVENT_KIND_TIMER) {
+        event_timer_stop(loop, &task->core);
+        loop->task_timers--;
+    } else {
+        if (task->state == TASK_WAITING)
+            leave_slot(loop, task);
+        else
+            event_unlink(&task->core.link);
+        loop->stats.rows[task->core.callback].active--;
+    }
+    if (task->ref)
+        __atomic_store_n(task->ref, NULL, __ATOMIC_RELEASE);
+    recycle(loop, task);
+}
+
+static void enter_slot(struct event_loop *loop, struct event *task)
+{
+    struct event **place = io_place(loop, task);
+
+    rd_assert(!loop->fds.slots[task->u.fd].watch);
+    if (*place) {
+        rd_log_error("descriptor %d already has a %s task: %s replaces %s", task->u.fd,
+                     task->kind == EVENT_KIND_READ ? "read" : "write",
+                     event_callbacks[task->core.callback].name,
+                     event_callbacks[(*place)->core.callback].name);
+        retire(loop, *place);
+    }
+    *place = task;
+    loop->fds.users++;
+    fd_renew(loop, task->u.fd);
+}
+
+static void set_deadline(struct event *task, int64_t deadline)
+{
+    int64_t usec = deadline / 1000;
+
+    task->core.deadline.ns = deadline;
+    task->u.sands = (struct timeval){usec / USEC_PER_SECOND, usec % USEC_PER_SECOND};
+}
+
+void task_schedule(struct event_loop *loop, struct event *task)
+{
+    task->state = task->kind == EVENT_KIND_EVENT ? TASK_READY : TASK_WAITING;
+    if (task->kind == EVENT_KIND_TIMER) {
+        /* Only the owner may read a virtual clock, so until now this held the delay. */
+        if (loop->is_virtual)
+            set_deadline(task, loop_deadline(loop->now, task->core.deadline.ns));
+        event_timer_start_at(loop, &task->core, task->core.deadline);
+        loop->task_timers++;
+        return;
+    }
+    if (task->kind == EVENT_KIND_EVENT)
+        rd_list_append(&loop->queued_tasks, &task->core.link);
+    else
+        enter_slot(loop, task);
+    stats_row(loop, task->core.callback)->active++;
+}
+
+static void post(struct event_loop *loop, struct event *task)
+{
+    pthread_mutex_lock(&loop->inbox.lock);
+    if (claim_ref(task)) {
+        rd_list_append(&loop->inbox.tasks, &task->core.link);
+        inbox_ring(loop);
+        task = NULL;
+    }
+    pthread_mutex_unlock(&loop->inbox.lock);
+    rd_free(&mt_task, task);
+}
+
+static void fill(struct event *task, struct event_loop *loop, event_task_callback *fn, void *arg,
+                 enum event_kind kind, const char *name)
+{
+    task->core = (struct event_timer){.callback = event_callback_id(fn, name), .is_task = true};
+    task->master = loop;
+    task->func = fn;
+    task->arg = arg;
+    task->u.sands = (struct timeval){0};
+    task->ref = NULL;
+    task->yield_usec = DEFAULT_YIELD_USEC;
+    task->tardy_usec = EVENT_LATE_USEC;
+    task->kind = kind;
+    task->state = TASK_POSTED;
+}
+
+/* `value` is a descriptor, an event's value or a timer's delay. */
+static void add(struct event_loop *loop, event_task_callback *fn, void *arg, enum event_kind kind,
+                int64_t value, struct event **ref, const char *name)
+{
+    if (load_ref(ref))
+        return;
+
+    bool is_owner = loop_is_owner(loop);
+    struct event *task = is_owner ? allocate(loop) : rd_alloc(&mt_task, sizeof(*task));
+
+    fill(task, loop, fn, arg, kind, name);
+    task->ref = ref;
+    if (kind == EVENT_KIND_TIMER)
+        set_deadline(task, loop->is_virtual ? value : loop_deadline(rd_monotonic().ns, value));
+    else
+        task->u.val = (int)value;
+
+    if (!is_owner)
+        post(loop, task);
+    else if (claim_ref(task))
+        task_schedule(loop, task);
+    else
+        recycle(loop, task);
+}
+
+void event_add_read_named(struct event_loop *loop, event_task_callback *fn, void *arg, int fd,
+                          struct event **ref, const char *name)
+{
+    add(loop, fn, arg, EVENT_KIND_READ, fd, ref, name);
+}
+
+void event_add_write_named(struct event_loop *loop, event_task_callback *fn, void *arg, int fd,
+                           struct event **ref, const char *name)
+{
+    add(loop, fn, arg, EVENT_KIND_WRITE, fd, ref, name);
+}
+
+void event_add_event_named(struct event_loop *loop, event_task_callback *fn, void *arg, int val,
+                           struct event **ref, const char *name)
+{
+    add(loop, fn, arg, EVENT_KIND_EVENT, val, ref, name);
+}
+
+/* In nanoseconds: none if negative, and about 250 years at most. */
+static int64_t delay_of(int64_t seconds, int64_t usec)
+{
+    const int64_t longest = INT64_C(8000000000);
+
+    seconds = RD_MAX(RD_MIN(seconds, longest), -longest) + usec / USEC_PER_SECOND;
+    if (seconds < 0)
+        return 0;
+
+    int64_t delay = rd_seconds(RD_MIN(seconds, longest)).ns + rd_usec(usec % USEC_PER_SECOND).ns;
+
+    return RD_MAX(delay, 0);
+}
+
+void event_add_timer_named(struct event_loop *loop, event_task_callback *fn, void *arg,
+                           long seconds, long usec, struct event **ref, const char *name)
+{
+    if (rd_unlikely(seconds > 366L * 24 * 3600))
+        rd_log_error("timer %s is set more than a year ahead (%ld s)", name, seconds);
+    add(loop, fn, arg, EVENT_KIND_TIMER, delay_of(seconds, usec), ref, name);
+}
+
+void event_add_timer_msec_named(struct event_loop *loop, event_task_callback *fn, void *arg,
+                                long msec, struct event **ref, const char *name)
+{
+    event_add_timer_named(loop, fn, arg, msec / 1000, msec % 1000 * 1000, ref, name);
+}
+
+void event_add_timer_tv_named(struct event_loop *loop, event_task_callback *fn, void *arg,
+                              const struct timeval *delay, struct event **ref, const char *name)
+{
+    event_add_timer_named(loop, fn, arg, delay->tv_sec, delay->tv_usec, ref, name);
+}
+
+static void make_ready(struct event_loop *loop, struct event *task)
+{
+    task->state = TASK_READY;
+    rd_list_append(&loop->ready_tasks, &task->core.link);
+}
+
+void task_timer_expired(struct event_loop *loop, struct event *task)
+{
+    loop->stats.rows[task->core.callback].active++;
+    loop->task_timers--;
+    make_ready(loop, task);
+}
+
+static void io_arrived(struct event_loop *loop, struct event *task)
+{
+    if (!task)
+        return;
+    leave_slot(loop, task);
+    make_ready(loop, task);
+}
+
+void tasks_collect_io(struct event_loop *loop)
+{
+    for (unsigned i = 0; i < loop->fds.event_count; i++) {
+        const struct fd_event *event = &loop->fds.events[i];
+        struct fd_slot *slot = &loop->fds.slots[event->fd];
+
+        if (slot->watch || event->generation != slot->generation)
+            continue;
+        slot->fired++;
+        /* A one-shot registration is spent, even for a task that goes on waiting. */
+        fd_renew(loop, event->fd);
+        if (event->ready & EVENT_READABLE)
+            io_arrived(loop, slot->reader);
+        if (event->ready & EVENT_WRITABLE)
+            io_arrived(loop, slot->writer);
+    }
+}
+
+static bool take_ready(struct event_loop *loop, struct event *out)
+{
+    loop_serve_interrupts(loop);
+    if (rd_list_empty(&loop->ready_tasks))
+        return false;
+
+    struct event *task = task_of(loop->ready_tasks.next);
+
+    *out = *task;
+    retire(loop, task);
+    return true;
+}
+
+struct event *event_fetch(struct event_loop *loop, struct event *out)
+{
+    rd_assert(!loop->host);
+    if (!loop_is_owner(loop))
+        event_loop_set_owner(loop, pthread_self());
+    while (!take_ready(loop, out)) {
+        if (atomic_load(&loop->stopping) && atomic_exchange(&loop->stopping, false))
+            return NULL;
+        loop_read_clock(loop);
+        if (!loop_has_work(loop) || !loop_round(loop, EVENT_NEVER))
+            return NULL;
+    }
+    return out;
+}
+
+/* The copy is on no list, so its `link` is free to hold the progress of its slice. */
+struct task_slice {
+    int64_t started, items;
+} __attribute__((may_alias));
+
+static struct task_slice *slice_of(struct event *task)
+{
+    _Static_assert(sizeof(struct task_slice) <= offsetof(struct event_timer, deadline), "it fits");
+    return (struct task_slice *)&task->core;
+}
+
+static void run(struct event_loop *loop, struct event *task)
+{
+    uint16_t callback = task->core.callback;
+    unsigned kind = task->kind;
+    struct callback_span span = stats_enter(loop);
+
+    *slice_of(task) = (struct task_slice){loop->mark, 0};
+    task->func(task);
+    stats_leave(loop, &span, callback, kind);
+}
+
+void event_call(struct event *task)
+{
+    struct event_loop *loop = task->master;
+
+    /* The statistics are the owner's alone. */
+    if (!loop_is_owner(loop)) {
+        *slice_of(task) = (struct task_slice){rd_monotonic().ns, 0};
+        task->func(task);
+        return;
+    }
+    loop->mark = rd_monotonic().ns;
+    run(loop, task);
+}
+
+void tasks_run_ready(struct event_loop *loop)
+{
+    for (struct event task; take_ready(loop, &task);)
+        run(loop, &task);
+}
+
+void event_execute_named(struct event_loop *loop, event_task_callback *fn, void *arg, int val,
+                         struct event **ref, const char *name)
+{
+    struct event task;
+
+    event_cancel(ref);
+    fill(&task, loop, fn, arg, EVENT_KIND_EXECUTE, name);
+    task.u.val = val;
+    event_call(&task);
+}
+
+int event_should_yield(struct event *task)
+{
+    struct task_slice *slice = slice_of(task);
+
+    if (task->master->is_virtual)
+        return ++slice->items >= EVENT_SLICE_ITEMS;
+    return rd_monotonic().ns - slice->started > rd_usec(task->yield_usec).ns;
+}
+
+void event_cancel(struct event **ref)
+{
+    struct event *task = load_ref(ref);
+
+    if (!task)
+        return;
+    rd_assert(loop_is_owner(task->master));
+    if (rd_unlikely(task->state == TASK_POSTED)) {
+        inbox_take_tasks(task->master);
+        /* A later task for the same descriptor may have replaced it. */
+        event_cancel(ref);
+        return;
+    }
+    /* The caller may hold a copy of the pointer, rather than the ref it scheduled with. */
+    if (task->ref != ref)
+        *ref = NULL;
+    retire(task->master, task);
+}
+
+struct sweep {
+    struct event_loop *loop;
+    void *arg; /* NULL takes every task and leaves the refs alone */
+};
+
+static void sweep_task(const struct sweep *sweep, struct event *task)
+{
+    if (!task || (sweep->arg && task->arg != sweep->arg))
+        return;
+    if (!sweep->arg)
+        task->ref = NULL;
+    retire(sweep->loop, task);
+}
+
+static void sweep_ready(struct sweep *sweep)
+{
+    rd_list_for_each_safe (node, &sweep->loop->queued_tasks) {
+        sweep_task(sweep, task_of(node));
+    }
+    rd_list_for_each_safe (node, &sweep->loop->ready_tasks) {
+        sweep_task(sweep, task_of(node));
+    }
+}
+
+static bool sweep_timer(struct event_timer *timer, void *sweep)
+{
+    if (timer->is_task)
+        sweep_task(sweep, task_of(&timer->link));
+    return true;
+}
+
+static void sweep_waiting(struct sweep *sweep)
+{
+    struct event_loop *loop = sweep->loop;
+
+    for (int fd = 0; fd < loop->fds.slot_count; fd++) {
+        sweep_task(sweep, loop->fds.slots[fd].reader);
+        sweep_task(sweep, loop->fds.slots[fd].writer);
+    }
+    if (loop->task_timers)
+        timer_queue_visit(&loop->timers, sweep_timer, sweep);
+}
+
+void event_cancel_event_ready(struct event_loop *loop, void *arg)
+{
+    if (!arg)
+        return;
+    rd_assert(loop_is_owner(loop));
+    inbox_take_tasks(loop);
+    sweep_ready(&(struct sweep){loop, arg});
+}
+
+void event_cancel_event(struct event_loop *loop, void *arg)
+{
+    event_cancel_event_ready(loop, arg);
+    if (arg)
+        sweep_waiting(&(struct sweep){loop, arg});
+}
+
+static void cancel_ref(struct event_loop *loop, void *ref)
+{
+    event_cancel(ref);
+}
+
+void event_cancel_async(struct event_loop *loop, struct event **ref, void *arg)
+{
+    rd_assert(!loop_is_owner(loop));
+    rd_assert(!ref != !arg);
+    inbox_call(loop, ref ? cancel_ref : event_cancel_event, ref ? (void *)ref : arg, EVENT_NEVER);
+}
+
+void tasks_free_all(struct event_loop *loop)
+{
+    struct sweep everything = {loop, NULL};
+
+    inbox_take_tasks(loop);
+    sweep_ready(&everything);
+    sweep_waiting(&everything);
+    while (loop->spare_tasks)
+        rd_free(&mt_task, allocate(loop));
+}

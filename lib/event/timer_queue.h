@@ -1,0 +1,67 @@
+/* The running timers of one loop, in deadline order. See timer_queue.c. */
+#ifndef RONDO_EVENT_TIMER_QUEUE_H
+#define RONDO_EVENT_TIMER_QUEUE_H
+
+#include <rondo/event/timer.h>
+
+#define EVENT_NEVER INT64_MAX
+
+enum {
+    TIMER_DIGIT_BITS = 6,
+    TIMER_LEVEL_BUCKETS = 1 << TIMER_DIGIT_BITS,
+    TIMER_LEVELS = 11, /* enough digits for 63 bits of nanoseconds */
+};
+
+struct timer_bucket {
+    struct rd_list timers;
+    int64_t earliest, latest; /* bounds: removing a timer does not tighten them */
+};
+
+struct timer_queue {
+    int64_t cursor;
+    size_t count;
+    struct rd_list due;       /* expired, in order */
+    struct rd_list cascading; /* a bucket part-way through being spread over lower levels */
+    int64_t cascading_until;
+    uint16_t used_levels;
+    uint64_t used_buckets[TIMER_LEVELS];
+    struct timer_bucket *buckets; /* one is initialised only while its bit is set */
+};
+
+void timer_queue_init(struct timer_queue *queue, int64_t now);
+void timer_queue_free(struct timer_queue *queue);
+/* Links a timer, whose deadline is no earlier than the last `now` given. The caller keeps `count`.
+ */
+void timer_queue_insert(struct timer_queue *queue, struct event_timer *timer);
+/* When timer_queue_collect() next has work: never after the first deadline. Or EVENT_NEVER. */
+int64_t timer_queue_next(struct timer_queue *queue);
+/* Moves timers that have expired by `now` to `due`, doing a bounded amount of work. */
+void timer_queue_collect(struct timer_queue *queue, int64_t now);
+/*
+ * Visits the timers, roughly earliest first, until `visit` returns false. It may unlink the one
+ * it is given.
+ */
+void timer_queue_visit(struct timer_queue *queue, bool (*visit)(struct event_timer *, void *),
+                       void *context);
+
+/* Unlinks a handle's node and marks it as stopped. */
+static inline void event_unlink(struct rd_list *node)
+{
+    node->prev->next = node->next;
+    node->next->prev = node->prev;
+    node->next = NULL;
+}
+
+/* Moves all of `from` to the end of `to`. */
+static inline void event_splice(struct rd_list *to, struct rd_list *from)
+{
+    if (rd_list_empty(from))
+        return;
+    from->next->prev = to->prev;
+    to->prev->next = from->next;
+    from->prev->next = to;
+    to->prev = from->prev;
+    rd_list_init(from);
+}
+
+#endif
