@@ -4,6 +4,9 @@
 
 #include "bgpd-sim/rib/routing.h"
 #include "bgpd-sim/router.h"
+#include "bgpd-sim/session/session.h"
+
+RD_BEGIN_DECLS
 
 /* What both ends agreed on; valid while the session is established. */
 struct bgp_negotiated {
@@ -15,24 +18,32 @@ struct bgp_negotiated {
 };
 
 struct bgp_peer {
+    struct bgp_session session; /* state, counters, timers and the last error */
     struct bgp_router *router;
     struct rd_tree_node node;
     const struct bgp_peer_settings *settings; /* effective; interned, so equal ones are shared */
-    const char *interface; /* the name of an interface (unnumbered) peer, else NULL */
-    const char *hostname;  /* from its OPEN, or NULL */
+    const struct bgp_peer_settings *own;
+    struct rd_list membership; /* of its group */
+    const char *interface;     /* the name of an interface (unnumbered) peer, else NULL */
+    const char *hostname;      /* from its OPEN, or NULL */
     struct rd_addr address;
     uint8_t sort; /* enum bgp_sort */
+    bool dynamic;
     struct bgp_negotiated negotiated;
-    uint32_t ifindex; /* of a link-local address, else 0 */
-    uint32_t remote_as, remote_id;
+    uint32_t ifindex;              /* of a link-local address, else 0 */
+    uint32_t remote_as, remote_id; /* as configured, or else as last heard; 0 if neither */
     struct bgp_peer_routing routing;
 };
 
 /* Neighbors are named by an address, or else by an interface. */
 struct bgp_peer *bgp_peer_find(const struct bgp_router *router, const char *name);
+struct bgp_peer *bgp_peer_find_address(const struct bgp_router *router,
+                                       const struct rd_addr *address);
 /* In order (IPv4, IPv6, interfaces): the first, the first after a name, and the next. */
 struct bgp_peer *bgp_peer_first(const struct bgp_router *router);
 struct bgp_peer *bgp_peer_after(const struct bgp_router *router, const char *name);
+struct bgp_peer *bgp_peer_after_address(const struct bgp_router *router,
+                                        const struct rd_addr *address);
 struct bgp_peer *bgp_peer_next(const struct bgp_peer *peer);
 const char *bgp_peer_name(const struct bgp_peer *peer, char text[RD_ADDR_TEXT]);
 /* Whether it came from a listen range, and so is no part of the configuration. */
@@ -41,9 +52,20 @@ bool bgp_peer_is_established(const struct bgp_peer *peer);
 /* The AS that we are to this peer: its local-as, the confederation's, or the router's. */
 uint32_t bgp_peer_local_as(const struct bgp_peer *peer);
 
-/* Creates the neighbor or changes it. Its group, if it names one, must exist. */
+/* The families that it is configured for. */
+unsigned bgp_peer_active_families(const struct bgp_peer *peer);
+/* Whether it, or its router, is shut down. */
+bool bgp_peer_is_shut_down(const struct bgp_peer *peer);
+
+/*
+ * Creates the neighbor or changes it. Its group, if it names one, must exist. Each distinct set of
+ * settings is stored once, so a million neighbors should say `remote-as external`, not a number.
+ */
 struct bgp_peer *bgp_peer_configure(struct bgp_router *router, const char *name,
                                     const struct bgp_peer_settings *own);
+struct bgp_peer *bgp_peer_configure_address(struct bgp_router *router,
+                                            const struct rd_addr *address,
+                                            const struct bgp_peer_settings *own);
 const struct bgp_peer_settings *bgp_peer_own_settings(const struct bgp_peer *peer);
 void bgp_peer_delete(struct bgp_peer *peer);
 
@@ -66,5 +88,7 @@ const char *bgp_listen_range_group(const struct bgp_router *router, const struct
 /* The range that follows `after` (NULL: the first). */
 bool bgp_listen_range_after(const struct bgp_router *router, const struct rd_prefix *after,
                             struct rd_prefix *range);
+
+RD_END_DECLS
 
 #endif

@@ -2,17 +2,47 @@
 #ifndef BGP_ROUTER_H
 #define BGP_ROUTER_H
 
+#include <rondo/base/btree.h>
+#include <rondo/base/hook.h>
 #include <rondo/base/random.h>
+#include <rondo/base/slab.h>
 #include <rondo/base/tree.h>
 #include <rondo/event/loop.h>
 
 #include "bgpd-sim/host.h"
 #include "bgpd-sim/settings.h"
 
+RD_BEGIN_DECLS
+
+struct bgp_peer;
+
+/* Listeners may read anything, but must not change the configuration or a session. */
+RD_HOOK(bgp_state_hook, struct bgp_peer *peer, int old_state); /* an enum bgp_state */
+RD_HOOK(bgp_message_hook, struct bgp_peer *peer, struct bgp_bytes message);
+
+struct bgp_session_totals {
+    uint32_t established; /* session ends, now */
+    uint64_t drops;
+    uint64_t keepalives_sent; /* a quiet link's are added when it stops being quiet */
+    uint64_t updates_sent;    /* without End-of-RIB */
+    rd_time last_update;      /* when one other than End-of-RIB last came, or zero */
+};
+
 /* What the routers of one loop have in common: interned data, allocators and scratch space. */
 struct bgp_shared {
     struct event_loop *loop;
     struct bgp_rib_shared *rib;
+    /* For all of its routers; see <rondo/base/hook.h>. */
+    struct bgp_state_hook *on_state_change;
+    struct bgp_message_hook *on_message; /* each whole message received, before it is acted on */
+    struct bgp_session_totals totals;
+
+    struct bgp_settings_pool *settings;
+    struct bgp_tcp_shared *tcp;
+    struct bgp_memory_shared *memory;
+    struct rd_slab peers;
+    struct rd_buf message; /* where a session builds an OPEN or a NOTIFICATION */
+    struct rd_log_limit complaints;
 };
 
 struct bgp_shared *bgp_shared_new(struct event_loop *loop);
@@ -29,7 +59,19 @@ struct bgp_router {
     struct bgp_policy *policy; /* never NULL; to change it, see bgp_routing_edit_policy() */
     struct bgp_rib *rib;
     struct bgp_config *config; /* NULL until a CLI session configures or shows it */
-    struct rd_tree peers, peer_groups;
+    struct rd_tree peers, peer_groups, listen_ranges;
+
+    uint32_t fallback_id; /* used when neither the settings nor the host give one; set it first */
+    uint32_t dynamic_peers;
+    unsigned changing; /* the depth of bgp_router_begin_changes() */
+    struct bgp_listener *listeners;
+    struct bgp_ticker *tickers;
+    struct {
+        struct rd_btree queue;
+        struct event_timer timer;
+        uint32_t position;
+    } dialler;
+    struct event_timer review; /* of the peers, after a change in the host */
 };
 
 /* A router with the traditional defaults, no AS and no peers. */
@@ -48,5 +90,7 @@ void bgp_router_route_changed(struct bgp_router *router, const struct rd_prefix 
 void bgp_router_interface_changed(struct bgp_router *router, const char *name);
 /* The host takes routes again. */
 void bgp_router_host_ready(struct bgp_router *router);
+
+RD_END_DECLS
 
 #endif

@@ -66,7 +66,7 @@ struct bgp_router_settings bgp_router_defaults(bool datacenter);
 /*
  * A neighbor's own settings, or a peer group's. A member that is all zeroes is not set: it comes
  * from the group, or else from the default. In a peer's effective settings everything is filled
- * in, and each switch is plain 0 or 1.
+ * in, and each switch is plain 0 or 1. A new member also needs its row in settings.c.
  */
 enum bgp_switch {
     BGP_UNSET,

@@ -1,20 +1,58 @@
-/* What routing asks of an established session. */
+/* What routing, the commands and modules ask of a session. */
 #ifndef BGP_SESSION_SESSION_H
 #define BGP_SESSION_SESSION_H
 
-#include "bgpd-sim/wire/protocol.h"
+#include "bgpd-sim/session/state.h"
+
+RD_BEGIN_DECLS
 
 struct bgp_peer;
 
 /* Sends `count` whole messages of one type, or queues a copy. It never ends the session itself. */
 void bgp_session_send(struct bgp_peer *peer, enum bgp_message_type type, const uint8_t *messages,
                       size_t size, size_t count);
-/* Whether output is waiting for the link. If so, bgp_routing_writable() follows once it has left.
- */
+/* Whether output waits for the link. If so, bgp_routing_writable() follows once it has left. */
 bool bgp_session_backed_up(const struct bgp_peer *peer);
 /* Ends the session with a NOTIFICATION. After Cease 1 it stays down, as maximum-prefix says. */
 void bgp_session_fail(struct bgp_peer *peer, const struct bgp_error *error);
 /* The address of our end of the link. */
 struct rd_addr bgp_session_local_address(const struct bgp_peer *peer);
+
+/* `clear bgp`: ends the session, lifts a maximum-prefix hold, and starts again. */
+void bgp_session_clear(struct bgp_peer *peer);
+/* Drops the connection without a NOTIFICATION or a stale route of the peer's, as a crash would. */
+void bgp_session_abort(struct bgp_peer *peer);
+/* Reads a keepalive that waits for the tick. Whatever else waits is read too, and may end it. */
+void bgp_session_catch_up(struct bgp_peer *peer);
+
+/* Counters are never reset. */
+struct bgp_session_activity {
+    struct bgp_message_counts sent, received;
+    rd_time last_read, last_write;
+};
+
+struct bgp_session_activity bgp_session_activity(const struct bgp_peer *peer);
+uint32_t bgp_message_total(const struct bgp_message_counts *counts);
+/* How many times it has left Established. */
+uint32_t bgp_session_drops(const struct bgp_peer *peer);
+
+struct bgp_link_info {
+    struct rd_addr local;
+    uint16_t local_port, remote_port;
+    int fd;      /* -1 for a memory link */
+    rd_time rtt; /* zero if it is not known */
+};
+
+/* False, with everything zero and no descriptor, if there is no connection. */
+bool bgp_session_link_info(const struct bgp_peer *peer, struct bgp_link_info *info);
+/* What our OPEN offers this peer. */
+struct bgp_capabilities bgp_session_own_capabilities(const struct bgp_peer *peer);
+
+/* "Idle", "OpenSent"... */
+const char *bgp_state_name(enum bgp_state state);
+/* "User reset"... */
+const char *bgp_reset_reason_name(enum bgp_reset_reason reason);
+
+RD_END_DECLS
 
 #endif

@@ -1,0 +1,22 @@
+/* NOTIFICATION, its names, and the shutdown communication of RFC 9003. */
+#ifndef BGP_WIRE_NOTIFICATION_H
+#define BGP_WIRE_NOTIFICATION_H
+
+#include "bgpd-sim/wire/protocol.h"
+
+#define BGP_MAX_COMMUNICATION 255
+#define BGP_ERROR_TEXT 96
+
+/* Appends the whole message, with as much of the data as fits. */
+void bgp_notification_write(struct rd_buf *out, const struct bgp_error *error);
+/* Reads a body of at least two bytes, which the result borrows from. */
+struct bgp_error bgp_notification_read(struct bgp_bytes body);
+/* Writes "Cease/Administrative Reset" or the like, and returns `text`. */
+const char *bgp_error_name(uint8_t code, uint8_t subcode, char text[BGP_ERROR_TEXT]);
+
+/* The data that carries `text`, cut between characters if it is too long. */
+struct bgp_bytes bgp_communication_write(const char *text, uint8_t data[BGP_MAX_COMMUNICATION + 1]);
+/* The text that a shutdown or a reset carries; empty if there is none or it is malformed. */
+struct bgp_bytes bgp_communication_read(const struct bgp_error *error);
+
+#endif
