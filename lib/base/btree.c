@@ -430,6 +430,17 @@ bool rd_btree_seek_after(const struct rd_btree *tree, const uint64_t *key,
     return seek(tree, key, true, cursor);
 }
 
+bool rd_btree_last(const struct rd_btree *tree, struct rd_btree_cursor *cursor)
+{
+    struct rd_btree_node *node = tree->root;
+
+    if (!node)
+        return false;
+    for (unsigned level = tree->height; level; level--)
+        node = child_at(node, node->count - 1, words_of(tree));
+    return point_at(cursor, node, node->count - 1, words_of(tree));
+}
+
 bool rd_btree_next(const struct rd_btree *tree, struct rd_btree_cursor *cursor)
 {
     if (cursor->index + 1 < cursor->leaf->count)

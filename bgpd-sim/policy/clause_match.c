@@ -1,0 +1,90 @@
+/* The `match` lines. One that names a list which does not exist fails. */
+#include "bgpd-sim/policy/clause.h"
+
+#include <string.h>
+
+static bool permits_host(struct bgp_policy_object *list, const struct rd_addr *addr)
+{
+    if (!addr)
+        return false;
+
+    struct rd_prefix host = {*addr, 8 * rd_family_bytes(addr->family)};
+
+    return bgp_policy_permits_prefix(list, &host);
+}
+
+static bool same_name(const char *name, const char *wanted)
+{
+    return name && !strcmp(name, wanted);
+}
+
+static bool peer_matches(const struct bgp_compiled_clause *clause, const struct bgp_route *route)
+{
+    if (clause->form == BGP_FORM_NONE)
+        return !route->peer;
+    if (clause->addr.family)
+        return route->peer && rd_addr_equal(route->peer, &clause->addr);
+    return same_name(route->peer_interface, clause->text) ||
+           same_name(route->peer_group, clause->text);
+}
+
+static bool list_matches(struct bgp_policy_object *list, const struct bgp_compiled_clause *clause,
+                         struct bgp_route *route)
+{
+    const struct bgp_attr_set *attrs = &route->attrs;
+
+    switch (clause->clause) {
+    case BGP_MATCH_AS_PATH:
+        return bgp_policy_permits_as_path(list, attrs->as_path);
+    case BGP_MATCH_COMMUNITY:
+        return bgp_policy_permits_communities(list, attrs->communities, clause->number);
+    case BGP_MATCH_LARGE_COMMUNITY:
+        return bgp_policy_permits_communities(list, attrs->large_communities, clause->number);
+    case BGP_MATCH_EXTCOMMUNITY:
+        return bgp_policy_permits_communities(list, attrs->extended_communities, clause->number);
+    case BGP_MATCH_IP_NEXT_HOP:
+    case BGP_MATCH_IP_NEXT_HOP_LIST:
+    case BGP_MATCH_IPV6_NEXT_HOP:
+    case BGP_MATCH_IPV6_NEXT_HOP_LIST:
+        return permits_host(list, &attrs->next_hop) || permits_host(list, &attrs->link_local);
+    case BGP_MATCH_IP_ROUTE_SOURCE:
+    case BGP_MATCH_IP_ROUTE_SOURCE_LIST:
+        return permits_host(list, route->peer);
+    default:
+        route->did |= BGP_READ_PREFIX;
+        return bgp_policy_permits_prefix(list, route->prefix);
+    }
+}
+
+bool bgp_clause_matches(const struct bgp_policy *policy, struct bgp_compiled_clause *clause,
+                        struct bgp_route *route)
+{
+    const struct bgp_attr_set *attrs = &route->attrs;
+
+    switch (clause->clause) {
+    case BGP_MATCH_INTERFACE:
+        return same_name(route->interface, clause->text);
+    case BGP_MATCH_LOCAL_PREFERENCE:
+        return bgp_route_local_pref(route) == clause->number;
+    case BGP_MATCH_METRIC:
+        return attrs->med == clause->number;
+    case BGP_MATCH_ORIGIN:
+        return attrs->origin == clause->number;
+    case BGP_MATCH_PEER:
+        return peer_matches(clause, route);
+    case BGP_MATCH_RPKI:
+        return attrs->rpki == BGP_VALID + clause->number;
+    case BGP_MATCH_ASPA:
+        return attrs->aspa == BGP_VALID + clause->number;
+    case BGP_MATCH_SOURCE_PROTOCOL:
+        return route->protocol == clause->number;
+    case BGP_MATCH_TAG:
+        return attrs->tag == clause->number;
+    case BGP_MATCH_IP_NEXT_HOP_ADDRESS:
+    case BGP_MATCH_IPV6_NEXT_HOP_ADDRESS:
+        return rd_addr_equal(&attrs->next_hop, &clause->addr) ||
+               rd_addr_equal(&attrs->link_local, &clause->addr);
+    default:
+        return list_matches(bgp_clause_object(policy, clause), clause, route);
+    }
+}

@@ -1,0 +1,129 @@
+/* What a list says of a route: the first entry that matches decides, and none means deny. */
+#include "bgpd-sim/policy/object.h"
+
+#include <string.h>
+
+static bool wildcard_matches(struct bgp_wildcard wildcard, uint32_t value)
+{
+    return (value & ~wildcard.ignored) == wildcard.value;
+}
+
+static bool check_wildcards(const void *list, uint32_t seq, const struct rd_prefix *route)
+{
+    const struct bgp_list_item *item = bgp_policy_entry(list, seq);
+    uint32_t netmask = route->length ? UINT32_MAX << (32 - route->length) : 0;
+
+    return wildcard_matches(item->address, rd_addr_number(&route->addr)) &&
+           wildcard_matches(item->netmask, netmask);
+}
+
+bool bgp_policy_permits_prefix(struct bgp_policy_object *list, const struct rd_prefix *prefix)
+{
+    if (!list || prefix->addr.family != bgp_kind_family(list->kind))
+        return false;
+    /* As in FRR, a prefix list that has only a description permits everything. */
+    if (!list->entries.count)
+        return list->kind <= BGP_PREFIX_LIST_IPV6;
+
+    /* A wildcard entry looks at all of a route's address, however short the route. */
+    unsigned depth = list->kind == BGP_ACCESS_LIST_IPV4 ? 32 : prefix->length;
+    struct bgp_prefix_rule *rule =
+        bgp_prefix_index_match(&list->index, prefix, depth, check_wildcards, list);
+
+    if (!rule)
+        return false;
+    rule->hits++;
+    return rule->permit;
+}
+
+bool bgp_policy_permits_as_path(struct bgp_policy_object *list, struct bgp_bytes as_path)
+{
+    struct rd_btree_cursor at;
+
+    if (!list)
+        return false;
+    rd_buf_clear(&list->subject);
+    bgp_aspath_format(&list->subject, as_path);
+    for (bool more = rd_btree_seek(&list->entries, NULL, &at); more;
+         more = rd_btree_next(&list->entries, &at)) {
+        const struct bgp_list_item *item = at.value->pointer;
+
+        if (bgp_pattern_matches(item->pattern, &list->subject))
+            return item->entry.permit;
+    }
+    return false;
+}
+
+static bool has_all(enum bgp_community_kind kind, struct bgp_bytes list, struct bgp_bytes wanted)
+{
+    for (size_t at = 0; at < wanted.size; at += kind)
+        if (!bgp_communities_contain(kind, list, wanted.data + at))
+            return false;
+    return true;
+}
+
+static bool values_match(enum bgp_community_kind kind, struct bgp_bytes entry,
+                         struct bgp_bytes route, enum bgp_community_match how)
+{
+    /* `internet`, which is 0:0 and so sorts first, matches every route. */
+    if (kind == BGP_STANDARD_COMMUNITY && !rd_load32(entry.data))
+        return true;
+    if (how == BGP_MATCH_ANY_OF)
+        return has_all(kind, entry, route);
+    return (how == BGP_MATCH_ALL_OF || entry.size == route.size) && has_all(kind, route, entry);
+}
+
+/* Under BGP_MATCH_ANY_OF, `values` is a single value. */
+static bool decide(struct bgp_policy_object *list, struct bgp_bytes values,
+                   enum bgp_community_match how)
+{
+    enum bgp_community_kind kind = bgp_kind_communities(list->kind);
+    struct rd_btree_cursor at;
+
+    rd_buf_clear(&list->subject);
+    for (bool more = rd_btree_seek(&list->entries, NULL, &at); more;
+         more = rd_btree_next(&list->entries, &at)) {
+        const struct bgp_list_item *item = at.value->pointer;
+
+        if (item->entry.expanded && !list->subject.size)
+            bgp_communities_format(&list->subject, kind, values);
+        if (item->entry.expanded ? bgp_pattern_matches(item->pattern, &list->subject)
+                                 : values_match(kind, item->values, values, how))
+            return item->entry.permit;
+    }
+    return false;
+}
+
+bool bgp_policy_permits_communities(struct bgp_policy_object *list, struct bgp_bytes values,
+                                    enum bgp_community_match how)
+{
+    if (!list)
+        return false;
+    if (how != BGP_MATCH_ANY_OF)
+        return decide(list, values, how);
+
+    size_t width = bgp_kind_communities(list->kind);
+
+    for (size_t at = 0; at < values.size; at += width)
+        if (decide(list, (struct bgp_bytes){values.data + at, width}, how))
+            return true;
+    return false;
+}
+
+struct bgp_bytes bgp_list_strip_communities(struct bgp_policy_object *list, struct bgp_bytes values,
+                                            struct bgp_scratch *scratch)
+{
+    if (!list || !values.size)
+        return values;
+
+    size_t width = bgp_kind_communities(list->kind), size = 0;
+    uint8_t *kept = bgp_scratch_alloc(scratch, values.size);
+
+    for (size_t at = 0; at < values.size; at += width) {
+        if (!decide(list, (struct bgp_bytes){values.data + at, width}, BGP_MATCH_ANY_OF)) {
+            memcpy(kept + size, values.data + at, width);
+            size += width;
+        }
+    }
+    return (struct bgp_bytes){kept, size};
+}

@@ -1,0 +1,200 @@
+/*
+ * Route-maps. An entry keeps its clauses in the order of enum bgp_clause: matches, sets, `call`,
+ * `on-match`. Those that read the prefix are the last of the matches, so that a verdict reached
+ * without them holds for every prefix with the same attributes.
+ */
+#include "bgpd-sim/policy/clause.h"
+
+#include <string.h>
+
+/* A route that goes deeper, or through more calls in all, is denied. */
+#define MAX_CALL_DEPTH 10
+#define MAX_CALLS 1000
+
+struct item {
+    uint64_t invoked;
+    bool permit;
+    uint8_t count;
+    struct bgp_compiled_clause clauses[];
+};
+
+struct trip {
+    const struct bgp_policy *policy;
+    struct bgp_route *route;
+    unsigned calls;
+};
+
+RD_MTYPE(item_memory, "bgpd", "Route map entry");
+
+void bgp_route_map_item_free(void *entry)
+{
+    struct item *item = entry;
+
+    for (unsigned i = 0; i < item->count; i++)
+        bgp_clause_free(&item->clauses[i]);
+    rd_free(&item_memory, item);
+}
+
+static struct item *new_item(const struct bgp_route_map_entry *entry)
+{
+    struct rd_buf text = {0};
+    size_t count = 0;
+
+    for (int clause = 0; clause < BGP_CLAUSES; clause++)
+        count += entry->values[clause] != NULL;
+
+    struct item *item = rd_zalloc(&item_memory, sizeof(*item) + count * sizeof(*item->clauses));
+
+    item->permit = entry->permit;
+    for (int clause = 0; clause < BGP_CLAUSES; clause++)
+        if (entry->values[clause] &&
+            bgp_clause_compile(&item->clauses[item->count], clause, entry->values[clause], &text))
+            item->count++;
+    rd_buf_free(&text);
+    if (item->count == count)
+        return item;
+    bgp_route_map_item_free(item);
+    return NULL;
+}
+
+bool bgp_route_map_set(struct bgp_policy *policy, const char *name,
+                       const struct bgp_route_map_entry *entry)
+{
+    struct item *item = new_item(entry);
+
+    if (item)
+        bgp_policy_put_entry(bgp_policy_change(policy, BGP_ROUTE_MAP, name), entry->seq, item);
+    return item != NULL;
+}
+
+bool bgp_route_map_get(const struct bgp_policy_object *map, uint32_t seq,
+                       struct bgp_route_map_entry *entry)
+{
+    const struct item *item = bgp_policy_entry(map, seq);
+
+    if (!item)
+        return false;
+    *entry = (struct bgp_route_map_entry){.seq = seq, .permit = item->permit};
+    for (unsigned i = 0; i < item->count; i++)
+        entry->values[item->clauses[i].clause] = item->clauses[i].text;
+    return true;
+}
+
+uint64_t bgp_route_map_invoked(const struct bgp_policy_object *map)
+{
+    return map->invoked;
+}
+
+uint64_t bgp_route_map_entry_invoked(const struct bgp_policy_object *map, uint32_t seq)
+{
+    const struct item *item = bgp_policy_entry(map, seq);
+
+    return item ? item->invoked : 0;
+}
+
+/* Adds the maps that `map` calls, if they are new, to the end of `maps`. */
+static bool references_changed(const struct bgp_policy *policy, const struct bgp_policy_object *map,
+                               uint64_t version, struct rd_btree *seen, struct rd_buf *maps)
+{
+    struct rd_btree_cursor at;
+
+    for (bool more = rd_btree_seek(&map->entries, NULL, &at); more;
+         more = rd_btree_next(&map->entries, &at)) {
+        struct item *item = at.value->pointer;
+
+        for (unsigned i = 0; i < item->count; i++) {
+            if (!item->clauses[i].name)
+                continue;
+
+            const struct bgp_policy_object *used = bgp_clause_object(policy, &item->clauses[i]);
+            uint64_t key = (uintptr_t)used;
+
+            if ((used ? used->changed_at : policy->last_deletion) > version)
+                return true;
+            if (used && used->kind == BGP_ROUTE_MAP && !rd_btree_insert(seen, &key)->number++)
+                rd_buf_append(maps, &used, sizeof(used));
+        }
+    }
+    return false;
+}
+
+bool bgp_route_map_uses_changed(const struct bgp_policy *policy,
+                                const struct bgp_policy_object *map, uint64_t version)
+{
+    struct rd_btree seen = {0};
+    struct rd_buf maps = {0};
+    bool changed;
+
+    while (!(changed = references_changed(policy, map, version, &seen, &maps)) && maps.size) {
+        memcpy(&map, maps.data, sizeof(map));
+        rd_buf_consume(&maps, sizeof(map));
+    }
+    rd_btree_clear(&seen);
+    rd_buf_free(&maps);
+    return changed;
+}
+
+static bool item_matches(struct trip *trip, struct item *item)
+{
+    item->invoked++;
+    for (unsigned i = 0; i < item->count && item->clauses[i].clause < BGP_ACTION_AGGREGATOR; i++)
+        if (item->clauses[i].clause != BGP_CLAUSE_DESCRIPTION &&
+            !bgp_clause_matches(trip->policy, &item->clauses[i], trip->route))
+            return false;
+    return true;
+}
+
+static bool run_map(struct trip *trip, struct bgp_policy_object *map, unsigned depth);
+
+/* Runs the sets and the call. False if the called map denies; a missing one is passed over. */
+static bool run_actions(struct trip *trip, struct item *item, unsigned depth)
+{
+    for (unsigned i = 0; i < item->count; i++) {
+        struct bgp_compiled_clause *clause = &item->clauses[i];
+
+        if (clause->clause == BGP_CLAUSE_CALL) {
+            struct bgp_policy_object *called = bgp_clause_object(trip->policy, clause);
+
+            return !called || (depth < MAX_CALL_DEPTH && ++trip->calls <= MAX_CALLS &&
+                               run_map(trip, called, depth + 1));
+        }
+        if (clause->clause >= BGP_ACTION_AGGREGATOR && clause->clause < BGP_CLAUSE_CALL)
+            bgp_clause_act(trip->policy, clause, trip->route);
+    }
+    return true;
+}
+
+/* As in FRR, the last entry that was tried decides: after `on-match`, one that fails denies. */
+static bool run_map(struct trip *trip, struct bgp_policy_object *map, unsigned depth)
+{
+    struct rd_btree_cursor at;
+    bool permitted = false;
+
+    map->invoked++;
+    for (bool more = rd_btree_seek(&map->entries, NULL, &at); more;) {
+        struct item *item = at.value->pointer;
+
+        permitted = item_matches(trip, item);
+        if (!permitted) {
+            more = rd_btree_next(&map->entries, &at);
+            continue;
+        }
+        if (!item->permit || !run_actions(trip, item, depth))
+            return false;
+        if (!item->count || item->clauses[item->count - 1].clause != BGP_CLAUSE_ON_MATCH)
+            return true;
+
+        uint64_t from = RD_MAX(*at.key + 1, item->clauses[item->count - 1].number);
+
+        more = rd_btree_seek(&map->entries, &from, &at);
+    }
+    return permitted;
+}
+
+bool bgp_route_map_apply(const struct bgp_policy *policy, struct bgp_policy_object *map,
+                         struct bgp_route *route)
+{
+    struct trip trip = {policy, route, 0};
+
+    return map && run_map(&trip, map, 0);
+}
