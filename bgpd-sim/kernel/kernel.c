@@ -1,0 +1,245 @@
+/* Ties the netlink mirror and the route installer to one router. */
+#include <errno.h>
+#include <string.h>
+
+#include <rondo/base/mem.h>
+
+#include "bgpd-sim/kernel/kernel_private.h"
+
+enum {
+    ROUTE_METRIC = 20, /* zebra's */
+    /* Beyond this many, the router is better off looking at all its routes. */
+    MAX_CHANGED_PREFIXES = 16384,
+    NAME_WORDS = IF_NAMESIZE / 8,
+};
+
+RD_MTYPE(kernel_type, "bgpd", "Kernel host");
+
+static void note_all_routes(struct bgp_kernel *kernel)
+{
+    kernel->all_routes_changed = true;
+    rd_btree_clear(&kernel->changed_prefixes);
+    event_job_start(kernel->loop, &kernel->job);
+}
+
+static void note_prefix(struct bgp_kernel *kernel, const struct rd_prefix *prefix)
+{
+    uint64_t key[KERNEL_PREFIX_WORDS];
+
+    if (!kernel->router || kernel->all_routes_changed)
+        return;
+    bgp_kernel_prefix_key(prefix, key);
+    rd_btree_insert(&kernel->changed_prefixes, key);
+    if (kernel->changed_prefixes.count > MAX_CHANGED_PREFIXES)
+        note_all_routes(kernel);
+    event_job_start(kernel->loop, &kernel->job);
+}
+
+static void note_interface(struct bgp_host *host, const char *name)
+{
+    struct bgp_kernel *kernel = bgp_kernel_of(host);
+    uint64_t key[NAME_WORDS] = {0};
+
+    if (!kernel->router)
+        return;
+    memcpy(key, name, strnlen(name, IF_NAMESIZE - 1));
+    rd_btree_insert(&kernel->changed_interfaces, key);
+    event_job_start(kernel->loop, &kernel->job);
+}
+
+static void interface_changed(struct bgp_kernel *kernel, const char *name)
+{
+    bgp_discovery_changed(&kernel->discovery, name);
+    note_interface(&kernel->host, name);
+}
+
+static void link_changed(void *context, const struct rd_link *before, const struct rd_link *after)
+{
+    struct bgp_kernel *kernel = context;
+    bool was_up = before && rd_link_is_up(before), is_up = after && rd_link_is_up(after);
+    bool same_name = before && after && !strcmp(before->name, after->name);
+
+    if (same_name && was_up == is_up)
+        return;
+    if (before && !same_name)
+        interface_changed(kernel, before->name);
+    if (after)
+        interface_changed(kernel, after->name);
+    if (was_up || is_up)
+        note_all_routes(kernel);
+    if (is_up && kernel->fib)
+        rd_fib_refresh(kernel->fib, after->index);
+}
+
+static void address_changed(void *context, const struct rd_link_address *address, bool present)
+{
+    struct bgp_kernel *kernel = context;
+    const struct rd_link *link = rd_mirror_link(kernel->mirror, address->link);
+    struct rd_prefix own = {address->local, 8 * rd_family_bytes(address->local.family)};
+
+    bgp_kernel_count_address(kernel, address, present);
+    note_prefix(kernel, &address->network);
+    note_prefix(kernel, &own);
+    if (link)
+        interface_changed(kernel, link->name);
+    /* With its last IPv4 address a link loses even the routes that have an IPv6 gateway. */
+    if (kernel->fib && (present || address->local.family == AF_INET))
+        rd_fib_refresh(kernel->fib, address->link);
+}
+
+static void route_changed(void *context, const struct rd_prefix *prefix, const struct rd_hop *hop,
+                          bool present)
+{
+    struct bgp_kernel *kernel = context;
+
+    if (hop->protocol != RTPROT_KERNEL && rd_mirror_is_ready(kernel->mirror))
+        note_prefix(kernel, prefix);
+}
+
+static void routes_loaded(void *context)
+{
+    note_all_routes(context);
+}
+
+static const struct rd_mirror_observer observer = {link_changed, address_changed, route_changed,
+                                                   routes_loaded};
+
+/* Not before the loop runs: a second daemon that fails to start must leave the routes alone. */
+static void open_fib(struct bgp_kernel *kernel)
+{
+    if (kernel->fib_tried)
+        return;
+    kernel->fib_tried = true;
+    kernel->fib = rd_fib_new(kernel->loop, RTPROT_BGP, ROUTE_METRIC);
+    if (!kernel->fib)
+        rd_log_error("no routes will be installed: netlink: %s", strerror(errno));
+}
+
+static bool take_first(struct rd_btree *tree, uint64_t *key, size_t size)
+{
+    struct rd_btree_cursor at;
+
+    if (!rd_btree_seek(tree, NULL, &at))
+        return false;
+    memcpy(key, at.key, size);
+    return rd_btree_remove(tree, key, NULL);
+}
+
+static bool kernel_changes(struct event_job *job)
+{
+    struct bgp_kernel *kernel = rd_container_of(job, struct bgp_kernel, job);
+    uint64_t name[NAME_WORDS], key[KERNEL_PREFIX_WORDS];
+
+    if (kernel->host.ops->install)
+        open_fib(kernel);
+    if (kernel->all_routes_changed) {
+        kernel->all_routes_changed = false;
+        bgp_router_route_changed(kernel->router, NULL);
+    }
+    while (!event_job_should_yield(kernel->loop)) {
+        if (take_first(&kernel->changed_interfaces, name, sizeof(name))) {
+            bgp_router_interface_changed(kernel->router, (const char *)name);
+        } else if (take_first(&kernel->changed_prefixes, key, sizeof(key))) {
+            struct rd_prefix prefix = bgp_kernel_key_prefix(key);
+
+            bgp_router_route_changed(kernel->router, &prefix);
+        } else {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void discover(struct bgp_host *host, const char *interface, bool wanted)
+{
+    bgp_discovery_want(&bgp_kernel_of(host)->discovery, interface, wanted);
+}
+
+static bool has_hop(const struct rd_fib_hop *hops, unsigned count, const struct rd_fib_hop *hop)
+{
+    for (unsigned i = 0; i < count; i++)
+        if (hops[i].link == hop->link && rd_addr_equal(&hops[i].gateway, &hop->gateway))
+            return true;
+    return false;
+}
+
+static void install_route(struct bgp_host *host, const struct rd_prefix *prefix,
+                          const struct bgp_gateway *gateways, size_t count, bool blackhole)
+{
+    struct bgp_kernel *kernel = bgp_kernel_of(host);
+    struct rd_fib_hop hops[RD_FIB_MAX_HOPS];
+    unsigned used = 0;
+
+    open_fib(kernel);
+    if (!kernel->fib)
+        return;
+    /* Two next hops may resolve to one gateway, which IPv6 refuses, or to a discarding route. */
+    for (size_t i = 0; !blackhole && i < count && used < RD_FIB_MAX_HOPS; i++) {
+        struct rd_fib_hop hop = {gateways[i].address, gateways[i].ifindex};
+
+        if ((hop.link || hop.gateway.family) && !has_hop(hops, used, &hop))
+            hops[used++] = hop;
+    }
+    if (!used && (blackhole || count))
+        hops[used++] = (struct rd_fib_hop){0};
+    rd_fib_set(kernel->fib, prefix, hops, used);
+}
+
+/* The installer's queue holds one small entry for a prefix, however often that changes. */
+static bool never_backed_up(struct bgp_host *host)
+{
+    return false;
+}
+
+#define READING_OPS                                                                             \
+    .resolve = bgp_kernel_resolve, .find_route = bgp_kernel_find_route,                         \
+    .next_route = bgp_kernel_next_route, .interface_by_name = bgp_kernel_interface_by_name,     \
+    .interface_by_index = bgp_kernel_interface_by_index,                                        \
+    .interface_by_address = bgp_kernel_interface_by_address, .router_id = bgp_kernel_router_id, \
+    .discover = discover, .neighbor = bgp_kernel_neighbor, .backed_up = never_backed_up
+
+static const struct bgp_host_ops reading_ops = {READING_OPS};
+static const struct bgp_host_ops installing_ops = {READING_OPS, .install = install_route};
+
+struct bgp_host *bgp_kernel_new(struct event_loop *loop, bool install)
+{
+    struct bgp_kernel *kernel = rd_zalloc(&kernel_type, sizeof(*kernel));
+    int error;
+
+    kernel->host.ops = install ? &installing_ops : &reading_ops;
+    kernel->loop = loop;
+    kernel->mirror = rd_mirror_new(loop, RTPROT_BGP, &observer, kernel);
+    kernel->discovery = (struct bgp_discovery){
+        .loop = loop, .host = &kernel->host, .mirror = kernel->mirror, .found = note_interface};
+    rd_btree_init(&kernel->connected, KERNEL_PREFIX_WORDS + 1);
+    rd_btree_init(&kernel->changed_prefixes, KERNEL_PREFIX_WORDS);
+    rd_btree_init(&kernel->changed_interfaces, NAME_WORDS);
+    event_job_init(&kernel->job, kernel_changes);
+    error = rd_mirror_start(kernel->mirror);
+    if (!error)
+        return &kernel->host;
+    bgp_kernel_free(&kernel->host);
+    errno = -error;
+    return NULL;
+}
+
+void bgp_kernel_attach(struct bgp_host *host, struct bgp_router *router)
+{
+    bgp_kernel_of(host)->router = router;
+}
+
+void bgp_kernel_free(struct bgp_host *host)
+{
+    struct bgp_kernel *kernel = host ? bgp_kernel_of(host) : NULL;
+
+    if (!kernel)
+        return;
+    event_job_stop(kernel->loop, &kernel->job);
+    bgp_discovery_stop(&kernel->discovery);
+    rd_mirror_free(kernel->mirror);
+    rd_fib_free(kernel->fib);
+    rd_btree_clear(&kernel->connected);
+    rd_btree_clear(&kernel->changed_prefixes);
+    rd_btree_clear(&kernel->changed_interfaces);
+    rd_free(&kernel_type, kernel);
+}

@@ -1,0 +1,17 @@
+/* The host of a router that runs on a real kernel. */
+#ifndef BGP_KERNEL_KERNEL_H
+#define BGP_KERNEL_KERNEL_H
+
+#include "bgpd-sim/router.h"
+
+/*
+ * Interfaces and addresses are known on return; routes follow once the loop runs. Without `install`
+ * (-n) the kernel is only read. Returns NULL and sets errno on failure.
+ */
+struct bgp_host *bgp_kernel_new(struct event_loop *loop, bool install);
+/* Names the router that hears of changes. Call it before the loop runs. */
+void bgp_kernel_attach(struct bgp_host *host, struct bgp_router *router);
+/* After the router is freed. Removes the installed routes. `host` may be NULL. */
+void bgp_kernel_free(struct bgp_host *host);
+
+#endif

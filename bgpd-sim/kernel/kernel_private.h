@@ -1,0 +1,60 @@
+#ifndef BGP_KERNEL_KERNEL_PRIVATE_H
+#define BGP_KERNEL_KERNEL_PRIVATE_H
+
+#include "bgpd-sim/kernel/discovery.h"
+#include "bgpd-sim/kernel/kernel.h"
+#include "lib/netlink/fib.h"
+#include "lib/netlink/mirror.h"
+
+#define KERNEL_PREFIX_WORDS 3
+
+struct bgp_kernel {
+    struct bgp_host host;
+    struct event_loop *loop;
+    struct bgp_router *router;
+    struct rd_mirror *mirror;
+    struct rd_fib *fib;
+    bool fib_tried;
+    struct bgp_discovery discovery;
+    struct rd_btree connected; /* prefix, link -> the number of addresses in it */
+
+    /* What the router has yet to hear of. It hears from a job, when a change is whole. */
+    struct event_job job;
+    struct rd_btree changed_prefixes, changed_interfaces;
+    bool all_routes_changed;
+};
+
+static inline struct bgp_kernel *bgp_kernel_of(struct bgp_host *host)
+{
+    return rd_container_of(host, struct bgp_kernel, host);
+}
+
+/* Prefixes of both families as keys, in the order of rd_prefix_compare(). */
+void bgp_kernel_prefix_key(const struct rd_prefix *prefix, uint64_t key[KERNEL_PREFIX_WORDS]);
+struct rd_prefix bgp_kernel_key_prefix(const uint64_t *key);
+/* Keeps `connected` up to date. */
+void bgp_kernel_count_address(struct bgp_kernel *kernel, const struct rd_link_address *address,
+                              bool present);
+
+/* The host's operations that only read. */
+bool bgp_kernel_resolve(struct bgp_host *host, const struct rd_addr *address,
+                        struct bgp_resolution *out);
+bool bgp_kernel_find_route(struct bgp_host *host, const struct rd_prefix *prefix,
+                           struct bgp_host_route *out);
+bool bgp_kernel_next_route(struct bgp_host *host, enum bgp_family family,
+                           const struct rd_prefix *after, struct bgp_host_route *out);
+bool bgp_kernel_interface_by_name(struct bgp_host *host, const char *name,
+                                  struct bgp_interface *out);
+bool bgp_kernel_interface_by_index(struct bgp_host *host, uint32_t ifindex,
+                                   struct bgp_interface *out);
+bool bgp_kernel_interface_by_address(struct bgp_host *host, const struct rd_addr *address,
+                                     struct bgp_interface *out);
+uint32_t bgp_kernel_router_id(struct bgp_host *host);
+bool bgp_kernel_neighbor(struct bgp_host *host, const char *interface, bool v6only,
+                         struct bgp_gateway *out);
+
+/* The first link's copy of an address of ours, or NULL. */
+const struct rd_link_address *bgp_kernel_own_address(const struct bgp_kernel *kernel,
+                                                     const struct rd_addr *address);
+
+#endif

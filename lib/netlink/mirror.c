@@ -1,0 +1,116 @@
+#include <inttypes.h>
+
+#include <rondo/base/json.h>
+#include <rondo/base/mem.h>
+
+#include "lib/netlink/mirror_private.h"
+
+RD_MTYPE(mirror_type, "netlink", "Kernel mirror");
+
+struct rd_mirror *rd_mirror_new(struct event_loop *loop, uint8_t ignored_protocol,
+                                const struct rd_mirror_observer *observer, void *context)
+{
+    struct rd_mirror *mirror = rd_zalloc(&mirror_type, sizeof(*mirror));
+
+    mirror->loop = loop;
+    mirror->observer = observer;
+    mirror->context = context;
+    mirror->ignored_protocol = ignored_protocol;
+    feed_init(&mirror->links, &link_feed_kind, mirror, loop);
+    feed_init(&mirror->addresses, &address_feed_kind, mirror, loop);
+    rd_btree_init(&mirror->addresses_by_link, 1 + ADDRESS_KEY_WORDS);
+    for (int i = 0; i < 2; i++) {
+        feed_init(&mirror->routes[i].feed, &route_feed_kinds[i], mirror, loop);
+        hop_pool_init(&mirror->routes[i].hops);
+    }
+    return mirror;
+}
+
+int rd_mirror_start(struct rd_mirror *mirror)
+{
+    struct feed *at_once[] = {&mirror->links, &mirror->addresses};
+
+    for (size_t i = 0; i < RD_COUNT(at_once); i++) {
+        int error = feed_start(at_once[i]);
+
+        if (error)
+            return error;
+        feed_finish_dump(at_once[i]);
+    }
+    for (int i = 0; i < 2; i++) {
+        int error = feed_start(&mirror->routes[i].feed);
+
+        if (error)
+            return error;
+        routes_attach_filter(&mirror->routes[i]);
+    }
+    return 0;
+}
+
+void rd_mirror_free(struct rd_mirror *mirror)
+{
+    if (!mirror)
+        return;
+    feed_stop(&mirror->links);
+    feed_stop(&mirror->addresses);
+    links_clear(mirror);
+    addresses_clear(mirror);
+    for (int i = 0; i < 2; i++) {
+        feed_stop(&mirror->routes[i].feed);
+        rd_btree_clear(&mirror->routes[i].feed.table);
+        hop_pool_free(&mirror->routes[i].hops);
+    }
+    nl_socket_free(mirror->requests);
+    rd_free(&mirror_type, mirror);
+}
+
+bool rd_mirror_is_ready(const struct rd_mirror *mirror)
+{
+    return mirror->ready;
+}
+
+static const char *state_name(const struct feed *feed)
+{
+    if (!feed->ready)
+        return "loading";
+    return feed->state == FEED_LIVE && !feed->stale ? "current" : "repairing";
+}
+
+void rd_mirror_show(const struct rd_mirror *mirror, struct rd_buf *out, bool as_json)
+{
+    const struct {
+        const char *key;
+        const struct feed *feed;
+        size_t entries;
+    } rows[] = {
+        {"links", &mirror->links, mirror->links.table.count},
+        {"addresses", &mirror->addresses, mirror->addresses.table.count},
+        {"ipv4Routes", &mirror->routes[0].feed, mirror->routes[0].live_count},
+        {"ipv6Routes", &mirror->routes[1].feed, mirror->routes[1].live_count},
+    };
+    struct rd_json json;
+
+    if (!as_json) {
+        rd_buf_puts(out, "Table        State        Entries      Events  Overruns   Dumps\n");
+        for (size_t i = 0; i < RD_COUNT(rows); i++) {
+            const struct feed *feed = rows[i].feed;
+
+            rd_buf_printf(out, "%-12s %-9s %10zu %11" PRIu64 " %9" PRIu64 " %7" PRIu64 "\n",
+                          feed->kind->name, state_name(feed), rows[i].entries, feed->event_count,
+                          feed->overrun_count, feed->dump_count);
+        }
+        return;
+    }
+    rd_json_init(&json, out);
+    rd_json_object(&json, NULL);
+    for (size_t i = 0; i < RD_COUNT(rows); i++) {
+        rd_json_object(&json, rows[i].key);
+        rd_json_string(&json, "state", state_name(rows[i].feed));
+        rd_json_uint(&json, "entries", rows[i].entries);
+        rd_json_uint(&json, "events", rows[i].feed->event_count);
+        rd_json_uint(&json, "overruns", rows[i].feed->overrun_count);
+        rd_json_uint(&json, "dumps", rows[i].feed->dump_count);
+        rd_json_end(&json);
+    }
+    rd_json_end(&json);
+}

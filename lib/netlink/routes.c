@@ -1,0 +1,346 @@
+/*
+ * The mirror's routes: one B+tree entry for each hop, of 24 bytes for IPv4 and 40 for IPv6.
+ *
+ *     key: prefix, zone, hop id        value: generation, time
+ *
+ * The zone keeps fe80::/64, which has a hop on every link, as cheap to change as any other prefix.
+ * The kernel removes and revives hops silently when their link, source address or next-hop object
+ * changes. Its rules differ between versions, so they are not copied here: the table is read again.
+ */
+#include <arpa/inet.h>
+#include <linux/filter.h>
+#include <linux/nexthop.h>
+#include <string.h>
+
+#include "lib/netlink/mirror_private.h"
+
+struct route_key {
+    uint64_t words[PREFIX_KEY_WORDS + 1];
+    unsigned last;
+};
+
+static struct route_feed *routes_of(struct feed *feed)
+{
+    return rd_container_of(feed, struct route_feed, feed);
+}
+
+static struct route_key key_of(const struct rd_prefix *prefix, uint32_t zone, uint32_t id)
+{
+    struct route_key key;
+
+    key.last = prefix_to_key(prefix, key.words);
+    key.words[key.last] = (uint64_t)zone << 32 | id;
+    return key;
+}
+
+static uint64_t last_word(const struct route_feed *routes, const struct rd_btree_cursor *at)
+{
+    return at->key[routes->feed.kind->key_words - 1];
+}
+
+static const struct hop_facts *facts_at(const struct route_feed *routes,
+                                        const struct rd_btree_cursor *at)
+{
+    return hop_pool_get(&routes->hops, (uint32_t)last_word(routes, at));
+}
+
+static bool same_prefix(const struct route_key *key, const struct rd_btree_cursor *at)
+{
+    return !memcmp(key->words, at->key, key->last * sizeof(uint64_t));
+}
+
+static void announce(struct route_feed *routes, const struct rd_prefix *prefix,
+                     const struct hop_facts *facts, bool present)
+{
+    struct rd_mirror *mirror = routes->feed.mirror;
+
+    if (facts->dead)
+        return;
+    routes->per_length[prefix->length] += present ? 1 : -1;
+    routes->live_count += present ? 1 : -1;
+    if (mirror->observer->route)
+        mirror->observer->route(mirror->context, prefix, &facts->hop, present);
+}
+
+static void remove_at(struct route_feed *routes, const struct rd_btree_cursor *at)
+{
+    struct rd_prefix prefix = prefix_from_key(routes->feed.kind->family, at->key);
+    uint64_t last = last_word(routes, at);
+    struct route_key key = key_of(&prefix, last >> 32, (uint32_t)last);
+
+    rd_btree_remove(&routes->feed.table, key.words, NULL);
+    announce(routes, &prefix, hop_pool_get(&routes->hops, (uint32_t)last), false);
+    hop_pool_release(&routes->hops, (uint32_t)last);
+}
+
+/* The kernel reports an IPv6 hop under its first sibling's protocol, or under its own. */
+static bool same_hop(const struct hop_facts *a, const struct hop_facts *b)
+{
+    return a->hop.link == b->hop.link && a->hop.metric == b->hop.metric &&
+           a->hop.tos == b->hop.tos && a->signature == b->signature && a->object == b->object &&
+           rd_addr_equal(&a->hop.gateway, &b->hop.gateway);
+}
+
+static bool find_hop(const struct route_feed *routes, const struct route_message *route,
+                     struct rd_btree_cursor *at)
+{
+    const struct rd_btree *table = &routes->feed.table;
+    uint32_t zone = rd_hop_zone(&route->facts.hop);
+    struct route_key key = key_of(&route->prefix, zone, 0);
+    bool more = rd_btree_seek(table, key.words, at);
+
+    for (; more && same_prefix(&key, at) && last_word(routes, at) >> 32 == zone;
+         more = rd_btree_next(table, at))
+        if (same_hop(facts_at(routes, at), &route->facts))
+            return true;
+    return false;
+}
+
+static void add_hop(struct route_feed *routes, const struct route_message *route)
+{
+    struct feed *feed = &routes->feed;
+    uint64_t stamp = (uint64_t)feed->generation << 32;
+    struct rd_btree_cursor at;
+    struct route_key key;
+
+    if (find_hop(routes, route, &at)) {
+        if (!memcmp(facts_at(routes, &at), &route->facts, sizeof(route->facts))) {
+            at.value->number = stamp | (uint32_t)at.value->number;
+            return;
+        }
+        remove_at(routes, &at);
+    }
+    key = key_of(&route->prefix, rd_hop_zone(&route->facts.hop),
+                 hop_pool_hold(&routes->hops, &route->facts));
+    rd_btree_insert(&feed->table, key.words)->number =
+        stamp | (uint32_t)rd_to_seconds(event_loop_now(feed->loop));
+    announce(routes, &route->prefix, &route->facts, true);
+}
+
+/* Whether two hops of one prefix and metric are surely parts of one route. */
+static bool same_route(const struct hop_facts *a, const struct hop_facts *b, int family)
+{
+    if (a->object || b->object)
+        return a->object == b->object;
+    if (family == AF_INET6)
+        return a->hop.gateway.family && b->hop.gateway.family && a->hop.protocol != RTPROT_RA &&
+               b->hop.protocol != RTPROT_RA;
+    return a->signature == b->signature;
+}
+
+/* Makes way for a route that replaces the first of its prefix and metric. */
+static void remove_replaced(struct route_feed *routes, const struct route_message *route)
+{
+    struct feed *feed = &routes->feed;
+    struct route_key key = key_of(&route->prefix, 0, 0);
+    struct rd_btree_cursor at;
+    struct hop_facts first;
+    bool more = rd_btree_seek(&feed->table, key.words, &at), seen = false;
+
+    while (more && same_prefix(&key, &at)) {
+        const struct hop_facts *facts = facts_at(routes, &at);
+
+        if (facts->hop.metric != route->facts.hop.metric ||
+            facts->hop.tos != route->facts.hop.tos) {
+            more = rd_btree_next(&feed->table, &at);
+            continue;
+        }
+        if (!seen)
+            first = *facts;
+        else if (!same_route(&first, facts, feed->kind->family))
+            feed_repair(feed); /* only the kernel knows which came first */
+        seen = true;
+        key.words[key.last] = last_word(routes, &at);
+        remove_at(routes, &at);
+        more = rd_btree_seek(&feed->table, key.words, &at);
+    }
+}
+
+static void apply_object(struct route_feed *routes, struct nlmsghdr *message)
+{
+    uint32_t object = netlink_u32(nlmsg_find_attr(message, sizeof(struct nhmsg), NHA_ID));
+
+    if (hop_pool_depends_on(&routes->hops, HOP_IN_OBJECT, object))
+        feed_repair(&routes->feed);
+}
+
+static void apply_route(struct feed *feed, struct nlmsghdr *message)
+{
+    struct route_feed *routes = routes_of(feed);
+    uint8_t ignored = feed->mirror->ignored_protocol;
+    int type = message->nlmsg_type;
+    struct route_message route;
+    struct rd_btree_cursor at;
+
+    if (type == RTM_NEWNEXTHOP || type == RTM_DELNEXTHOP)
+        apply_object(routes, message);
+    if ((type != RTM_NEWROUTE && type != RTM_DELROUTE) ||
+        !route_message_parse(message, feed->kind->family, &route) ||
+        (ignored && route.facts.hop.protocol == ignored))
+        return;
+    if (type == RTM_NEWROUTE && (message->nlmsg_flags & NLM_F_REPLACE))
+        remove_replaced(routes, &route);
+    do {
+        if (type == RTM_NEWROUTE)
+            add_hop(routes, &route);
+        else if (find_hop(routes, &route, &at))
+            remove_at(routes, &at);
+    } while (route_message_next_hop(&route));
+}
+
+static bool sweep_route(struct feed *feed, const struct rd_btree_cursor *at)
+{
+    if (at->value->number >> 32 == feed->generation)
+        return false;
+    remove_at(routes_of(feed), at);
+    return true;
+}
+
+static void routes_dumped(struct feed *feed)
+{
+    struct rd_mirror *mirror = feed->mirror;
+
+    if (mirror->ready || !mirror->routes[0].feed.ready || !mirror->routes[1].feed.ready)
+        return;
+    mirror->ready = true;
+    if (mirror->observer->ready)
+        mirror->observer->ready(mirror->context);
+}
+
+const struct feed_kind route_feed_kinds[2] = {
+    {"IPv4 routes",
+     {RTNLGRP_IPV4_ROUTE, RTNLGRP_NEXTHOP},
+     RTM_GETROUTE,
+     AF_INET,
+     2,
+     apply_route,
+     sweep_route,
+     routes_dumped},
+    {"IPv6 routes",
+     {RTNLGRP_IPV6_ROUTE, RTNLGRP_NEXTHOP},
+     RTM_GETROUTE,
+     AF_INET6,
+     PREFIX_KEY_WORDS + 1,
+     apply_route,
+     sweep_route,
+     routes_dumped},
+};
+
+void routes_suspect(struct route_feed *routes, enum hop_dependency kind, uint32_t value)
+{
+    struct feed *feed = &routes->feed;
+
+    /* A route that is still on its way to us may depend on anything. */
+    if (feed->events && !feed->stale &&
+        (hop_pool_depends_on(&routes->hops, kind, value) || !feed_is_current(feed)))
+        feed_repair(feed);
+}
+
+void routes_suspect_all(struct feed *repaired)
+{
+    for (int i = 0; i < 2; i++)
+        feed_repair(&repaired->mirror->routes[i].feed);
+}
+
+/*
+ * Without this, a daemon that installs a full table would overrun its own socket. IPv6 deletions
+ * pass whatever their protocol, because they disturb a dump.
+ */
+void routes_attach_filter(struct route_feed *routes)
+{
+    uint8_t ignored = routes->feed.mirror->ignored_protocol;
+    bool is_ipv6 = routes->feed.kind->family == AF_INET6;
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, NLMSG_HDRLEN + offsetof(struct rtmsg, rtm_table)),
+        BPF_STMT(BPF_MISC | BPF_TAX, 0),
+        BPF_STMT(BPF_LD | BPF_H | BPF_ABS, offsetof(struct nlmsghdr, nlmsg_type)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, htons(RTM_NEWROUTE), 1, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, htons(RTM_DELROUTE), is_ipv6 ? 5 : 0, 5),
+        BPF_STMT(BPF_MISC | BPF_TXA, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, RT_TABLE_MAIN, 0, 2),
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, NLMSG_HDRLEN + offsetof(struct rtmsg, rtm_protocol)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ignored ? ignored : UINT32_MAX, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, 0),
+        BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+    };
+    struct sock_fprog program = {RD_COUNT(code), code};
+
+    /* It only saves work, so failure does no harm. */
+    setsockopt(event_watch_fd(&routes->feed.watch), SOL_SOCKET, SO_ATTACH_FILTER, &program,
+               sizeof(program));
+}
+
+static const struct route_feed *family_routes(const struct rd_mirror *mirror, int family)
+{
+    return &mirror->routes[family == AF_INET6];
+}
+
+/* Moves on to a live hop, if the cursor is not at one, and fills in the cursor. */
+static bool arrive(const struct route_feed *routes, struct rd_route_cursor *cursor)
+{
+    const struct hop_facts *facts;
+
+    while ((facts = facts_at(routes, &cursor->at))->dead)
+        if (!rd_btree_next(&routes->feed.table, &cursor->at))
+            return false;
+    cursor->prefix = prefix_from_key(routes->feed.kind->family, cursor->at.key);
+    cursor->hop = &facts->hop;
+    cursor->updated = rd_seconds((uint32_t)cursor->at.value->number);
+    return true;
+}
+
+bool rd_mirror_seek_route(const struct rd_mirror *mirror, const struct rd_prefix *from,
+                          uint32_t zone, struct rd_route_cursor *cursor)
+{
+    const struct route_feed *routes = family_routes(mirror, from->addr.family);
+    struct route_key key = key_of(from, zone, 0);
+
+    return rd_btree_seek(&routes->feed.table, key.words, &cursor->at) && arrive(routes, cursor);
+}
+
+bool rd_mirror_next_route(const struct rd_mirror *mirror, struct rd_route_cursor *cursor)
+{
+    const struct route_feed *routes = family_routes(mirror, cursor->prefix.addr.family);
+
+    return rd_btree_next(&routes->feed.table, &cursor->at) && arrive(routes, cursor);
+}
+
+bool rd_mirror_first_hop(const struct rd_mirror *mirror, const struct rd_prefix *prefix,
+                         struct rd_route_cursor *cursor)
+{
+    struct rd_prefix wanted = *prefix;
+
+    return rd_mirror_seek_route(mirror, &wanted, 0, cursor) &&
+           !memcmp(&cursor->prefix, &wanted, sizeof(wanted));
+}
+
+bool rd_mirror_next_hop(const struct rd_mirror *mirror, struct rd_route_cursor *cursor)
+{
+    struct rd_prefix wanted = cursor->prefix;
+
+    return rd_mirror_next_route(mirror, cursor) &&
+           !memcmp(&cursor->prefix, &wanted, sizeof(wanted));
+}
+
+bool rd_mirror_match(const struct rd_mirror *mirror, const struct rd_addr *addr, int longest,
+                     struct rd_route_cursor *cursor)
+{
+    const struct route_feed *routes = family_routes(mirror, addr->family);
+
+    for (int length = RD_MIN(longest, 8 * (int)rd_family_bytes(addr->family)); length >= 0;
+         length--) {
+        struct rd_prefix prefix;
+
+        if (!routes->per_length[length])
+            continue;
+        prefix = rd_prefix_of(addr, length);
+        if (rd_mirror_first_hop(mirror, &prefix, cursor))
+            return true;
+    }
+    return false;
+}
+
+size_t rd_mirror_hop_count(const struct rd_mirror *mirror, int family)
+{
+    return family_routes(mirror, family)->live_count;
+}
