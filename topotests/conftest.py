@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -44,6 +45,22 @@ def prefix():
     if "RONDO_PREFIX" not in os.environ:
         pytest.fail("RONDO_PREFIX is not set: run ./dev pytest", pytrace=False)
     return Path(os.environ["RONDO_PREFIX"])
+
+
+@pytest.fixture
+def rondo_lab(prefix, tmp_path):
+    """Runs the installed rondo-lab in tmp_path, and checks its exit status."""
+
+    def run(*args, status=0, before=()):
+        command = [*before, prefix / "bin/rondo-lab", *map(str, args)]
+        env = os.environ | {"XDG_RUNTIME_DIR": str(tmp_path)}
+        done = subprocess.run(
+            command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=600
+        )
+        assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """A sandbox with daemons, namespaces and veth links in it."""
 
 import ipaddress
+import shutil
 import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,10 +9,13 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from .daemons import Bird, Daemon, Frr, GoBgp, Place, VtyDaemon
-from .sandbox import Argument, Namespace, Sandbox
+from .sandbox import HAS_IPV6, Argument, Namespace, Sandbox
 
 D = TypeVar("D", bound=Daemon)
 Environment = Mapping[str, str] | None
+
+# Without root the launcher cannot raise its own priority, so it lowers the routers'.
+ROUTER_NICE = 15
 
 
 class Lab:
@@ -36,13 +40,23 @@ class Lab:
     def __exit__(self, *exception: object) -> None:
         self.sandbox.close()
 
+    def check_alive(self) -> None:
+        for daemon in self.daemons:
+            if not daemon.stopped:
+                daemon.check_alive()
+
+    def copy_logs(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        for daemon in self.daemons:
+            shutil.copyfile(daemon.log_path, folder / f"{daemon.name}-{daemon.log_path.name}")
+
     def netns(self, name: str) -> Namespace:
         """A new network namespace that forwards, and whose IPv6 addresses work at once."""
         netns = self.sandbox.namespace(name)
         netns.sysctl("net/ipv4/ip_forward", 1)
         for key in ("net/ipv4/conf/all/rp_filter", "net/ipv4/conf/default/rp_filter"):
             netns.sysctl(key, 0)
-        if Path("/proc/sys/net/ipv6").exists():
+        if HAS_IPV6:
             netns.sysctl("net/ipv6/conf/all/forwarding", 1)
             netns.sysctl("net/ipv6/conf/default/accept_dad", 0)
         return netns
@@ -153,7 +167,8 @@ class Lab:
 
 
 def _write(place: Place, name: str, text: str) -> Path:
-    (place.outer / name).write_text(textwrap.dedent(text) + "\n", encoding="utf-8")
+    flush_left = textwrap.dedent(text) if text[:1].isspace() else text
+    (place.outer / name).write_text(flush_left + "\n", encoding="utf-8")
     return place.inner / name
 
 

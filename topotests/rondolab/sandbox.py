@@ -28,6 +28,8 @@ from .errors import LabError
 Argument = str | Path | int
 Stream = IO[Any] | int | None
 
+HAS_IPV6 = Path("/proc/sys/net/ipv6").exists()
+
 _SIOCSIFFLAGS = 0x8914
 _IFF_UP = 1
 _CPUCLOCK_SCHED = 2
@@ -170,6 +172,11 @@ class Namespace:
         """Sets a key under /proc/sys, written with slashes: "net/ipv4/ip_forward"."""
         with open(self._open(f"/proc/sys/{key}", os.O_WRONLY), "w") as file:
             file.write(str(value))
+
+    def disable_ipv6(self) -> None:
+        """Spares interfaces made from now on their neighbour discovery and multicast."""
+        if HAS_IPV6:
+            self.sysctl("net/ipv6/conf/default/disable_ipv6", 1)
 
 
 class Sandbox:

@@ -1,0 +1,181 @@
+"""The rondo-lab command line."""
+
+import argparse
+import math
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NoReturn, TypeVar
+
+from . import addressing, console, doctor, output
+from .errors import LabError, suggest
+from .mesh import command as mesh
+from .mesh.measure import Options
+from .mesh.spec import BACKENDS, DAEMONS, Spec
+
+T = TypeVar("T")
+MODES = ("process", "netns", "packed")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {console.printable(message)} (see {self.prog} --help)\n")
+
+
+def _integer(low: int, high: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and len(text) < 30 and low <= int(text) <= high):
+            raise argparse.ArgumentTypeError(f"'{text}' is not a number from {low} to {high}")
+        return int(text)
+
+    return parse
+
+
+def _seconds(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0.1 <= value <= 86400:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds from 0.1 to 86400")
+    return value
+
+
+def _one_of(what: str, choices: Sequence[str]) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in choices:
+            raise argparse.ArgumentTypeError(f"unknown {what} '{text}'; {suggest(text, choices)}")
+        return text
+
+    return parse
+
+
+def _list_of(parse: Callable[[str], T]) -> Callable[[str], list[T]]:
+    return lambda text: list(dict.fromkeys(parse(item.strip()) for item in text.split(",")))
+
+
+_sizes = _list_of(_integer(2, 1_000_000))
+
+
+def _add_mode(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--mode",
+        type=_one_of("mode", MODES),
+        metavar="|".join(MODES),
+        help="a process each, a namespace each, or all in one process (default: process)",
+    )
+
+
+def _add_out(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="for the results (default: under rondo-results/)"
+    )
+
+
+def _add_mesh_shape(parser: argparse.ArgumentParser) -> None:
+    _add_mode(parser)
+    parser.add_argument(
+        "--daemon",
+        type=_list_of(_one_of("daemon", DAEMONS)),
+        metavar=",".join(DAEMONS),
+        help="daemons to compare (default: sim)",
+    )
+    parser.add_argument(
+        "--prefixes",
+        type=_integer(0, addressing.MAX_PREFIXES),
+        default=0,
+        metavar="K",
+        help="prefixes that each router announces once the mesh is up (default: 0)",
+    )
+
+
+def _add_mesh_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("sizes", type=_sizes, metavar="N[,N...]", help="numbers of routers")
+    _add_mesh_shape(parser)
+    add(
+        "--backend",
+        type=_list_of(_one_of("backend", BACKENDS)),
+        metavar=",".join(BACKENDS),
+        help="bgpd-sim's event backends to compare (default: epoll)",
+    )
+    add("--no-batching", action="store_true", help="give bgpd-sim a timer per session, as FRR has")
+    add("--keepalive", type=_integer(1, 21845), default=1, metavar="S", help="(default: 1)")
+    add("--hold", type=_integer(3, 65535), metavar="S", help="(default: three keepalives)")
+    add("--window", type=_seconds, default=15.0, metavar="S", help="time measured (default: 15)")
+    add(
+        "--timeout",
+        type=_seconds,
+        default=120.0,
+        metavar="S",
+        help="longest wait for sessions, and for routes (default: 120)",
+    )
+    add("--flamegraph", action="store_true", help="profile the routers with perf")
+    add("--keep-logs", action="store_true", help="copy the routers' logs to the results")
+    _add_out(parser)
+
+
+def _mesh_shapes(args: argparse.Namespace, sizes: Sequence[int]) -> list[tuple[int, str, str]]:
+    mode, daemons = args.mode or "process", args.daemon or ["sim"]
+    if mode == "packed" and daemons != ["sim"]:
+        raise LabError("--mode packed runs only --daemon sim")
+    return [(size, daemon, mode) for size in sizes for daemon in daemons]
+
+
+def _mesh(args: argparse.Namespace) -> None:
+    hold = args.hold or 3 * args.keepalive
+    if 3 * args.keepalive > hold:
+        raise LabError(f"--hold {hold} must be at least three times --keepalive {args.keepalive}")
+    if (args.backend or args.no_batching) and "sim" not in (args.daemon or ["sim"]):
+        console.note("--backend and --no-batching apply only to --daemon sim")
+    rest = (args.keepalive, hold, args.prefixes, args.window)
+    specs = [
+        Spec(size, daemon, backend, mode, daemon == "sim" and not args.no_batching, *rest)
+        for size, daemon, mode in _mesh_shapes(args, args.sizes)
+        for backend in ((args.backend or ["epoll"]) if daemon == "sim" else ["poll"])
+    ]
+    mesh.check(specs, args.flamegraph)
+    if max(args.sizes) * args.prefixes > addressing.MAX_PREFIXES:
+        raise LabError(f"a mesh can announce at most {addressing.MAX_PREFIXES:,} prefixes in all")
+    folder = output.make_folder(args.out, "mesh")
+    mesh.run_all(specs, Options(folder, args.timeout, args.flamegraph, args.keep_logs))
+
+
+def _doctor(args: argparse.Namespace) -> None:
+    for size, daemon, mode in _mesh_shapes(args, _sizes(args.target)):
+        spec = Spec(size, daemon, mode=mode, prefixes=args.prefixes)
+        doctor.explain(str(spec), spec.plan())
+
+
+def _parser(version: str) -> argparse.ArgumentParser:
+    parser = _Parser(prog="rondo-lab", description="Runs networks of BGP routers, without root.")
+    parser.add_argument("--version", action="version", version=f"rondo-lab {version}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(
+        name: str, action: Callable[[argparse.Namespace], int | None], summary: str
+    ) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        sub.set_defaults(action=action)
+        return sub
+
+    _add_mesh_options(command("mesh", _mesh, "measure what a full mesh costs"))
+    sub = command("doctor", _doctor, "compare a planned lab with this host's limits")
+    sub.add_argument("target", nargs="?", default="128", metavar="N", help="(default: 128)")
+    _add_mesh_shape(sub)
+    return parser
+
+
+def main(version: str) -> int:
+    args = _parser(version).parse_args()
+    try:
+        return int(args.action(args) or 0)
+    except KeyboardInterrupt:
+        console.note("rondo-lab: interrupted")
+        return 130
+    except BrokenPipeError:
+        sys.stdout = sys.stderr
+        return 141
+    except (LabError, OSError, argparse.ArgumentTypeError) as error:
+        console.note(f"rondo-lab: {error}")
+        return 1

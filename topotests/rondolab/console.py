@@ -1,0 +1,83 @@
+"""Progress and notes on standard error; tables on standard output. Text is never markup."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bar
+from rich.table import Table
+
+_REFRESH_S = 0.25
+_UNLIMITED_WIDTH = 1000
+
+
+def _console(stderr: bool, width: int | None = None) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+
+
+def printable(text: str) -> str:
+    """Keeps a name from a user's file from steering the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def note(text: str) -> None:
+    _console(stderr=True).print(printable(text), soft_wrap=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
+    """The first `left` columns are text. A narrow terminal wraps lines; it never cuts a figure."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for number, heading in enumerate(headings):
+        table.add_column(heading, justify="left" if number < left else "right")
+    for row in rows:
+        table.add_row(*map(printable, row))
+    _console(stderr=False, width=_UNLIMITED_WIDTH).print(table)
+
+
+class Progress:
+    """A bar on a terminal; elsewhere a line for each stage. Without a title it is silent."""
+
+    def __init__(self, title: str = "") -> None:
+        self._title = printable(title)
+        self._stage = ""
+        self._drawn = 0.0
+        console = _console(stderr=True)
+        self._bar = Bar(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TextColumn("{task.fields[detail]}", markup=False),
+            TimeElapsedColumn(),
+            console=console,
+            transient=True,
+            auto_refresh=False,
+            disable=not (title and console.is_terminal),
+        )
+        self._task = self._bar.add_task(self._title, detail="")
+
+    def __enter__(self) -> Self:
+        if not self._bar.disable:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def show(self, stage: str, done: float = 0, total: float | None = None) -> None:
+        changed, self._stage = stage != self._stage, stage
+        if self._bar.disable:
+            if changed and self._title:
+                note(f"{self._title}: {stage}")
+        elif changed or time.monotonic() > self._drawn + _REFRESH_S:
+            self._drawn = time.monotonic()
+            self._bar.update(
+                self._task,
+                description=f"{self._title}: {printable(stage)}",
+                completed=min(done, 0.999 * total) if total else 0,
+                total=total or 1,
+                detail=f"{done:,.0f}/{total:,.0f}" if total else "",
+                refresh=True,
+            )

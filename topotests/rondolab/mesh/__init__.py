@@ -1,0 +1,1 @@
+"""`rondo-lab mesh`: what a full mesh of BGP sessions costs."""

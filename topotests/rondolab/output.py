@@ -1,0 +1,55 @@
+"""The folder that a command leaves its results in."""
+
+import csv
+import json
+import tempfile
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from . import host
+from .errors import LabError
+
+
+def make_folder(chosen: Path | None, name: str) -> Path:
+    """Fails now, not after the run, if the folder cannot be written."""
+    folder = chosen or Path("rondo-results", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise LabError(f"cannot write results to {folder}: {error.strerror}") from None
+    return folder.absolute()
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replaces the file in one step, so that an interruption leaves the old one."""
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_text(text, encoding="utf-8")
+    partial.replace(path)
+
+
+def write_results(folder: Path, body: Mapping[str, object]) -> None:
+    results = {"schema": 1, "host": host.describe(), **body}
+    write_text(folder / "results.json", json.dumps(results, indent=1) + "\n")
+
+
+def csv_cell(value: object) -> object:
+    """Spreadsheets run text that starts like a formula, unless it is quoted."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{value}"
+    return value
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows(map(csv_cell, row) for row in rows)
+
+
+def figure(value: object, digits: int = 0) -> str:
+    """A number for a table."""
+    return f"{value:,.{digits}f}" if isinstance(value, int | float) else "-"

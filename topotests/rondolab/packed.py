@@ -1,0 +1,92 @@
+"""The client side of doc/packed-mode.md."""
+
+import json
+import socket
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from . import addressing
+from .daemons import Daemon
+from .errors import LabError
+from .lab import Lab
+from .vty import connect_unix
+from .wait import wait_until
+
+Link = tuple[int, int, str, int]
+Status = dict[str, Any]
+STEP_MS = 200  # how long a `run` may keep us from showing progress
+
+
+class Control:
+    """A control connection to a packed process, or to a fork of one."""
+
+    def __init__(self, connection: socket.socket, daemon: Daemon) -> None:
+        self.daemon = daemon
+        self._stream = connection.makefile("rwb")
+        connection.close()  # the stream keeps it open
+
+    def request(self, op: str, /, **arguments: object) -> dict[str, Any]:
+        try:
+            self._stream.write(json.dumps({"op": op, **arguments}).encode() + b"\n")
+            self._stream.flush()
+            line = self._stream.readline()
+        except ConnectionError:
+            line = b""
+        if not line:
+            status = self.daemon.process.poll(1)
+            how = "ended" if status is None else f"ended with status {status}"
+            raise LabError(f"bgpd-sim {how} during '{op}': {self.daemon.log()[-4000:].strip()}")
+        reply: dict[str, Any] = json.loads(line)
+        if "error" in reply:
+            raise LabError(f"{op}: {reply['error']}")
+        return reply
+
+    def run(self, stop: str, until_us: int | None = None) -> Status:
+        return self.request("run", stop=stop, until_us=until_us, wall_ms=STEP_MS)
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+def launch(lab: Lab, flags: Sequence[str] = ()) -> Control:
+    daemon = lab.start("packed", "bgpd-sim", "--packed", lab.inner_dir / "control", *flags)
+
+    def connect() -> socket.socket | None:
+        daemon.check_alive()
+        try:
+            return connect_unix(lab.dir / "control", None)
+        except OSError:
+            return None
+
+    return Control(wait_until(connect, 60, "bgpd-sim to start"), daemon)
+
+
+def load(
+    lab: Lab,
+    control: Control,
+    routers: Iterable[tuple[int, bool]],
+    links: Iterable[Link],
+    **settings: object,
+) -> None:
+    """Builds the network. Each router is its AS and whether it is external."""
+    with (lab.dir / "routers").open("w") as file:
+        for index, (asn, external) in enumerate(routers):
+            file.write(
+                f"{asn} {addressing.address(index)} {'external' if external else 'packed'}\n"
+            )
+    with (lab.dir / "links").open("w") as file:
+        file.writelines(f"{a} {b} {relation} {delay}\n" for a, b, relation, delay in links)
+    defaults = {
+        "clock": "real",
+        "seed": 1,
+        "connect_retry": 5,
+        "mrai": 0,
+        "batching": True,
+        "epoch": 0,
+        "damping": None,
+        "max_length": {"ipv4": 32, "ipv6": 128},
+    }
+    files = {name: str(lab.inner_dir / name) for name in ("routers", "links")}
+    control.request("load", **files, **defaults | settings)
+    for name in files:
+        (lab.dir / name).unlink()
