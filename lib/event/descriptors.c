@@ -103,6 +103,7 @@ void fd_report(struct event_loop *loop, int fd, unsigned ready)
 
     table->events = fd_array_grow(table->events, sizeof(*table->events), &table->event_room,
                                   table->event_count);
+    table->slots[fd].reported = ready;
     table->events[table->event_count++] = (struct fd_event){fd, table->slots[fd].generation, ready};
 }
 

@@ -11,6 +11,7 @@ struct fd_slot {
     uint32_t
         generation;   /* changes with the user, so that events meant for the last one are known */
     uint8_t armed;    /* the interest that the backend holds */
+    uint8_t reported; /* the readiness that it last gave */
     bool changed : 1; /* on the list of changes */
     bool renew : 1;   /* the number may mean another file now: tell the backend regardless */
     bool registered : 1; /* these two are the backend's own */

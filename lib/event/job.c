@@ -73,6 +73,14 @@ bool event_job_should_yield(struct event_loop *loop)
     return slice->spent;
 }
 
+static void count_step(struct callback_stats *row, uint32_t items, bool yielded)
+{
+    row->is_job = true;
+    row->items += items;
+    row->most_items = RD_MAX(row->most_items, items);
+    row->yields += yielded;
+}
+
 static void step(struct event_loop *loop, struct event_job *job)
 {
     uint16_t callback = job->callback;
@@ -84,6 +92,7 @@ static void step(struct event_loop *loop, struct event_job *job)
     bool more = ((event_job_step *)event_callbacks[callback].function)(job);
 
     stats_leave(loop, &span, callback, EVENT_KIND_EVENT);
+    count_step(&loop->stats.rows[callback], loop->slice.items, more);
     if (more && loop->stepping)
         enqueue(loop, &loop->old_jobs, job);
     loop->stepping = NULL;

@@ -90,6 +90,7 @@ static void init_lists(struct event_loop *loop)
     rd_list_init(&loop->old_jobs.waiting);
     rd_list_init(&loop->old_jobs.admitted);
     rd_list_init(&loop->signals);
+    rd_list_init(&loop->work_queues);
     rd_list_init(&loop->queued_tasks);
     rd_list_init(&loop->ready_tasks);
 }

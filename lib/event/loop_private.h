@@ -15,6 +15,7 @@ enum {
     EVENT_SLICE = 3 * EVENT_MSEC,
     EVENT_SLICE_ITEMS = 2048, /* a slice under the virtual clock */
     EVENT_LATE_USEC = 4000000,
+    EVENT_NAME_SIZE = 64,
 };
 
 /* Why a callback ran, in the order of `show thread cpu`'s RWTEX. A job counts as an event. */
@@ -32,6 +33,10 @@ struct callback_stats {
     uint32_t active;
     uint32_t cpu_warnings, wall_warnings, late_warnings;
     uint8_t kinds;
+    /* Of a job's steps only. */
+    bool is_job;
+    uint32_t most_items;
+    uint64_t items, yields;
 };
 
 struct loop_totals {
@@ -80,6 +85,7 @@ struct event_loop {
     int64_t mark; /* the latest reading of the real clock */
     int64_t wall_offset;
     bool is_virtual, paused;
+    bool keep_alive; /* waits even with nothing to wait for */
     atomic_bool stopping;
     _Atomic(pthread_t) owner;
     unsigned depth; /* of callbacks */
@@ -102,10 +108,12 @@ struct event_loop {
     struct event *spare_tasks;
     unsigned spare_task_count;
 
+    struct rd_list work_queues;
     struct loop_stats stats;
     struct loop_inbox inbox;
     struct rd_list registered;
-    char name[64]; /* guarded by the registry's lock */
+    uint64_t serial;
+    char name[EVENT_NAME_SIZE]; /* guarded by the registry's lock */
 };
 
 static inline bool loop_is_owner(const struct event_loop *loop)
@@ -118,6 +126,12 @@ static inline void loop_read_clock(struct event_loop *loop)
     loop->mark = rd_monotonic().ns;
     if (!loop->is_virtual)
         loop->now = loop->mark;
+}
+
+/* The time to the nanosecond, rather than that of the round. */
+static inline int64_t loop_exact_now(const struct event_loop *loop)
+{
+    return loop->is_virtual ? loop->now : rd_monotonic().ns;
 }
 
 /* base + delay, short of EVENT_NEVER however long the delay. */
@@ -147,6 +161,8 @@ void jobs_dispatch(struct event_loop *loop);
 /* signals.c */
 void signals_dispatch(struct event_loop *loop);
 void signals_forget(struct event_loop *loop);
+/* Stops every handle that has this callback, on whichever loop. */
+void signals_stop_matching(event_signal_callback *callback);
 
 /* task.c */
 /* Readies an expired timer, already unlinked; and the tasks of this round's events. */
@@ -176,8 +192,13 @@ bool inbox_call(struct event_loop *loop, void (*function)(struct event_loop *, v
 /* registry.c */
 void registry_add(struct event_loop *loop);
 void registry_remove(struct event_loop *loop);
-/* Visits the process's loops, oldest first. None is freed or renamed meanwhile. */
-void registry_visit(void (*visit)(struct event_loop *, void *), void *context);
+/* Finds the loop created next after the one numbered `*serial` (0: the first). False if none. */
+bool registry_next(uint64_t *serial, char name[EVENT_NAME_SIZE]);
+/*
+ * Calls `function` on the pthread that owns the loop, while the caller waits. False if the loop is
+ * gone, or if its owner does not answer within half a second.
+ */
+bool registry_call(uint64_t serial, void (*function)(struct event_loop *, void *), void *context);
 
 /* stats.c */
 struct callback_span {
@@ -186,6 +207,7 @@ struct callback_span {
     int64_t cpu_started;
 };
 
+bool stats_cpu_is_exact(void);
 void stats_init(struct event_loop *loop);
 void stats_free(struct event_loop *loop);
 void stats_grow(struct event_loop *loop, uint16_t callback);

@@ -3,11 +3,13 @@
  * parent's epoll instance and eventfd, so it replaces them before it can disturb either.
  */
 #include <stdio.h>
+#include <string.h>
 
 #include "lib/event/loop_private.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct rd_list loops = {&loops, &loops};
+static uint64_t last_serial;
 
 static struct event_loop *loop_of(struct rd_list *node)
 {
@@ -60,6 +62,7 @@ void registry_add(struct event_loop *loop)
 
     pthread_once(&once, watch_for_fork);
     pthread_mutex_lock(&lock);
+    loop->serial = ++last_serial;
     rd_list_append(&loops, &loop->registered);
     pthread_mutex_unlock(&lock);
 }
@@ -71,13 +74,42 @@ void registry_remove(struct event_loop *loop)
     pthread_mutex_unlock(&lock);
 }
 
-void registry_visit(void (*visit)(struct event_loop *, void *), void *context)
+static struct event_loop *first_from(uint64_t serial)
+{
+    rd_list_for_each (node, &loops) {
+        if (loop_of(node)->serial >= serial)
+            return loop_of(node);
+    }
+    return NULL;
+}
+
+bool registry_next(uint64_t *serial, char name[EVENT_NAME_SIZE])
 {
     pthread_mutex_lock(&lock);
-    rd_list_for_each (node, &loops) {
-        visit(loop_of(node), context);
+
+    struct event_loop *loop = first_from(*serial + 1);
+
+    if (loop) {
+        *serial = loop->serial;
+        memcpy(name, loop->name, EVENT_NAME_SIZE);
     }
     pthread_mutex_unlock(&lock);
+    return loop != NULL;
+}
+
+bool registry_call(uint64_t serial, void (*function)(struct event_loop *, void *), void *context)
+{
+    pthread_mutex_lock(&lock);
+
+    struct event_loop *loop = first_from(serial);
+    bool answered = loop && loop->serial == serial;
+
+    if (answered && loop_is_owner(loop))
+        function(loop, context);
+    else if (answered)
+        answered = inbox_call(loop, function, context, rd_msec(500).ns);
+    pthread_mutex_unlock(&lock);
+    return answered;
 }
 
 void event_master_set_name(struct event_loop *loop, const char *name)

@@ -32,7 +32,7 @@ static bool is_runnable(const struct event_loop *loop)
 
 bool loop_has_work(const struct event_loop *loop)
 {
-    return has_descriptors(loop) || loop->timers.count || is_runnable(loop);
+    return has_descriptors(loop) || loop->timers.count || is_runnable(loop) || loop->keep_alive;
 }
 
 void loop_serve_interrupts(struct event_loop *loop)

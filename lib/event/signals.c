@@ -77,6 +77,20 @@ void event_signal_stop(struct event_loop *loop, struct event_signal *handle)
         release_loop();
 }
 
+void signals_stop_matching(event_signal_callback *callback)
+{
+    struct event_loop *loop = serving_loop;
+
+    if (!loop)
+        return;
+    rd_list_for_each_safe (node, &loop->signals) {
+        struct event_signal *handle = rd_container_of(node, struct event_signal, link);
+
+        if (handle->callback == callback)
+            event_signal_stop(loop, handle);
+    }
+}
+
 void signals_forget(struct event_loop *loop)
 {
     if (rd_list_empty(&loop->signals))

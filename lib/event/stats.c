@@ -30,6 +30,11 @@ void event_set_cputime_stats(bool exact)
     exact_cpu = exact;
 }
 
+bool stats_cpu_is_exact(void)
+{
+    return exact_cpu;
+}
+
 void event_set_cputime_warning(rd_time threshold)
 {
     cpu_threshold = threshold.ns > 0 ? threshold.ns : EVENT_NEVER;

@@ -5,7 +5,7 @@
 
 static rd_time time_left(const struct event *task)
 {
-    rd_time now = task->master->is_virtual ? event_loop_now(task->master) : rd_monotonic();
+    rd_time now = rd_nsec(loop_exact_now(task->master));
 
     return rd_nsec(rd_seconds(task->u.sands.tv_sec).ns + rd_usec(task->u.sands.tv_usec).ns -
                    rd_usec(rd_to_usec(now)).ns);
