@@ -1,4 +1,5 @@
-/* A loop belongs to its frr_pthread while that runs, and otherwise to whoever made or stopped it. */
+/* A loop belongs to its frr_pthread while that runs, and otherwise to whoever made or stopped it.
+ */
 #include <rondo/base/mem.h>
 #include <rondo/compat/frr_pthread.h>
 

@@ -68,9 +68,10 @@ RD_END_DECLS
 /* frr_with_mutex (&mutex) { ... } holds the mutex until the block is left, by whatever way. */
 #define frr_with_mutex(mutex) RD_WITH_MUTEX(mutex, __COUNTER__)
 #define RD_WITH_MUTEX(mutex, number) RD_WITH_NUMBERED_MUTEX(mutex, number)
-#define RD_WITH_NUMBERED_MUTEX(mutex, number)                                                 \
-    for (pthread_mutex_t * rd_held_##number __attribute__((cleanup(rd_mutex_release))) = rd_mutex_hold(mutex), \
-                           *rd_once_##number = rd_held_##number;                              \
+#define RD_WITH_NUMBERED_MUTEX(mutex, number)                                   \
+    for (pthread_mutex_t * rd_held_##number                                     \
+             __attribute__((cleanup(rd_mutex_release))) = rd_mutex_hold(mutex), \
+             *rd_once_##number = rd_held_##number;                              \
          rd_once_##number; rd_once_##number = NULL)
 
 static inline pthread_mutex_t *rd_mutex_hold(pthread_mutex_t *mutex)

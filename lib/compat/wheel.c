@@ -40,7 +40,8 @@ struct timer_wheel *wheel_init(struct event_loop *loop, int period_msec, size_t 
         abort();
     }
 
-    struct timer_wheel *wheel = rd_zalloc(&mt_wheel, sizeof(*wheel) + slots * sizeof(struct rd_list));
+    struct timer_wheel *wheel =
+        rd_zalloc(&mt_wheel, sizeof(*wheel) + slots * sizeof(struct rd_list));
 
     wheel->loop = loop;
     wheel->key = key;

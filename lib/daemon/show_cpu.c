@@ -8,7 +8,9 @@
 /* In the order of enum event_kind's bits. */
 static const char kind_letters[] = "RWTEX";
 
-enum { ALL_KINDS = 31 };
+enum {
+    ALL_KINDS = 31
+};
 
 struct cpu_report {
     struct loop_report base;

@@ -4,7 +4,9 @@
 #include <string.h>
 
 /* The top object and its array of loops. */
-enum { LOOPS_DEPTH = 2 };
+enum {
+    LOOPS_DEPTH = 2
+};
 
 RD_CLI_GLOSSARY(event_words, "thread: Event loop information\n"
                              "event: Event loop information\n");

@@ -69,7 +69,8 @@ static void print_type(struct rd_cli *cli, const struct rd_mtype_stats *type, bo
     char size[24] = "variable";
 
     if (starts_group)
-        rd_cli_printf(cli, "--- qmem %s ---\n%-30s: Current#   Size       Total     Max#  MaxBytes\n",
+        rd_cli_printf(cli,
+                      "--- qmem %s ---\n%-30s: Current#   Size       Total     Max#  MaxBytes\n",
                       type->group, "Type");
     if (!type->size_varies)
         snprintf(size, sizeof(size), "%6zu", type->size);
@@ -125,11 +126,11 @@ static void json_table(struct rd_json *json, const struct rd_hash_stats *table)
 
 static void print_table(struct rd_cli *cli, const struct rd_hash_stats *table)
 {
-    rd_cli_printf(cli, "%-30s %7zu %9zu %9zu %5.0f%% %5.2f %5.2f %13u%s\n", table->name,
-                  table->tables, table->buckets, table->entries,
-                  100 * show_ratio(table->empty_buckets, table->buckets),
-                  show_ratio(table->entries, table->buckets), table->deviation, table->longest_chain,
-                  table->longest_chain == RD_HASH_LONGEST_REPORTED ? "+" : "");
+    rd_cli_printf(
+        cli, "%-30s %7zu %9zu %9zu %5.0f%% %5.2f %5.2f %13u%s\n", table->name, table->tables,
+        table->buckets, table->entries, 100 * show_ratio(table->empty_buckets, table->buckets),
+        show_ratio(table->entries, table->buckets), table->deviation, table->longest_chain,
+        table->longest_chain == RD_HASH_LONGEST_REPORTED ? "+" : "");
 }
 
 RD_COMMAND(show_hashtables, "view", "show hashtable [statistics] [json]",
@@ -142,8 +143,8 @@ RD_COMMAND(show_hashtables, "view", "show hashtable [statistics] [json]",
     if (json)
         rd_json_array(json, "hashTables");
     else
-        rd_cli_printf(cli, "%-30s %7s %9s %9s %6s %5s %5s %13s\n", "Hash table", "Tables", "Buckets",
-                      "Entries", "Empty", "Load", "SD", "Longest chain");
+        rd_cli_printf(cli, "%-30s %7s %9s %9s %6s %5s %5s %13s\n", "Hash table", "Tables",
+                      "Buckets", "Entries", "Empty", "Load", "SD", "Longest chain");
     while (rd_hash_stats_next(table.name, &table)) {
         if (json)
             json_table(json, &table);

@@ -6,7 +6,9 @@
 
 #include "lib/daemon/show_loops.h"
 
-enum { SLOTS_PER_PART = 64 };
+enum {
+    SLOTS_PER_PART = 64
+};
 
 struct poll_report {
     struct loop_report base;

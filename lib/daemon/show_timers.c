@@ -8,7 +8,9 @@
 
 RD_MTYPE(mt_listing, "event", "Timer listing");
 
-enum { MAX_LISTED = 5000 };
+enum {
+    MAX_LISTED = 5000
+};
 
 struct listed_timer {
     int64_t deadline;
@@ -64,7 +66,8 @@ static bool write_timers(struct loop_report *report, struct event_loop *loop)
         rd_json_uint(report->json, "count", loop->timers.count);
         rd_json_array(report->json, "timers");
     }
-    for (const struct listed_timer *at = listing->timers; at < listing->timers + listing->count; at++)
+    for (const struct listed_timer *at = listing->timers; at < listing->timers + listing->count;
+         at++)
         write_timer(report, event_callbacks[at->callback].name,
                     RD_MAX(at->deadline - now, 0) / EVENT_MSEC);
     if (!report->json && listing->count < loop->timers.count)

@@ -55,20 +55,23 @@ static bool write_queues(struct loop_report *report, struct event_loop *loop)
         const struct callback_stats *job = &loop->stats.rows[id];
 
         if (job->is_job)
-            write_row(report, &(struct queue_row){event_callbacks[id].name, true, false, 0, job->active,
-                                                  job->invoked, job->yields, job->most_items, job->items});
+            write_row(report,
+                      &(struct queue_row){event_callbacks[id].name, true, false, 0, job->active,
+                                          job->invoked, job->yields, job->most_items, job->items});
     }
     return false;
 }
 
 RD_COMMAND(show_work_queues, "view", "show work-queues [json]", "Work queues and jobs\n")
 {
-    static const struct loop_report_kind kind = {NULL, write_queues, NULL, sizeof(struct loop_report)};
+    static const struct loop_report_kind kind = {NULL, write_queues, NULL,
+                                                 sizeof(struct loop_report)};
     struct rd_json *json = show_open_json(cli, args);
 
     if (!json)
-        rd_cli_printf(cli, "      List (ms)   Q. Runs   Yields       Cycle Counts   \n"
-                           "P    Items  Hold    Total    Total    Best  Gran.    Total   Avg. Name\n");
+        rd_cli_printf(cli,
+                      "      List (ms)   Q. Runs   Yields       Cycle Counts   \n"
+                      "P    Items  Hold    Total    Total    Best  Gran.    Total   Avg. Name\n");
     loop_report_start(cli, &kind, json);
     return RD_CLI_LATER;
 }

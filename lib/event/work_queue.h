@@ -43,7 +43,8 @@ struct work_queue {
 
 /* An empty, unplugged queue. `name`, for `show work-queues`, is copied. */
 struct work_queue *work_queue_new(struct event_loop *loop, const char *name);
-/* Removes the items, frees the queue and clears the pointer. The queue's own functions may call it. */
+/* Removes the items, frees the queue and clears the pointer. The queue's own functions may call it.
+ */
 void work_queue_free_and_null(struct work_queue **queue);
 /* Appends an item, which is not NULL. */
 void work_queue_add(struct work_queue *queue, void *item);
