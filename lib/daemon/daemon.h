@@ -5,8 +5,8 @@
  *     static const struct rd_daemon_info info = {.name = "echod", .create = ..., .destroy = ...};
  *     int main(int argc, char **argv) { return rd_daemon_main(&info, argc, argv); }
  *
- * The order is: flags, fork, privilege drop, loop, create(), modules' load(), the configuration
- * file, start(), modules' start(), the CLI socket, the loop; then modules' stop() and destroy().
+ * The order is: flags, fork, loop, create(), modules' load(), the configuration file, start(),
+ * modules' start(), the CLI socket, privilege drop, the loop; then modules' stop() and destroy().
  * Under -C nothing between the configuration file and modules' stop() happens.
  */
 #ifndef RONDO_DAEMON_DAEMON_H
@@ -17,7 +17,6 @@
 RD_BEGIN_DECLS
 
 struct rd_daemon;
-struct rd_nb_model;
 
 /* A flag of the daemon's own. */
 struct rd_option {
@@ -36,7 +35,6 @@ struct rd_daemon_info {
     const char *version;             /* the library's, if NULL */
     const char *summary;             /* a line for --help */
     const struct rd_option *options; /* ends with a NULL name */
-    const struct rd_nb_model *model; /* its configuration: see <rondo/northbound/model.h> */
     uint64_t capabilities;           /* kept under -u: 1ULL << CAP_NET_BIND_SERVICE | ... */
     bool many_descriptors;           /* raise the soft descriptor limit to the hard one */
 

@@ -1,0 +1,309 @@
+/* From a line to its handler: cleaning, the search through enclosing modes, and error messages. */
+#include <string.h>
+
+#include "lib/cli/session_private.h"
+#include "lib/cli/text.h"
+
+#define QUOTED 160 /* bytes of a line that an error repeats */
+#define HINTS 6    /* an error lists what was expected if there are no more choices than this */
+
+struct search {
+    struct mismatch result;
+    const char *const *word;
+    unsigned count;
+    unsigned fitted; /* the most words that any mode understood */
+    unsigned depth;  /* of that mode */
+    bool in_enable;  /* after `do` */
+};
+
+/* Splits a line into words, unless it cannot be a command at all. */
+static enum rd_cli_status read_words(struct rd_cli *cli, const char *line, size_t size,
+                                     struct cli_words *words)
+{
+    words->count = 0;
+    rd_buf_clear(&cli->line);
+    if (size > RD_CLI_MAX_LINE)
+        return rd_cli_fail(cli, "The line is longer than %d bytes", RD_CLI_MAX_LINE);
+    if (!cli_text_append_line(&cli->line, line, size))
+        return rd_cli_fail(cli, "The line is neither UTF-8 nor Windows-1252");
+
+    char *text = (char *)rd_buf_text(&cli->line), *at = text;
+
+    while (cli_space_size(at))
+        at += cli_space_size(at);
+    if (*at == '!' || *at == '#')
+        return RD_CLI_OK;
+    for (; at < text + cli->line.size; at++)
+        if (((uint8_t)*at < ' ' || *at == 0x7f) && !cli_space_size(at))
+            return rd_cli_fail(cli, "Control character 0x%02x in column %td", *at, at - text + 1);
+    if (!cli_split(text, words))
+        return rd_cli_fail(cli, "The line has more than %d words", CLI_MAX_WORDS);
+    return RD_CLI_OK;
+}
+
+static bool try_mode(struct search *search, const struct rd_cli_mode *mode, unsigned depth,
+                     struct rd_args *args)
+{
+    struct mismatch result = cli_match(mode, search->word, search->count, args);
+    /* An ambiguous line fits to its end, whichever word is in doubt. */
+    unsigned fitted = result.status == RD_CLI_AMBIGUOUS ? search->count : result.word;
+
+    if (!result.status || fitted > search->fitted) {
+        search->result = result;
+        search->fitted = fitted;
+        search->depth = depth;
+    }
+    return !result.status;
+}
+
+static bool is_spelled_out(const struct rd_args *args)
+{
+    for (unsigned i = 0; i < args->count; i++)
+        if (args->token[i]->kind == TOKEN_KEYWORD &&
+            strcmp(args->token[i]->text, args->word[i]) != 0)
+            return false;
+    return true;
+}
+
+/* Tries the blocks that are open, innermost first. */
+static bool try_blocks(const struct rd_cli *cli, struct search *search, struct rd_args *args,
+                       bool shortened_foreign)
+{
+    for (unsigned depth = cli->depth; depth > DEPTH_CONFIG; depth--) {
+        const struct rd_cli_mode *mode = cli->levels[depth].mode;
+        struct search trial = *search;
+
+        if (!try_mode(&trial, mode, depth, args)) {
+            if (trial.result.status != RD_CLI_AMBIGUOUS || !cli_mode_is_foreign(mode))
+                *search = trial;
+        } else if (shortened_foreign || !cli_mode_is_foreign(mode) || is_spelled_out(args)) {
+            *search = trial;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Our own commands come first, even where they only fit the start of the line. */
+static bool try_top(const struct rd_cli *cli, struct search *search, struct rd_args *args)
+{
+    struct search foreign = *search;
+
+    if (try_mode(search, &cli_config_mode, DEPTH_CONFIG, args))
+        return true;
+
+    unsigned known = cli_match(&cli_config_mode, search->word, search->count, args).word;
+
+    if (cli->guest || !try_mode(&foreign, cli_foreign_top, DEPTH_CONFIG, args) ||
+        !cli_foreign_claims(args, known))
+        return false;
+    *search = foreign;
+    return true;
+}
+
+/* Finds the command in the current mode, or else in each enclosing one. */
+static struct search find_command(const struct rd_cli *cli, const struct cli_words *words,
+                                  struct rd_args *args)
+{
+    struct search search = {.result = {RD_CLI_UNKNOWN},
+                            .word = words->word,
+                            .count = words->count,
+                            .depth = cli->depth};
+
+    if (!strcmp(words->word[0], "do") && !cli->batch.file) {
+        search.word++;
+        search.count--;
+        search.in_enable = true;
+    }
+    if (search.in_enable || cli->depth < DEPTH_CONFIG) {
+        unsigned depth = RD_MIN(cli->depth, DEPTH_ENABLE);
+
+        try_mode(&search, cli->levels[depth].mode, depth, args);
+        return search;
+    }
+    /* Another daemon's line may be shortened only as a last resort: `router` is not `router-id`. */
+    if (!try_blocks(cli, &search, args, false) && !try_top(cli, &search, args) &&
+        strcmp(search.word[0], "router") != 0 && search.fitted <= 1)
+        try_blocks(cli, &search, args, true);
+    return search;
+}
+
+static void quote(struct rd_buf *out, const char *const *word, unsigned count)
+{
+    size_t limit = out->size + QUOTED;
+
+    cli_join(out, word, count);
+    if (out->size <= limit)
+        return;
+    for (out->size = limit; (out->data[out->size] & 0xc0) == 0x80; out->size--)
+        continue;
+    rd_buf_puts(out, "...");
+}
+
+static void print_expected(struct rd_buf *out, const struct state *state)
+{
+    if (!state || state->edge_count > HINTS)
+        return;
+
+    unsigned count = state->edge_count + !!state->end_count;
+
+    for (unsigned i = 0; i < count; i++)
+        rd_buf_printf(out, "%s%s",
+                      !i              ? "; expected "
+                      : i + 1 < count ? ", "
+                                      : " or ",
+                      i < state->edge_count ? state->edges[i].token.text : "the end of the line");
+}
+
+/* The first line is FRR's, which scripts look for. */
+static enum rd_cli_status explain(struct rd_cli *cli, const struct search *search)
+{
+    const struct mismatch *result = &search->result;
+    bool incomplete = result->status == RD_CLI_INCOMPLETE;
+    bool ambiguous = result->status == RD_CLI_AMBIGUOUS;
+
+    rd_cli_printf(cli, "%% %s: ",
+                  incomplete  ? "Command incomplete"
+                  : ambiguous ? "Ambiguous command"
+                              : "Unknown command");
+    quote(&cli->out, search->word, search->count);
+    if (search->count && (result->word || cli->batch.file)) {
+        rd_cli_printf(cli, "\n%% %s \"",
+                      incomplete  ? "Something must follow"
+                      : ambiguous ? "Several keywords start with"
+                                  : "Unexpected");
+        quote(&cli->out, &search->word[result->word - incomplete], 1);
+        rd_buf_put8(&cli->out, '"');
+        print_expected(&cli->out, result->word ? result->state : NULL);
+    }
+    rd_buf_put8(&cli->out, '\n');
+    return result->status;
+}
+
+/*
+ * A failed line leaves the mode alone, unless it was to open a block like the current one: then
+ * that block's lines must not land in this one.
+ */
+static void after_failure(struct rd_cli *cli, const struct search *search, const char *keyword)
+{
+    if (cli->batch.kind && search->depth < cli->depth && !search->in_enable &&
+        !strcmp(cli->levels[search->depth + 1].opener, keyword))
+        cli->depth = search->depth;
+}
+
+static enum rd_cli_status run_handler(struct rd_cli *cli, const struct search *search,
+                                      struct rd_args *args)
+{
+    unsigned depth = cli->depth;
+    struct joined *joined = NULL;
+
+    args->joined = &joined;
+    cli->keyword = args->token[0]->text;
+    cli->entered = false;
+    if (!search->in_enable)
+        cli->depth = search->depth;
+
+    enum rd_cli_status status = args->command->handler(cli, args);
+
+    if (status > RD_CLI_WARNING && status != RD_CLI_LATER && !cli->entered &&
+        cli->depth == search->depth) {
+        cli->depth = depth;
+        after_failure(cli, search, cli->keyword);
+    }
+    cli->keyword = NULL;
+    cli_args_free_joined(joined);
+    return status;
+}
+
+/* What comes along when a configuration is copied from a terminal. */
+static bool is_pasted_header(const struct cli_words *words)
+{
+    const char *first = words->word[0], *second = words->count > 1 ? words->word[1] : "";
+    size_t size = strlen(first);
+
+    return (!strcmp(first, "Building") && !strncmp(second, "configuration", 13)) ||
+           (!strcmp(first, "Current") && !strncmp(second, "configuration", 13)) ||
+           (first[size - 1] == '#' && (!*second || !strncmp(second, "sh", 2) || *second == 'w'));
+}
+
+/*
+ * Other daemons have more commands than we list. An indented line in one of their blocks, which no
+ * mode takes for its own, is taken for one of them.
+ */
+static bool seems_foreign(const struct rd_cli *cli, const struct search *search, const char *line)
+{
+    return cli->batch.kind && cli_mode_is_foreign(cli->levels[cli->depth].mode) &&
+           cli_space_size(line) && search->result.status == RD_CLI_UNKNOWN &&
+           search->result.word <= 1u + !strcmp(search->word[0], "no") &&
+           strcmp(search->word[0], "router") != 0;
+}
+
+enum rd_cli_status cli_run_line(struct rd_cli *cli, const char *line, size_t size)
+{
+    struct cli_words words;
+    struct rd_args args;
+    enum rd_cli_status status = read_words(cli, line, size, &words);
+
+    cli->matched_depth = cli->depth;
+    if (status || !words.count)
+        return status;
+    if ((cli->depth < DEPTH_CONFIG || !strcmp(words.word[0], "do")) && !cli->batch.file &&
+        (status = cli_filter_begin(cli, &words)))
+        return status;
+
+    struct search search = find_command(cli, &words, &args);
+
+    if (!search.result.status) {
+        cli->matched_depth = search.depth;
+        return run_handler(cli, &search, &args);
+    }
+    if (cli->depth >= DEPTH_CONFIG && is_pasted_header(&words))
+        return RD_CLI_OK;
+    if (search.count && seems_foreign(cli, &search, line)) {
+        cli_foreign_keep(cli, words.word, words.count);
+        return rd_cli_warn(cli, "\"%.*s\" is not known here; the line is kept for another daemon",
+                           QUOTED, search.word[search.result.word]);
+    }
+    after_failure(cli, &search, words.word[0]);
+    return explain(cli, &search);
+}
+
+void cli_start_line(struct rd_cli *cli, const char *line, size_t size)
+{
+    size_t at = cli->out.size;
+    bool in_batch = cli->batch.kind;
+
+    cli_begin(cli);
+    cli->batch.line += in_batch;
+
+    enum rd_cli_status status = cli_run_line(cli, line, size);
+
+    if (in_batch && status != RD_CLI_LATER)
+        cli_batch_reply(cli, at, status);
+    cli_began(cli, status);
+}
+
+enum rd_cli_status rd_cli_execute(struct rd_cli *cli, const char *line)
+{
+    cli_start_line(cli, line, strlen(line));
+    return cli_drive(cli);
+}
+
+enum rd_cli_status cli_probe(struct rd_cli *cli, const char *line)
+{
+    struct joined *joined = NULL;
+    struct cli_words words;
+    struct rd_args args;
+    enum rd_cli_status status = read_words(cli, line, strlen(line), &words);
+
+    if (status || !words.count || (status = cli_filter_begin(cli, &words)))
+        return status;
+    cli_filter_end(cli);
+    status = find_command(cli, &words, &args).result.status;
+    if (!status) {
+        args.joined = &joined;
+        rd_buf_puts(&cli->out, rd_args_line(&args));
+        cli_args_free_joined(joined);
+    }
+    return status;
+}

@@ -1,0 +1,29 @@
+/*
+ * The vty protocol. A request is a line and a NUL. A reply is text, a NUL, a state, two NULs and
+ * a status byte; with an empty state that is exactly FRR's protocol.
+ *
+ * rondo-vtysh has no grammar of its own, so it starts with VTY_HELLO. From then on the state is
+ * "MATCHED DEPTH PROMPT": the depth of the mode that understood the line, the session's depth
+ * now, and its prompt. It may send several requests without waiting.
+ */
+#ifndef RONDO_CLI_PROTOCOL_H
+#define RONDO_CLI_PROTOCOL_H
+
+enum cli_depth {
+    DEPTH_VIEW,
+    DEPTH_ENABLE,
+    DEPTH_CONFIG,
+};
+
+/* Each is followed by a space and its argument. */
+#define VTY_PREFIX "XRONDO_"
+#define VTY_HELLO VTY_PREFIX "hello"     /* `guest` and `last`, as they apply */
+#define VTY_HELP VTY_PREFIX "help"       /* a partial line: see cli_help() */
+#define VTY_PROBE VTY_PREFIX "probe"     /* a line: see cli_probe() */
+#define VTY_TOP VTY_PREFIX "top"         /* leave any block, but not configuration mode */
+#define VTY_FILE VTY_PREFIX "file"       /* the name of the batch's file */
+#define VTY_LINE VTY_PREFIX "line"       /* a line of that file: its number, a space, its text */
+#define VTY_CANCEL VTY_PREFIX "cancel"   /* cuts short the enable-mode command before it */
+#define VTY_MONITOR VTY_PREFIX "monitor" /* after the reply, the connection carries the log */
+
+#endif

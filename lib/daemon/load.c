@@ -1,0 +1,122 @@
+/* Reading the configuration file: at start-up, under -C, and in slices on SIGHUP. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "lib/cli/session_private.h"
+#include "lib/cli/text.h"
+#include "lib/daemon/daemon_private.h"
+
+/* Passes on the whole lines of what the loader has said. */
+static void report(struct rd_daemon *daemon)
+{
+    struct rd_cli *cli = daemon->loader;
+    /* The reply to the line in hand is not yet in its final form. */
+    size_t size = cli->batch.owes_reply ? cli->batch.reply_at : cli->out.size;
+    /* Whoever starts a daemon hears of its mistakes, wherever the log goes. */
+    bool unseen = !daemon->serving && rd_log_level(RD_LOG_STDERR) < LOG_ERR &&
+                  rd_log_level(RD_LOG_STDOUT) < LOG_ERR;
+    const char *line = rd_buf_text(&cli->out), *end = line + size, *newline;
+
+    for (; line < end && (newline = memchr(line, '\n', end - line)); line = newline + 1) {
+        int length = newline - line;
+
+        if (!daemon->flags.check)
+            rd_log(memmem(line, length, ": note: ", 8) ? LOG_WARNING : LOG_ERR, "%.*s", length,
+                   line);
+        if (daemon->flags.check || unseen)
+            fprintf(stderr, "%.*s\n", length, line);
+    }
+    size -= end - line;
+    rd_buf_consume(&cli->out, size);
+    cli->batch.reply_at -= cli->batch.owes_reply ? size : 0;
+    cli->ready = 0;
+}
+
+void daemon_stop_loading(struct rd_daemon *daemon)
+{
+    event_job_stop(daemon->loop, &daemon->reload_job);
+    rd_cli_free(daemon->loader);
+    daemon->loader = NULL;
+}
+
+static bool reload_slice(struct event_job *job);
+
+bool daemon_load_config(struct rd_daemon *daemon)
+{
+    const char *path = rd_buf_text(&daemon->config_path);
+    const struct daemon_flags *flags = &daemon->flags;
+    struct rd_buf text = {0};
+    struct stat status;
+    /* Without a file there is still a batch, since the first commit applies the defaults. */
+    bool absent = !flags->config_file && !flags->check && stat(path, &status);
+    const char *error = absent ? NULL : cli_text_read(path, &text);
+
+    if (error) {
+        rd_buf_free(&text);
+        return rd_daemon_fail(daemon, "cannot read %s: %s", path, error);
+    }
+    event_job_init(&daemon->reload_job, reload_slice);
+    daemon->loader = rd_cli_new(daemon->loop, daemon->instance, daemon->settings);
+    cli_start_text(daemon->loader, path, &text, NULL,
+                   flags->check ? RD_BATCH_CHECK : RD_BATCH_MERGE);
+    while (cli_drive(daemon->loader) == RD_CLI_LATER)
+        event_loop_run_once(daemon->loop, true);
+
+    bool accepted = rd_cli_status(daemon->loader) == RD_CLI_OK;
+
+    report(daemon);
+    daemon_stop_loading(daemon);
+    return accepted || !flags->check;
+}
+
+static bool reload_slice(struct event_job *job)
+{
+    struct rd_daemon *daemon = rd_container_of(job, struct rd_daemon, reload_job);
+    struct rd_cli *cli = daemon->loader;
+    bool more;
+
+    while ((more = cli_advance(cli)) && !event_job_should_yield(daemon->loop))
+        continue;
+    report(daemon);
+    if (cli->busy)
+        return more;
+    if (rd_cli_status(cli) == RD_CLI_OK)
+        rd_log_notice("reloaded %s", rd_buf_text(&daemon->config_path));
+    else
+        rd_log_warn("reloaded %s, except as said above", rd_buf_text(&daemon->config_path));
+    daemon_stop_loading(daemon);
+    daemon_notify("READY=1");
+    if (daemon->reload_again)
+        daemon_reload(daemon);
+    return false;
+}
+
+static void resume_reload(struct rd_cli *cli)
+{
+    struct rd_daemon *daemon = cli->driver;
+
+    event_job_start(daemon->loop, &daemon->reload_job);
+}
+
+void daemon_reload(struct rd_daemon *daemon)
+{
+    const char *path = rd_buf_text(&daemon->config_path);
+    struct rd_buf text = {0};
+    const char *error;
+
+    daemon->reload_again = daemon->loader;
+    if (daemon->reload_again)
+        return;
+    if ((error = cli_text_read(path, &text))) {
+        rd_log_error("cannot reload %s: %s; the configuration is unchanged", path, error);
+        rd_buf_free(&text);
+        return;
+    }
+    daemon_notify("RELOADING=1\nMONOTONIC_USEC=%lld", (long long)rd_to_usec(rd_monotonic()));
+    daemon->loader = rd_cli_new(daemon->loop, daemon->instance, daemon->settings);
+    daemon->loader->wake = resume_reload;
+    daemon->loader->driver = daemon;
+    cli_start_text(daemon->loader, path, &text, NULL, RD_BATCH_REPLACE);
+    resume_reload(daemon->loader);
+}

@@ -1,0 +1,113 @@
+/* `-f`: sends a file as one batch, so that each daemon validates and commits it once. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/cli/text.h"
+#include "vtysh/shell.h"
+
+/* Lines in flight to a lone daemon. Their replies fit in its buffers, so neither side can jam. */
+#define WINDOW_LINES 256
+#define WINDOW_BYTES 32768
+
+struct loader {
+    struct shell *shell;
+    const char *path;
+    struct link *lone;
+    unsigned in_flight;
+    int failure; /* the status of the last line that failed */
+};
+
+static void note(struct loader *loader, int status)
+{
+    if (status > RD_CLI_WARNING && loader->failure != STATUS_LOST)
+        loader->failure = status;
+}
+
+static void collect_replies(struct loader *loader)
+{
+    for (; loader->in_flight; loader->in_flight--) {
+        note(loader, link_reply(loader->lone, NULL));
+        fputs(rd_buf_text(&loader->lone->text), stderr);
+    }
+}
+
+static void send_line(struct loader *loader, unsigned number, const char *line, size_t size)
+{
+    struct rd_buf request = {0};
+
+    rd_buf_decimal(&request, number);
+    rd_buf_put8(&request, ' ');
+
+    size_t start = request.size;
+
+    rd_buf_append(&request, line, RD_MIN(size, RD_CLI_MAX_LINE + 1));
+
+    const char *text = rd_buf_text(&request);
+
+    if (strlen(text) < request.size) {
+        collect_replies(loader);
+        fprintf(stderr, "%s:%u: Control character 0x00\n", loader->path, number);
+        note(loader, RD_CLI_UNKNOWN);
+    } else if (loader->lone) {
+        link_queue(loader->lone, VTY_LINE, text);
+        if (++loader->in_flight == WINDOW_LINES || loader->lone->out.size > WINDOW_BYTES)
+            collect_replies(loader);
+    } else {
+        /* With one of FRR's daemons among them, no line may carry its number. */
+        bool plain = false;
+
+        for_each_link (link, loader->shell)
+            plain |= !link->is_rondo;
+        note(loader, shell_configure(loader->shell, plain ? NULL : VTY_LINE,
+                                     plain ? text + start : text, stderr));
+    }
+    rd_buf_free(&request);
+}
+
+static void tell_all(struct loader *loader, const char *line)
+{
+    for_each_link (link, loader->shell) {
+        note(loader, link_ask(link, NULL, line));
+        fputs(rd_buf_text(&link->text), stderr);
+    }
+}
+
+static void send_text(struct loader *loader, struct rd_buf *text)
+{
+    size_t whole;
+
+    for_each_link (link, loader->shell) {
+        link->depth = DEPTH_CONFIG;
+        if (link->is_rondo)
+            link_ask(link, VTY_FILE, loader->path);
+    }
+    for (unsigned number = 1; text->size && loader->failure != STATUS_LOST; number++) {
+        send_line(loader, number, (const char *)text->data, cli_text_line(text, &whole));
+        rd_buf_consume(text, whole);
+    }
+    collect_replies(loader);
+    tell_all(loader, "XFRR_end_configuration");
+    tell_all(loader, "end");
+}
+
+int shell_load(struct shell *shell, const char *path)
+{
+    struct loader loader = {.shell = shell, .path = path};
+    struct rd_buf text = {0};
+    const char *error = cli_text_read(strcmp(path, "-") ? path : "/dev/stdin", &text);
+
+    if (error) {
+        fprintf(stderr, "%% Can't read configuration file %s: %s\n", path, error);
+        rd_buf_free(&text);
+        return EXIT_FAILURE;
+    }
+    if (shell->count == 1 && shell->links->is_rondo)
+        loader.lone = shell->links;
+    tell_all(&loader, "configure terminal");
+    if (!loader.failure)
+        tell_all(&loader, "XFRR_start_configuration");
+    if (!loader.failure)
+        send_text(&loader, &text);
+    rd_buf_free(&text);
+    return loader.failure == STATUS_LOST ? EXIT_FAILURE : loader.failure;
+}

@@ -1,0 +1,182 @@
+/* rondo-vtysh: its flags, and commands from them or from a pipe. */
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/daemon/paths.h"
+#include "vtysh/shell.h"
+
+static const char usage[] =
+    "Usage: rondo-vtysh [OPTION...]\n"
+    "The shell for Rondo's daemons. With no -c or -f, it reads commands from standard input.\n"
+    "\n"
+    "  -c, --command LINE     Run LINE; may be repeated\n"
+    "  -f, --inputfile FILE   Apply the configuration in FILE, as one transaction\n"
+    "  -d, --daemon NAME      Talk only to this daemon\n"
+    "      --vty_socket DIR   Find the daemons' sockets in DIR\n"
+    "  -N, --pathspace NAME   Use a subfolder of the default folder\n"
+    "  -E, --echo             Print the prompt and the line before each -c\n"
+    "  -n, --noerror          Carry on after an error, and exit 0\n"
+    "  -u, --user             Start in view mode\n"
+    "  -w, --writeconfig      Run `write memory` last\n"
+    "      --config_dir DIR   Accepted: the shell has no configuration file\n"
+    "  -v, --version          Print the version and exit\n"
+    "  -h, --help             Print this help and exit\n";
+
+enum {
+    VTY_SOCKET = 256,
+    CONFIG_DIR
+};
+
+static const struct option options[] = {
+    {"command", required_argument, NULL, 'c'},
+    {"inputfile", required_argument, NULL, 'f'},
+    {"daemon", required_argument, NULL, 'd'},
+    {"vty_socket", required_argument, NULL, VTY_SOCKET},
+    {"pathspace", required_argument, NULL, 'N'},
+    {"echo", no_argument, NULL, 'E'},
+    {"noerror", no_argument, NULL, 'n'},
+    {"user", no_argument, NULL, 'u'},
+    {"writeconfig", no_argument, NULL, 'w'},
+    {"config_dir", required_argument, NULL, CONFIG_DIR},
+    {"version", no_argument, NULL, 'v'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+struct flags {
+    struct rd_buf commands, dir;
+    const char *file, *daemon, *pathspace;
+    bool echo, no_error, view_only, write;
+};
+
+#define CARRY_ON (-1)
+
+/* Returns CARRY_ON, or the exit status. */
+static int parse_flags(struct flags *flags, int argc, char **argv)
+{
+    for (int option; (option = getopt_long(argc, argv, "c:f:d:N:Enuwvh", options, NULL)) != -1;) {
+        switch (option) {
+        case 'c':
+            rd_buf_printf(&flags->commands, "%s\n", optarg);
+            break;
+        case 'f':
+            flags->file = optarg;
+            break;
+        case 'd':
+            flags->daemon = optarg;
+            break;
+        case VTY_SOCKET:
+            rd_buf_clear(&flags->dir);
+            rd_buf_puts(&flags->dir, optarg);
+            break;
+        case 'N':
+            flags->pathspace = optarg;
+            break;
+        case 'E':
+            flags->echo = true;
+            break;
+        case 'n':
+            flags->no_error = true;
+            break;
+        case 'u':
+            flags->view_only = true;
+            break;
+        case 'w':
+            flags->write = true;
+            break;
+        case CONFIG_DIR:
+            break;
+        case 'v':
+            return printf("rondo-vtysh version %s\n", RONDO_VERSION) < 0;
+        case 'h':
+            return fputs(usage, stdout) < 0;
+        default:
+            return EXIT_FAILURE;
+        }
+    }
+    if (optind == argc)
+        return CARRY_ON;
+    fprintf(stderr, "rondo-vtysh: unexpected \"%s\"; a command goes after -c\n", argv[optind]);
+    return EXIT_FAILURE;
+}
+
+static bool succeeds(struct shell *shell, const struct flags *flags, const char *line)
+{
+    if (flags->echo)
+        printf("%s%s\n", rd_buf_text(&shell_lead(shell)->prompt), line);
+    return shell_run(shell, line) <= RD_CLI_WARNING;
+}
+
+static int run_commands(struct shell *shell, struct flags *flags)
+{
+    char *rest = (char *)rd_buf_text(&flags->commands);
+
+    for (const char *line; !shell->quit && (line = strsep(&rest, "\n"));)
+        if (*line && !succeeds(shell, flags, line) && !flags->no_error)
+            return EXIT_FAILURE;
+    return EXIT_SUCCESS;
+}
+
+/* As at a terminal, an error does not stop the lines after it. */
+static int run_input(struct shell *shell, const struct flags *flags)
+{
+    int status = EXIT_SUCCESS;
+    char *line = NULL;
+    size_t room = 0;
+
+    while (!shell->quit && shell_lead(shell)->fd >= 0 && getline(&line, &room, stdin) >= 0) {
+        line[strcspn(line, "\r\n")] = '\0';
+        if (!succeeds(shell, flags, line))
+            status = EXIT_FAILURE;
+    }
+    free(line);
+    return status;
+}
+
+static int run(struct shell *shell, struct flags *flags)
+{
+    int status = EXIT_SUCCESS;
+
+    if (!flags->dir.size && !default_run_dir(&flags->dir, flags->pathspace)) {
+        fprintf(stderr, "rondo-vtysh: %s is not yours\n", rd_buf_text(&flags->dir));
+        return EXIT_FAILURE;
+    }
+    shell->view_only = flags->view_only;
+    if (!shell_connect(shell, rd_buf_text(&flags->dir), flags->daemon))
+        return EXIT_FAILURE;
+    if (flags->file)
+        status = shell_load(shell, flags->file);
+    if (flags->commands.size && !status)
+        status = run_commands(shell, flags);
+    if (flags->write && !status)
+        status = !succeeds(shell, flags, "do write memory");
+    if (flags->file || flags->commands.size || flags->write)
+        return status;
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+        return run_input(shell, flags);
+    shell_interact(shell);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    static struct shell shell;
+    struct flags flags = {0};
+    int status = parse_flags(&flags, argc, argv);
+
+    if (status == CARRY_ON) {
+        status = run(&shell, &flags);
+        if (flags.no_error)
+            status = EXIT_SUCCESS;
+    }
+    if (fflush(stdout) || ferror(stdout)) {
+        fputs("rondo-vtysh: the output could not be written\n", stderr);
+        status = EXIT_FAILURE;
+    }
+    shell_disconnect(&shell);
+    rd_buf_free(&flags.commands);
+    rd_buf_free(&flags.dir);
+    return status;
+}
