@@ -9,6 +9,8 @@
 
 RD_BEGIN_DECLS
 
+struct rd_nb_store;
+
 /* A larger file is refused. */
 #define RD_CONFIG_MAX_BYTES (256u << 20)
 
@@ -85,6 +87,9 @@ const char *rd_settings_domainname(const struct rd_settings *settings);
 bool rd_settings_datacenter(const struct rd_settings *settings);
 /* `frr version` as 100 * major + minor; 804 if none was given. */
 unsigned rd_settings_version(const struct rd_settings *settings);
+/* The instance's transactional store (see <rondo/northbound/store.h>), or NULL. Not owned. */
+struct rd_nb_store *rd_settings_store(const struct rd_settings *settings);
+void rd_settings_set_store(struct rd_settings *settings, struct rd_nb_store *store);
 
 RD_END_DECLS
 

@@ -18,6 +18,7 @@ RD_MTYPE(settings_memory, "cli", "Settings");
 
 struct rd_settings {
     struct kept_line *common, *foreign;
+    struct rd_nb_store *store;
     bool datacenter_by_default;
     char system_name[HOST_NAME_MAX + 1];
 };
@@ -45,6 +46,7 @@ struct rd_settings *cli_settings_successor(const struct rd_settings *settings)
 {
     struct rd_settings *successor = rd_settings_new();
 
+    successor->store = settings->store;
     successor->datacenter_by_default = settings->datacenter_by_default;
     return successor;
 }
@@ -60,6 +62,16 @@ void cli_settings_swap(struct rd_settings *a, struct rd_settings *b)
 struct kept_line *cli_settings_foreign(const struct rd_settings *settings)
 {
     return settings->foreign;
+}
+
+struct rd_nb_store *rd_settings_store(const struct rd_settings *settings)
+{
+    return settings->store;
+}
+
+void rd_settings_set_store(struct rd_settings *settings, struct rd_nb_store *store)
+{
+    settings->store = store;
 }
 
 void cli_settings_set_default_profile(struct rd_settings *settings, bool datacenter)
