@@ -75,6 +75,7 @@ static void write_part(struct event_loop *loop, void *state)
 {
     struct loop_report *report = state;
 
+    tasks_settle(loop);
     report->more = report->kind->write(report, loop);
     report->part++;
 }

@@ -8,6 +8,7 @@
 
 #include "lib/event/callbacks.h"
 #include "lib/event/descriptors.h"
+#include "lib/event/task_pool.h"
 #include "lib/event/timer_queue.h"
 
 enum {
@@ -80,6 +81,11 @@ struct loop_inbox {
     struct event_watch doorbell; /* an eventfd */
 };
 
+struct cancellation {
+    struct event *task;
+    struct event **ref;
+};
+
 struct event_loop {
     int64_t now;  /* of this round */
     int64_t mark; /* the latest reading of the real clock */
@@ -105,8 +111,9 @@ struct event_loop {
 
     struct rd_list queued_tasks, ready_tasks;
     size_t task_timers; /* how many of the timers are tasks */
-    struct event *spare_tasks;
-    unsigned spare_task_count;
+    struct task_pool task_pool;
+    unsigned cancelled_count;
+    struct cancellation cancelled[16]; /* still scheduled, until tasks_settle() */
 
     struct rd_list work_queues;
     struct loop_stats stats;
@@ -141,7 +148,7 @@ static inline int64_t loop_deadline(int64_t base, int64_t delay)
 }
 
 /* round.c */
-bool loop_has_work(const struct event_loop *loop);
+bool loop_has_work(struct event_loop *loop);
 /* Serves signals and other pthreads' requests. Called between callbacks. */
 void loop_serve_interrupts(struct event_loop *loop);
 /* Opens a round and returns when it has work, as far as is known without the kernel. */
@@ -172,6 +179,14 @@ void tasks_collect_io(struct event_loop *loop);
 void task_schedule(struct event_loop *loop, struct event *task);
 void tasks_run_ready(struct event_loop *loop);
 void tasks_free_all(struct event_loop *loop);
+void tasks_retire_cancelled(struct event_loop *loop);
+
+/* Completes the cancellations that were put off. Needed before anything looks at the tasks. */
+static inline void tasks_settle(struct event_loop *loop)
+{
+    if (rd_unlikely(loop->cancelled_count))
+        tasks_retire_cancelled(loop);
+}
 
 /* inbox.c */
 bool inbox_open(struct event_loop *loop);

@@ -30,8 +30,9 @@ static bool is_runnable(const struct event_loop *loop)
            atomic_load_explicit(&loop->inbox.has_mail, memory_order_relaxed);
 }
 
-bool loop_has_work(const struct event_loop *loop)
+bool loop_has_work(struct event_loop *loop)
 {
+    tasks_settle(loop);
     return has_descriptors(loop) || loop->timers.count || is_runnable(loop) || loop->keep_alive;
 }
 
@@ -45,6 +46,7 @@ void loop_serve_interrupts(struct event_loop *loop)
 
 int64_t loop_open_round(struct event_loop *loop)
 {
+    tasks_settle(loop);
     event_splice(&loop->ready_tasks, &loop->queued_tasks);
     if (loop->fds.change_count)
         fd_flush(loop);

@@ -9,11 +9,8 @@
  */
 #include <stdlib.h>
 
-#include <rondo/base/mem.h>
-
+#include "lib/base/mem_private.h"
 #include "lib/event/loop_private.h"
-
-RD_MTYPE(mt_task, "event", "Task");
 
 enum task_state {
     TASK_POSTED,
@@ -21,7 +18,6 @@ enum task_state {
     TASK_READY
 };
 enum {
-    MAX_SPARE_TASKS = 256,
     DEFAULT_YIELD_USEC = 10000,
     USEC_PER_SECOND = 1000000
 };
@@ -55,31 +51,15 @@ static bool claim_ref(struct event *task)
 {
     struct event *none = NULL;
 
-    return !task->ref || __atomic_compare_exchange_n(task->ref, &none, task, false,
-                                                     __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
-}
-
-/* The spare tasks are chained through `arg`. */
-static struct event *allocate(struct event_loop *loop)
-{
-    struct event *task = loop->spare_tasks;
-
-    if (!task)
-        return rd_alloc(&mt_task, sizeof(*task));
-    loop->spare_tasks = task->arg;
-    loop->spare_task_count--;
-    return task;
-}
-
-static void recycle(struct event_loop *loop, struct event *task)
-{
-    if (loop->spare_task_count >= MAX_SPARE_TASKS) {
-        rd_free(&mt_task, task);
-        return;
+    if (!task->ref)
+        return true;
+    /* A locked instruction waits for every store before it, cache misses included. */
+    if (mem_single_threaded()) {
+        *task->ref = task;
+        return true;
     }
-    task->arg = loop->spare_tasks;
-    loop->spare_tasks = task;
-    loop->spare_task_count++;
+    return __atomic_compare_exchange_n(task->ref, &none, task, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_ACQUIRE);
 }
 
 static struct event **io_place(struct event_loop *loop, const struct event *task)
@@ -111,7 +91,7 @@ static void retire(struct event_loop *loop, struct event *task)
     }
     if (task->ref)
         __atomic_store_n(task->ref, NULL, __ATOMIC_RELEASE);
-    recycle(loop, task);
+    task_recycle(loop, task);
 }
 
 static void enter_slot(struct event_loop *loop, struct event *task)
@@ -166,7 +146,7 @@ static void post(struct event_loop *loop, struct event *task)
         task = NULL;
     }
     pthread_mutex_unlock(&loop->inbox.lock);
-    rd_free(&mt_task, task);
+    task_free_shared(task);
 }
 
 static void fill(struct event *task, struct event_loop *loop, event_task_callback *fn, void *arg,
@@ -192,7 +172,7 @@ static void add(struct event_loop *loop, event_task_callback *fn, void *arg, enu
         return;
 
     bool is_owner = loop_is_owner(loop);
-    struct event *task = is_owner ? allocate(loop) : rd_alloc(&mt_task, sizeof(*task));
+    struct event *task = is_owner ? task_alloc(loop, kind == EVENT_KIND_TIMER) : task_alloc_shared();
 
     fill(task, loop, fn, arg, kind, name);
     task->ref = ref;
@@ -206,7 +186,7 @@ static void add(struct event_loop *loop, event_task_callback *fn, void *arg, enu
     else if (claim_ref(task))
         task_schedule(loop, task);
     else
-        recycle(loop, task);
+        task_recycle(loop, task);
 }
 
 void event_add_read_named(struct event_loop *loop, event_task_callback *fn, void *arg, int fd,
@@ -303,6 +283,7 @@ void tasks_collect_io(struct event_loop *loop)
 static bool take_ready(struct event_loop *loop, struct event *out)
 {
     loop_serve_interrupts(loop);
+    tasks_settle(loop);
     if (rd_list_empty(&loop->ready_tasks))
         return false;
 
@@ -390,12 +371,58 @@ int event_should_yield(struct event *task)
     return rd_monotonic().ns - slice->started > rd_usec(task->yield_usec).ns;
 }
 
+void tasks_retire_cancelled(struct event_loop *loop)
+{
+    unsigned count = loop->cancelled_count;
+
+    loop->cancelled_count = 0;
+    for (unsigned i = 0; i < count; i++) {
+        __builtin_prefetch(loop->cancelled[i].task->core.link.next, 1);
+        __builtin_prefetch(loop->cancelled[i].task->core.link.prev, 1);
+    }
+    for (unsigned i = 0; i < count; i++) {
+        struct event *task = loop->cancelled[i].task;
+
+        /* The ref that was passed has been cleared, and may be in use again, or gone. */
+        if (task->ref == loop->cancelled[i].ref || load_ref(task->ref) != task)
+            task->ref = NULL;
+        retire(loop, task);
+    }
+}
+
+/* One of a crowd of timers is not in the cache. Retiring several together overlaps the misses. */
+static void cancel_in_batch(struct event_loop *loop, struct event *task, struct event **ref)
+{
+    rd_assert(loop_is_owner(loop));
+    if (loop->cancelled_count == RD_COUNT(loop->cancelled))
+        tasks_retire_cancelled(loop);
+    __builtin_prefetch(task, 1);
+    __builtin_prefetch(&task->state, 1);
+    __atomic_store_n(ref, NULL, __ATOMIC_RELEASE);
+    /* It may have been cancelled already, through a copy of its ref. */
+    for (unsigned i = 0; i < loop->cancelled_count; i++) {
+        if (loop->cancelled[i].task == task) {
+            if (task->ref == ref)
+                task->ref = NULL;
+            return;
+        }
+    }
+    loop->cancelled[loop->cancelled_count++] = (struct cancellation){task, ref};
+}
+
 void event_cancel(struct event **ref)
 {
     struct event *task = load_ref(ref);
 
     if (!task)
         return;
+
+    struct event_loop *crowded = task_paged_loop(task);
+
+    if (crowded) {
+        cancel_in_batch(crowded, task, ref);
+        return;
+    }
     rd_assert(loop_is_owner(task->master));
     if (rd_unlikely(task->state == TASK_POSTED)) {
         inbox_take_tasks(task->master);
@@ -425,6 +452,7 @@ static void sweep_task(const struct sweep *sweep, struct event *task)
 
 static void sweep_ready(struct sweep *sweep)
 {
+    tasks_retire_cancelled(sweep->loop);
     rd_list_for_each_safe (node, &sweep->loop->queued_tasks) {
         sweep_task(sweep, task_of(node));
     }
@@ -487,6 +515,5 @@ void tasks_free_all(struct event_loop *loop)
     inbox_take_tasks(loop);
     sweep_ready(&everything);
     sweep_waiting(&everything);
-    while (loop->spare_tasks)
-        rd_free(&mt_task, allocate(loop));
+    task_pool_free(&loop->task_pool);
 }

@@ -78,6 +78,13 @@ static void fire(struct event_loop *loop, struct event_watch *watch, unsigned re
     stats_leave(loop, &span, callback, ready);
 }
 
+/* The next watch, and with it its owner, can arrive while this callback is in the kernel. */
+static void prefetch_watch(const struct event_loop *loop, unsigned index)
+{
+    if (index < loop->fds.event_count)
+        __builtin_prefetch(loop->fds.slots[loop->fds.events[index].fd].watch);
+}
+
 bool watches_dispatch(struct event_loop *loop, bool low_priority)
 {
     bool passed_over = false;
@@ -99,6 +106,7 @@ bool watches_dispatch(struct event_loop *loop, bool low_priority)
         event->ready = 0;
         if (ready) {
             slot->fired++;
+            prefetch_watch(loop, i + 1);
             fire(loop, watch, ready);
         }
     }

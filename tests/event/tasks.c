@@ -161,6 +161,42 @@ static void cancel_event_ready_spares_what_is_waiting(void **state)
     assert_string_equal(trace(), "kd");
 }
 
+static unsigned crowd_fired;
+
+static void count_crowd_timer(struct event *task)
+{
+    assert_null(*(struct event **)EVENT_ARG(task));
+    crowd_fired++;
+    /* Its neighbour has the same deadline, so it is ready by now. */
+    event_cancel((struct event **)EVENT_ARG(task) + 1);
+}
+
+static void a_crowd_of_timers_cancels_as_exactly_as_a_few(void **state)
+{
+    enum { COUNT = 3 * TASK_CROWD };
+    struct event **refs = calloc(COUNT, sizeof(*refs));
+
+    for (int i = 0; i < COUNT; i++)
+        event_add_timer(loop, note_arg, "x", 9000, &refs[i]);
+    for (int i = 0; i < COUNT; i++) {
+        event_cancel(&refs[i]);
+        assert_null(refs[i]);
+        event_add_timer_msec(loop, count_crowd_timer, &refs[i], i / 2, &refs[i]);
+    }
+
+    struct event **short_lived = calloc(1, sizeof(*short_lived));
+
+    event_add_timer(loop, note_arg, "y", 0, short_lived);
+    event_cancel(short_lived);
+    free(short_lived);
+    crowd_fired = 0;
+    run_tasks();
+    assert_int_equal(crowd_fired, COUNT / 2);
+    assert_string_equal(trace(), "");
+    assert_null(loop->task_pool.pages);
+    free(refs);
+}
+
 static void time_left_is_reported(void **state)
 {
     struct event *ref = NULL;
@@ -323,6 +359,7 @@ int run_task_tests(void)
         REAL_TEST(misuse_aborts),
         REAL_TEST(execute_cancels_the_ref_and_runs_at_once),
         VIRTUAL_TEST(cancel_event_ready_spares_what_is_waiting),
+        VIRTUAL_TEST(a_crowd_of_timers_cancels_as_exactly_as_a_few),
         VIRTUAL_TEST(time_left_is_reported),
         REAL_TEST(an_overdue_timer_has_negative_time_left),
         REAL_TEST(freeing_the_loop_leaves_refs_alone),
