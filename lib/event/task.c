@@ -172,7 +172,8 @@ static void add(struct event_loop *loop, event_task_callback *fn, void *arg, enu
         return;
 
     bool is_owner = loop_is_owner(loop);
-    struct event *task = is_owner ? task_alloc(loop, kind == EVENT_KIND_TIMER) : task_alloc_shared();
+    struct event *task =
+        is_owner ? task_alloc(loop, kind == EVENT_KIND_TIMER) : task_alloc_shared();
 
     fill(task, loop, fn, arg, kind, name);
     task->ref = ref;

@@ -88,7 +88,8 @@ void event_add_timer_tv_named(struct event_loop *loop, event_task_callback *fn, 
 void event_execute_named(struct event_loop *loop, event_task_callback *fn, void *arg, int val,
                          struct event **ref, const char *name);
 
-/* Cancels the task scheduled with `ref`, even if it is ready. `ref` and `*ref` may be NULL. Owner only. */
+/* Cancels the task scheduled with `ref`, even if it is ready. `ref` and `*ref` may be NULL. Owner
+ * only. */
 void event_cancel(struct event **ref);
 /* Cancels every task with this `arg` (NULL: none), by looking at them all. Owner only. */
 void event_cancel_event(struct event_loop *loop, void *arg);

@@ -13,7 +13,12 @@
 RD_MTYPE(mt_task, "event", "Task");
 RD_MTYPE(mt_page, "event", "Timer task page");
 
-enum { MAX_SPARES = 256, PAGE_BITS = 21, PAGE_BYTES = 1 << PAGE_BITS, DIRECTORY_SIZE = 1024 };
+enum {
+    MAX_SPARES = 256,
+    PAGE_BITS = 21,
+    PAGE_BYTES = 1 << PAGE_BITS,
+    DIRECTORY_SIZE = 1024
+};
 
 struct task_page {
     struct task_page *next;

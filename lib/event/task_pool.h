@@ -5,7 +5,9 @@
 #include <rondo/event/task.h>
 
 /* A loop with this many timer tasks takes further ones from huge pages. */
-enum { TASK_CROWD = 16384 };
+enum {
+    TASK_CROWD = 16384
+};
 
 /* All zeroes is an empty pool. Free tasks are chained through `arg`. */
 struct task_pool {

@@ -52,5 +52,6 @@ int run_trap_tests(void);
 int run_timer_tests(void);
 int run_handle_tests(void);
 int run_helper_tests(void);
+int run_show_tests(void);
 
 #endif

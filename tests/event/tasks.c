@@ -173,7 +173,9 @@ static void count_crowd_timer(struct event *task)
 
 static void a_crowd_of_timers_cancels_as_exactly_as_a_few(void **state)
 {
-    enum { COUNT = 3 * TASK_CROWD };
+    enum {
+        COUNT = 3 * TASK_CROWD
+    };
     struct event **refs = calloc(COUNT, sizeof(*refs));
 
     for (int i = 0; i < COUNT; i++)
