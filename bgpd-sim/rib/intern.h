@@ -18,12 +18,17 @@ struct bgp_attrs {
     uint8_t data[]; /* the parts in that order, then the optional numbers */
 };
 
-/* A new reference to the one copy of `set`. NULL if a part is over 65,535 bytes. */
+/* A new reference to the one copy of `set`. NULL if its parts exceed 65,535 bytes. */
 struct bgp_attrs *bgp_attrs_intern(struct bgp_shared *shared, const struct bgp_attr_set *set);
 /* Drops a reference. `attrs` may be NULL. */
 void bgp_attrs_release(struct bgp_shared *shared, struct bgp_attrs *attrs);
 /* Fills `set`, which borrows from `attrs`. */
 void bgp_attrs_open(const struct bgp_attrs *attrs, struct bgp_attr_set *set);
+/* Reads the next hops alone. */
+void bgp_attrs_next_hop(const struct bgp_attrs *attrs, struct rd_addr *next_hop,
+                        struct rd_addr *link_local);
+/* The bytes that it takes, which is within 100 of its size on the wire. */
+size_t bgp_attrs_size(const struct bgp_attrs *attrs);
 /* The arena that the loop's routers share. Save `used` and rewind to it before returning. */
 struct bgp_scratch *bgp_shared_scratch(struct bgp_shared *shared);
 

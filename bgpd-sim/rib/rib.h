@@ -30,7 +30,8 @@ struct bgp_source {
     bool dropped; /* its paths no longer count */
     uint32_t as, router_id, ifindex;
     uint8_t epoch[BGP_FAMILIES]; /* a path of another epoch is stale */
-    uint8_t warned;              /* of maximum-prefix */
+    uint8_t stale;               /* the families whose stale paths are being kept */
+    uint8_t warned; /* a bit for each family near its maximum-prefix, and one for each past it */
     uint32_t accepted[BGP_FAMILIES], filtered[BGP_FAMILIES];
     struct bgp_idset dests[BGP_FAMILIES];
     struct bgp_source_work *work;
@@ -41,7 +42,10 @@ enum {
     BGP_PATH_MULTIPATH = 1 << 1,   /* as good as the best, which does not have this flag */
     BGP_PATH_UNREACHABLE = 1 << 2, /* its next hop, or a network's local route, is missing */
     BGP_PATH_DAMPED = 1 << 3,
-    BGP_PATH_EXTENDED = 1 << 4, /* it is a struct bgp_extended_path */
+    BGP_PATH_HISTORY = 1 << 4,     /* withdrawn, and kept only for its damping record */
+    BGP_PATH_EXTENDED = 1 << 5,    /* it is a struct bgp_extended_path */
+    BGP_PATH_AS_RECEIVED = 1 << 6, /* `attrs` also serves as the received copy */
+    BGP_PATH_CHANGED = 1 << 7,     /* since the last selection */
 };
 
 struct bgp_path {
@@ -55,7 +59,7 @@ struct bgp_path {
 
 struct bgp_extended_path {
     struct bgp_path path;
-    struct bgp_attrs *received; /* before policy, under soft reconfiguration; else NULL */
+    struct bgp_attrs *received; /* see bgp_path_received() */
     uint32_t rx_id;
 };
 
@@ -79,10 +83,18 @@ static inline bool bgp_source_is_local(const struct bgp_source *source)
 /* Whether a path is in the table as users see it. Readers skip those that are not. */
 static inline bool bgp_path_listed(const struct bgp_path *path)
 {
-    return path->attrs && !path->source->dropped;
+    return path->attrs && !(path->flags & BGP_PATH_HISTORY) && !path->source->dropped;
 }
+/* Whether it may be chosen. */
+static inline bool bgp_path_usable(const struct bgp_path *path)
+{
+    return bgp_path_listed(path) && !(path->flags & (BGP_PATH_UNREACHABLE | BGP_PATH_DAMPED));
+}
+/* Its attributes before policy, if they were kept. */
 static inline struct bgp_attrs *bgp_path_received(const struct bgp_path *path)
 {
+    if (path->flags & BGP_PATH_AS_RECEIVED)
+        return path->attrs;
     return path->flags & BGP_PATH_EXTENDED ? ((const struct bgp_extended_path *)path)->received
                                            : NULL;
 }

@@ -67,7 +67,7 @@ struct bgp_table_counts {
     size_t prefixes, paths, bytes;
 };
 
-/* Both take constant time. */
+/* Neither walks the table. */
 struct bgp_peer_route_counts bgp_routing_peer_counts(const struct bgp_peer *peer,
                                                      enum bgp_family family);
 struct bgp_table_counts bgp_routing_table_counts(const struct bgp_router *router,

@@ -1,0 +1,291 @@
+/* Keeping a group's record of what it advertises in step with the table. */
+#include "bgpd-sim/rib/decide.h"
+#include "bgpd-sim/rib/group.h"
+#include "bgpd-sim/rib/slots.h"
+
+RD_MTYPE(default_memory, "bgpd", "Originated defaults");
+
+/* default-originate, which stands in for any default route in the table. */
+struct bgp_default_route {
+    uint32_t dest;
+    struct bgp_attrs *attrs;
+    struct bgp_idset witnesses; /* the dests that its route-map permits */
+};
+
+static void hold(struct bgp_group *group, uint32_t slot)
+{
+    if (group->key.add_path)
+        bgp_slot_hold(group->table, slot);
+    else
+        bgp_table_dest(group->table, slot)->holds++;
+}
+
+static void release(struct bgp_group *group, uint32_t slot)
+{
+    if (group->key.add_path)
+        bgp_slot_release(group->table, slot);
+    else
+        bgp_dest_release(group->table, slot);
+}
+
+static void withdraw_slot(struct bgp_group *group, uint32_t slot)
+{
+    union rd_btree_value old;
+
+    if (!bgp_idset_remove(&group->present, slot))
+        return;
+    rd_btree_remove(&group->routes, &(uint64_t){slot}, &old);
+    bgp_attrs_release(group->table->router->shared, old.pointer);
+    bgp_idset_add(&group->withdrawn, slot);
+    bgp_idset_add(&group->doubtful, slot / 64);
+    bgp_idset_add(&group->changed, slot);
+}
+
+static void advertise_slot(struct bgp_group *group, uint32_t slot, struct bgp_attrs *attrs,
+                           bool even_if_same)
+{
+    union rd_btree_value *value = rd_btree_insert(&group->routes, &(uint64_t){slot});
+    struct bgp_attrs *old = value->pointer;
+
+    if (old == attrs && !even_if_same)
+        return;
+    value->pointer = bgp_attrs_hold(attrs);
+    bgp_attrs_release(group->table->router->shared, old);
+    bgp_idset_add(&group->changed, slot);
+    if (!old) {
+        bgp_idset_add(&group->present, slot);
+        if (!bgp_idset_remove(&group->withdrawn, slot))
+            hold(group, slot);
+    }
+}
+
+static void set_slot(struct bgp_group *group, uint32_t slot, struct bgp_attrs *attrs,
+                     bool even_if_same)
+{
+    if (attrs)
+        advertise_slot(group, slot, attrs, even_if_same);
+    else
+        withdraw_slot(group, slot);
+}
+
+static bool best_of_its_as(const struct bgp_router *router, const struct bgp_dest *dest,
+                           const struct bgp_path *path)
+{
+    uint32_t as = bgp_aspath_neighbor(bgp_attrs_as_path(path->attrs));
+    enum bgp_reason step;
+
+    for (const struct bgp_path *other = dest->paths; other; other = other->next)
+        if (other != path && bgp_path_usable(other) &&
+            bgp_aspath_neighbor(bgp_attrs_as_path(other->attrs)) == as &&
+            bgp_path_beats(router, other, path, &step))
+            return false;
+    return true;
+}
+
+/* `own_default`, if given, is sent under identifier 0 in place of the dest's paths. */
+static void export_all_paths(struct bgp_group *group, struct bgp_export *export, uint32_t id,
+                             struct bgp_attrs *own_default)
+{
+    struct bgp_table *table = group->table;
+    const struct bgp_dest *dest = bgp_table_dest(table, id);
+    struct bgp_slot_key key = {id, 0};
+    struct bgp_idset kept = {0};
+    uint32_t slot;
+
+    if (own_default) {
+        advertise_slot(group, bgp_slot_find_or_add(table, key), own_default, false);
+        bgp_idset_add(&kept, 0);
+    }
+    for (const struct bgp_path *path = dest->paths; path && !own_default; path = path->next) {
+        if (!bgp_path_usable(path) || (group->key.add_path == BGP_SEND_BEST_PER_AS &&
+                                       !best_of_its_as(table->router, dest, path)))
+            continue;
+        struct bgp_attrs *attrs = bgp_export_path(export, dest, path);
+
+        if (attrs) {
+            advertise_slot(group,
+                           bgp_slot_find_or_add(table, (struct bgp_slot_key){id, path->tx_id}),
+                           attrs, false);
+            bgp_idset_add(&kept, path->tx_id);
+        }
+    }
+    while ((slot = bgp_slot_seek(table, &key)) != BGP_NO_ID) {
+        if (!bgp_idset_has(&kept, key.tx_id))
+            withdraw_slot(group, slot);
+        if (!++key.tx_id)
+            break;
+    }
+    bgp_idset_clear(&kept);
+}
+
+static void export_dest(struct bgp_group *group, struct bgp_export *export, uint32_t id,
+                        bool even_if_same)
+{
+    const struct bgp_dest *dest = bgp_table_dest(group->table, id);
+    const struct bgp_path *best = bgp_dest_best(dest);
+    struct bgp_attrs *own_default = group->default_route && id == group->default_route->dest
+                                        ? group->default_route->attrs
+                                        : NULL;
+
+    if (group->key.add_path)
+        export_all_paths(group, export, id, own_default);
+    else if (own_default)
+        advertise_slot(group, id, own_default, false);
+    else if (best || !dest->selected) /* else a selection is due, and will say */
+        set_slot(group, id, best ? bgp_export_path(export, dest, best) : NULL, even_if_same);
+}
+
+/* Takes over the reference to `attrs`, which may be NULL. */
+static void set_default(struct bgp_group *group, struct bgp_export *export, struct bgp_attrs *attrs)
+{
+    bgp_attrs_release(group->table->router->shared, group->default_route->attrs);
+    group->default_route->attrs = attrs;
+    export_dest(group, export, group->default_route->dest, false);
+}
+
+/* The witness with the lowest id gives the default route its attributes. */
+static void consider_witness(struct bgp_group *group, struct bgp_export *export, uint32_t id)
+{
+    struct bgp_idset *witnesses = &group->default_route->witnesses;
+    const struct bgp_dest *dest = bgp_table_dest(group->table, id);
+    struct bgp_attrs *attrs = bgp_export_default(export, dest, bgp_dest_best(dest));
+    uint32_t first = 0;
+
+    if (attrs)
+        bgp_idset_add(witnesses, id);
+    else
+        bgp_idset_remove(witnesses, id);
+    if (!bgp_idset_next(witnesses, &first) || first == id)
+        set_default(group, export, attrs);
+    else
+        bgp_attrs_release(group->table->router->shared, attrs);
+}
+
+static void export_word(struct bgp_group *group, uint32_t index, uint64_t dests, bool even_if_same)
+{
+    struct bgp_export export;
+
+    bgp_export_begin(&export, group->table, &group->key);
+    for (; dests; dests &= dests - 1) {
+        uint32_t id = index * 64 + __builtin_ctzll(dests);
+
+        if (id >= group->table->id_limit)
+            break;
+        export_dest(group, &export, id, even_if_same);
+        if (group->key.default_map)
+            consider_witness(group, &export, id);
+        else if (group->default_route && id == group->default_route->dest)
+            set_default(group, &export, bgp_export_default(&export, NULL, NULL));
+    }
+    bgp_export_end(&export);
+    if (!bgp_idset_empty(&group->changed))
+        bgp_group_wake(group);
+}
+
+void bgp_adverts_export(struct bgp_group *group, uint32_t index, uint64_t dests)
+{
+    export_word(group, index, dests, false);
+}
+
+void bgp_groups_export(struct bgp_table *table, uint32_t index, uint64_t touched, uint64_t new_best)
+{
+    rd_list_for_each (node, &table->groups) {
+        struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
+        uint64_t dests = group->key.add_path ? touched : new_best;
+
+        if (dests && group->count)
+            export_word(group, index, dests, !table->router->settings.suppress_duplicates);
+    }
+}
+
+void bgp_adverts_begin(struct bgp_group *group)
+{
+    struct rd_prefix everything = {.addr.family = bgp_family_af(group->table->family)};
+
+    if (!group->key.default_originate)
+        return;
+    group->default_route = rd_zalloc(&default_memory, sizeof(*group->default_route));
+    group->default_route->dest = bgp_table_find_or_add(group->table, &everything);
+    bgp_table_dest(group->table, group->default_route->dest)->holds++;
+}
+
+bool bgp_group_originates_default(const struct bgp_group *group)
+{
+    return group->default_route && group->default_route->attrs;
+}
+
+void bgp_adverts_adopt(struct bgp_group *group, const struct bgp_idset *slots)
+{
+    uint64_t word;
+
+    for (uint32_t index = 0; (word = bgp_idset_next_word(slots, &index)); index++) {
+        uint64_t withdrawn = bgp_idset_word(&group->withdrawn, index);
+
+        word &= ~(withdrawn | bgp_idset_word(&group->present, index));
+        if (word)
+            bgp_idset_set_word(&group->withdrawn, index, withdrawn | word);
+        for (; word; word &= word - 1)
+            hold(group, index * 64 + __builtin_ctzll(word));
+    }
+}
+
+bool bgp_adverts_collect(struct bgp_group *group)
+{
+    uint32_t index = 0;
+
+    if (!bgp_idset_next(&group->doubtful, &index))
+        return false;
+    bgp_idset_remove(&group->doubtful, index);
+
+    uint64_t withdrawn = bgp_idset_word(&group->withdrawn, index), unneeded = withdrawn;
+
+    for (unsigned i = 0; i < group->count && unneeded; i++)
+        unneeded &= ~bgp_idset_word(&group->members[i]->has, index);
+    if (unneeded)
+        bgp_idset_set_word(&group->withdrawn, index, withdrawn & ~unneeded);
+    for (; unneeded; unneeded &= unneeded - 1)
+        release(group, index * 64 + __builtin_ctzll(unneeded));
+    return true;
+}
+
+bool bgp_adverts_dismantle(struct bgp_group *group)
+{
+    struct bgp_default_route *default_route = group->default_route;
+    uint32_t index = 0;
+    uint64_t word = bgp_idset_next_word(&group->present, &index);
+
+    for (uint64_t rest = word; rest; rest &= rest - 1)
+        withdraw_slot(group, index * 64 + __builtin_ctzll(rest));
+    if (bgp_adverts_collect(group))
+        return true;
+    if (default_route) {
+        bgp_attrs_release(group->table->router->shared, default_route->attrs);
+        bgp_idset_clear(&default_route->witnesses);
+        bgp_dest_release(group->table, default_route->dest);
+        rd_free(&default_memory, default_route);
+        group->default_route = NULL;
+    }
+    return false;
+}
+
+const struct bgp_dest *bgp_adverts_dest(const struct bgp_group *group, uint32_t slot,
+                                        uint32_t *path_id)
+{
+    struct bgp_slot_key key =
+        group->key.add_path ? bgp_slot_key(group->table, slot) : (struct bgp_slot_key){slot, 0};
+
+    *path_id = key.tx_id;
+    return bgp_table_dest(group->table, key.dest);
+}
+
+bool bgp_member_has(const struct bgp_member *member, const struct bgp_dest *dest,
+                    const struct bgp_path *path)
+{
+    const struct bgp_group *group = member->group;
+    struct rd_prefix prefix = bgp_dest_prefix(dest);
+    uint32_t slot = bgp_table_find(group->table, &prefix);
+
+    if (group->key.add_path)
+        slot = bgp_slot_find(group->table, (struct bgp_slot_key){slot, path->tx_id});
+    return slot != BGP_NO_ID && bgp_idset_has(&member->has, slot);
+}

@@ -1,0 +1,242 @@
+#include "bgpd-sim/rib/decide.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "bgpd-sim/rib/next_hop.h"
+
+const char *bgp_reason_name(enum bgp_reason reason)
+{
+    static const char *const names[] = {
+        [BGP_ONLY_PATH] = "First path received",
+        [BGP_BY_WEIGHT] = "Weight",
+        [BGP_BY_LOCAL_PREF] = "Local Pref",
+        [BGP_BY_LOCAL_ORIGIN] = "Local Route",
+        [BGP_BY_AS_PATH] = "AS Path",
+        [BGP_BY_ORIGIN] = "Origin",
+        [BGP_BY_MED] = "MED",
+        [BGP_BY_PEER_TYPE] = "Peer Type",
+        [BGP_BY_IGP_METRIC] = "IGP Metric",
+        [BGP_BY_CONFED_TYPE] = "Confed Peer Type",
+        [BGP_BY_AGE] = "Older Path",
+        [BGP_BY_ROUTER_ID] = "Router ID",
+        [BGP_BY_CLUSTER_LIST] = "Cluster length",
+        [BGP_BY_PEER_ADDRESS] = "Neighbor IP",
+        [BGP_BY_PATH_ID] = "Nothing left to compare",
+    };
+
+    return names[reason];
+}
+
+static uint32_t local_pref(const struct bgp_router_settings *settings,
+                           const struct bgp_attrs *attrs)
+{
+    return attrs->has & BGP_HAS_LOCAL_PREF ? attrs->local_pref : settings->default_local_pref;
+}
+
+static uint32_t med(const struct bgp_router_settings *settings, const struct bgp_attrs *attrs)
+{
+    return attrs->has & BGP_HAS_MED || !settings->med_missing_as_worst ? attrs->med : UINT32_MAX;
+}
+
+static uint32_t neighbor_as(const struct bgp_path *path)
+{
+    return bgp_aspath_neighbor(bgp_attrs_as_path(path->attrs));
+}
+
+static uint32_t originator(const struct bgp_path *path)
+{
+    struct bgp_attr_set attrs;
+
+    if (!(path->attrs->has & BGP_HAS_ORIGINATOR))
+        return path->source->router_id;
+    bgp_attrs_open(path->attrs, &attrs);
+    return attrs.originator_id;
+}
+
+/* Whether this step settles it. If so, `lower` says whether the first value is the lower. */
+static inline bool differ(uint32_t first, uint32_t second, bool *lower)
+{
+    *lower = first < second;
+    return first != second;
+}
+
+static enum bgp_reason compare_attributes(const struct bgp_router *router, const struct bgp_path *a,
+                                          const struct bgp_path *b, bool *wins)
+{
+    const struct bgp_router_settings *settings = &router->settings;
+    const struct bgp_attrs *x = a->attrs, *y = b->attrs;
+
+    if (differ(y->weight, x->weight, wins))
+        return BGP_BY_WEIGHT;
+    if (differ(local_pref(settings, y), local_pref(settings, x), wins))
+        return BGP_BY_LOCAL_PREF;
+    if (differ(RD_MIN(a->source->kind, BGP_SOURCE_PEER), RD_MIN(b->source->kind, BGP_SOURCE_PEER),
+               wins))
+        return BGP_BY_LOCAL_ORIGIN;
+    if (!settings->ignore_as_path && differ(x->path_length, y->path_length, wins))
+        return BGP_BY_AS_PATH;
+    if (differ(x->origin, y->origin, wins))
+        return BGP_BY_ORIGIN;
+    if (differ(med(settings, x), med(settings, y), wins) &&
+        (settings->always_compare_med || neighbor_as(a) == neighbor_as(b)))
+        return BGP_BY_MED;
+    if (differ(a->source->sort != BGP_EBGP, b->source->sort != BGP_EBGP, wins))
+        return BGP_BY_PEER_TYPE;
+    if (router->host &&
+        differ(bgp_next_hop_metric(router, a), bgp_next_hop_metric(router, b), wins))
+        return BGP_BY_IGP_METRIC;
+    if (differ(a->source->sort != BGP_CONFED, b->source->sort != BGP_CONFED, wins))
+        return BGP_BY_CONFED_TYPE;
+    return BGP_BY_AGE;
+}
+
+static enum bgp_reason break_tie(const struct bgp_router *router, const struct bgp_path *a,
+                                 const struct bgp_path *b, bool *wins)
+{
+    if (a->source->sort == BGP_EBGP && !router->settings.compare_router_id &&
+        differ(b->flags & BGP_PATH_BEST, a->flags & BGP_PATH_BEST, wins))
+        return BGP_BY_AGE;
+    if (differ(originator(a), originator(b), wins))
+        return BGP_BY_ROUTER_ID;
+    if (differ(a->attrs->cluster_size, b->attrs->cluster_size, wins))
+        return BGP_BY_CLUSTER_LIST;
+
+    int order = rd_addr_compare(&a->source->address, &b->source->address);
+
+    *wins = order < 0;
+    if (order || differ(a->source->ifindex, b->source->ifindex, wins))
+        return BGP_BY_PEER_ADDRESS;
+    differ(bgp_path_rx_id(a), bgp_path_rx_id(b), wins);
+    return BGP_BY_PATH_ID;
+}
+
+bool bgp_path_beats(const struct bgp_router *router, const struct bgp_path *a,
+                    const struct bgp_path *b, enum bgp_reason *step)
+{
+    bool wins;
+
+    *step = compare_attributes(router, a, b, &wins);
+    if (*step == BGP_BY_AGE)
+        *step = break_tie(router, a, b, &wins);
+    return wins;
+}
+
+/* The winner so far, and the last step that it needed against any rival. */
+struct contest {
+    struct bgp_path *leader;
+    enum bgp_reason reason;
+};
+
+static void challenge(const struct bgp_router *router, struct contest *contest,
+                      struct contest entrant)
+{
+    enum bgp_reason step = BGP_ONLY_PATH;
+
+    if (!contest->leader || bgp_path_beats(router, entrant.leader, contest->leader, &step))
+        *contest = entrant;
+    contest->reason = RD_MAX(contest->reason, step);
+}
+
+struct candidate {
+    uint32_t neighbor_as;
+    struct bgp_path *path;
+};
+
+static int by_neighbor_as(const void *first, const void *second)
+{
+    const struct candidate *a = first, *b = second;
+
+    if (a->neighbor_as != b->neighbor_as)
+        return a->neighbor_as < b->neighbor_as ? -1 : 1;
+    return a->path->tx_id - b->path->tx_id;
+}
+
+/* Only the winner from each neighboring AS goes on, which makes MED independent of order. */
+static struct contest contest_by_neighbor(const struct bgp_router *router, struct bgp_dest *dest)
+{
+    struct bgp_scratch *scratch = bgp_scratch_of(router);
+    size_t mark = scratch->used, count = 0;
+    /* Identifiers descend from the head, so its own bounds their number. */
+    struct candidate *candidates =
+        bgp_scratch_alloc(scratch, dest->paths->tx_id * sizeof(*candidates));
+    struct contest overall = {0}, within = {0};
+
+    for (struct bgp_path *path = dest->paths; path; path = path->next)
+        if (bgp_path_usable(path))
+            candidates[count++] = (struct candidate){neighbor_as(path), path};
+    qsort(candidates, count, sizeof(*candidates), by_neighbor_as);
+    for (size_t i = 0; i < count; i++) {
+        challenge(router, &within, (struct contest){candidates[i].path, BGP_ONLY_PATH});
+        if (i + 1 == count || candidates[i + 1].neighbor_as != candidates[i].neighbor_as) {
+            challenge(router, &overall, within);
+            within = (struct contest){0};
+        }
+    }
+    bgp_scratch_rewind(scratch, mark);
+    return overall;
+}
+
+struct bgp_path *bgp_decide_best(const struct bgp_router *router, struct bgp_dest *dest)
+{
+    struct contest contest = {0};
+
+    if (router->settings.deterministic_med && dest->paths && dest->paths->next)
+        contest = contest_by_neighbor(router, dest);
+    else
+        for (struct bgp_path *path = dest->paths; path; path = path->next)
+            if (bgp_path_usable(path))
+                challenge(router, &contest, (struct contest){path, BGP_ONLY_PATH});
+    dest->reason = contest.reason;
+    return contest.leader;
+}
+
+static bool same_next_hop(const struct bgp_path *a, const struct bgp_path *b)
+{
+    return a->attrs->next_hop_size == b->attrs->next_hop_size &&
+           memcmp(a->attrs->data, b->attrs->data, a->attrs->next_hop_size) == 0 &&
+           (a->attrs->next_hop_size == 4 || a->source->ifindex == b->source->ifindex);
+}
+
+static bool equally_good(const struct bgp_router *router, const struct bgp_path *path,
+                         const struct bgp_path *best)
+{
+    struct bgp_bytes a = bgp_attrs_as_path(path->attrs), b = bgp_attrs_as_path(best->attrs);
+    bool wins;
+
+    if (!router->settings.multipath_relax) {
+        if (best->source->sort == BGP_EBGP
+                ? path->source->as != best->source->as
+                : a.size != b.size || memcmp(a.data, b.data, a.size) != 0)
+            return false;
+    }
+    return compare_attributes(router, path, best, &wins) == BGP_BY_AGE;
+}
+
+bool bgp_decide_multipath(const struct bgp_router *router, struct bgp_dest *dest,
+                          const struct bgp_path *best)
+{
+    const struct bgp_router_family_settings *settings = &router->settings.family[dest->family];
+    const struct bgp_path *chosen[BGP_MAX_MULTIPATH];
+    size_t count = 1, limit = 1;
+    bool changed = false;
+
+    chosen[0] = best;
+    if (best && dest->reason >= BGP_BY_MED && !bgp_source_is_local(best->source))
+        limit = RD_MIN(best->source->sort == BGP_IBGP ? settings->max_ibgp_paths
+                                                      : settings->max_ebgp_paths,
+                       BGP_MAX_MULTIPATH);
+    for (struct bgp_path *path = dest->paths; path; path = path->next) {
+        bool use = count < limit && path != best && bgp_path_usable(path) &&
+                   equally_good(router, path, best);
+
+        for (size_t i = 0; use && i < count; i++)
+            use = !same_next_hop(path, chosen[i]);
+        if (use)
+            chosen[count++] = path;
+        changed |=
+            use != !!(path->flags & BGP_PATH_MULTIPATH) || (use && path->flags & BGP_PATH_CHANGED);
+        path->flags = use ? path->flags | BGP_PATH_MULTIPATH : path->flags & ~BGP_PATH_MULTIPATH;
+    }
+    return changed;
+}

@@ -1,0 +1,432 @@
+#include "bgpd-sim/rib/export.h"
+
+#include <string.h>
+
+#include "bgpd-sim/rib/aggregate.h"
+#include "bgpd-sim/wire/community.h"
+#include "bgpd-sim/wire/update.h"
+
+#define NON_TRANSITIVE_COMMUNITY 0x40
+
+void bgp_export_begin(struct bgp_export *export, struct bgp_table *table,
+                      const struct bgp_export_key *key)
+{
+    *export = (struct bgp_export){.table = table, .key = key};
+    bgp_filters_find(&export->filters, table->router, &key->filters, table->family);
+}
+
+void bgp_export_end(struct bgp_export *export)
+{
+    bgp_attrs_release(export->table->router->shared, export->last_result);
+    export->last_result = NULL;
+    export->last_attrs = NULL;
+}
+
+static const struct bgp_peer_family_settings *sender_settings(const struct bgp_export *export,
+                                                              const struct bgp_source *source)
+{
+    static const struct bgp_peer_family_settings none;
+
+    return source->peer ? &source->peer->settings->family[export->table->family] : &none;
+}
+
+static bool is_reflection(const struct bgp_export *export, const struct bgp_source *source)
+{
+    return export->key->sort == BGP_IBGP && source->sort == BGP_IBGP;
+}
+
+static bool may_reflect(const struct bgp_export *export, const struct bgp_source *source)
+{
+    if (!sender_settings(export, source)->reflector_client)
+        return export->key->reflector_client;
+    return !export->key->reflector_client || !export->table->router->settings.no_client_reflection;
+}
+
+/* RFC 1997. */
+static bool communities_forbid(struct bgp_bytes communities, enum bgp_sort sort)
+{
+    for (size_t at = 0; at < communities.size; at += 4) {
+        uint32_t community = rd_load32(communities.data + at);
+
+        if (community == BGP_NO_ADVERTISE || (community == BGP_NO_EXPORT && sort == BGP_EBGP) ||
+            (community == BGP_NO_EXPORT_SUBCONFED && sort != BGP_IBGP))
+            return true;
+    }
+    return false;
+}
+
+/* RFC 9234 section 5. False for a leak. */
+static bool apply_role(const struct bgp_export *export, struct bgp_attr_set *attrs)
+{
+    enum bgp_role role = export->key->role;
+    bool downwards = role == BGP_ROLE_PROVIDER || role == BGP_ROLE_RS_SERVER;
+
+    if (attrs->has & BGP_HAS_OTC)
+        return role == BGP_ROLE_NONE || downwards;
+    if (downwards || role == BGP_ROLE_PEER) {
+        attrs->has |= BGP_HAS_OTC;
+        attrs->otc = export->key->local_as ?: bgp_public_as(export->table->router);
+    }
+    return true;
+}
+
+/* RFC 6996. */
+static bool is_private(uint32_t as)
+{
+    return (as >= 64512 && as < UINT16_MAX) || (as >= 4200000000U && as < UINT32_MAX);
+}
+
+static bool all_private(struct bgp_bytes path)
+{
+    struct bgp_segment segment;
+
+    while (bgp_aspath_next(&path, &segment))
+        for (unsigned i = 0; i < segment.count && !bgp_segment_is_confed(&segment); i++)
+            if (!is_private(bgp_segment_as(&segment, i)))
+                return false;
+    return true;
+}
+
+static uint32_t without_private(uint32_t as, const void *context)
+{
+    const struct bgp_export *export = context;
+
+    /* The peer's own number stays, so that it can still see a loop. */
+    if (!is_private(as) || as == export->key->peer_as)
+        return as;
+    return export->key->remove_private_replace ? bgp_public_as(export->table->router) : 0;
+}
+
+static uint32_t overridden(uint32_t as, const void *context)
+{
+    const struct bgp_export *export = context;
+
+    return as == export->key->peer_as ? bgp_public_as(export->table->router) : as;
+}
+
+/* RFC 4360 section 6. */
+static struct bgp_bytes only_transitive(struct bgp_scratch *scratch, struct bgp_bytes list)
+{
+    uint8_t *kept = bgp_scratch_alloc(scratch, list.size), *end = kept;
+
+    for (size_t at = 0; at < list.size; at += BGP_EXTENDED_COMMUNITY)
+        if (!(list.data[at] & NON_TRANSITIVE_COMMUNITY))
+            end = mempcpy(end, list.data + at, BGP_EXTENDED_COMMUNITY);
+    return (struct bgp_bytes){kept, end - kept};
+}
+
+static void prepare_for_ebgp(const struct bgp_export *export, const struct bgp_source *source,
+                             bool transparent, struct bgp_route *route)
+{
+    const struct bgp_export_key *key = export->key;
+    struct bgp_attr_set *attrs = &route->attrs;
+
+    if (!bgp_source_is_local(source) && !transparent) {
+        if (!key->unchanged_med) {
+            attrs->has &= ~BGP_HAS_MED;
+            attrs->med = 0;
+        }
+        if (attrs->extended_communities.size)
+            attrs->extended_communities =
+                only_transitive(route->scratch, attrs->extended_communities);
+    }
+    if (key->remove_private_as && (key->remove_private_all || all_private(attrs->as_path)))
+        attrs->as_path = bgp_aspath_map(route->scratch, attrs->as_path, without_private, export);
+    if (key->as_override)
+        attrs->as_path = bgp_aspath_map(route->scratch, attrs->as_path, overridden, export);
+}
+
+static bool keeps_next_hop(const struct bgp_export *export, const struct bgp_route *route,
+                           bool reflected, bool transparent)
+{
+    const struct bgp_export_key *key = export->key;
+    const struct rd_addr *next_hop = &route->attrs.next_hop;
+    bool expressible = next_hop->family == AF_INET
+                           ? export->table->family == BGP_IPV4
+                           : export->table->family == BGP_IPV6 || key->extended_next_hop;
+
+    if (!expressible || rd_addr_is_zero(next_hop) || rd_addr_is_link_local(next_hop) ||
+        route->did & BGP_SET_NEXT_HOP_PEER)
+        return false;
+    if (transparent || key->unchanged_next_hop ||
+        route->did & (BGP_SET_NEXT_HOP | BGP_SET_NEXT_HOP_UNCHANGED))
+        return true;
+    if (key->next_hop_self)
+        return reflected && !key->next_hop_self_force;
+    /* A third party on the peer's own LAN saves a hop (RFC 4271 section 5.1.3). */
+    return key->sort != BGP_EBGP || (key->mask && next_hop->family == AF_INET &&
+                                     (rd_addr_number(next_hop) & key->mask) == key->subnet);
+}
+
+static void choose_next_hop(const struct bgp_export *export, struct bgp_route *route,
+                            bool reflected, bool transparent)
+{
+    struct bgp_attr_set *attrs = &route->attrs;
+    bool kept = keeps_next_hop(export, route, reflected, transparent);
+
+    if (!kept)
+        attrs->next_hop =
+            (struct rd_addr){.family = export->key->self_size == 4 ? AF_INET : AF_INET6};
+    if (!(route->did & BGP_SET_LINK_LOCAL) || attrs->next_hop.family == AF_INET)
+        attrs->link_local = (struct rd_addr){
+            .family = !kept && export->key->self_size == 32 ? AF_INET6 : AF_UNSPEC};
+}
+
+static bool apply_route_map(const struct bgp_export *export, struct bgp_policy_object *map,
+                            struct bgp_route *route, bool reflected)
+{
+    const struct bgp_router *router = export->table->router;
+
+    if (!reflected || router->settings.reflector_outbound_policy)
+        return bgp_route_map_apply(router->policy, map, route);
+
+    /* A reflector filters, but changes nothing (RFC 4456 section 10). */
+    struct bgp_route copy = *route;
+    bool permitted = bgp_route_map_apply(router->policy, map, &copy);
+
+    route->did |= copy.did & BGP_READ_PREFIX;
+    return permitted;
+}
+
+/* Only a route-map asks, for `set extcommunity bandwidth`. */
+static unsigned count_multipaths(const struct bgp_export *export, const struct bgp_dest *dest)
+{
+    unsigned count = 1;
+
+    if (export->key->filters.name[BGP_FILTER_ROUTE_MAP])
+        for (const struct bgp_path *path = dest->paths; path; path = path->next)
+            count += !!(path->flags & BGP_PATH_MULTIPATH);
+    return count;
+}
+
+/* Everything but the prefix filters. An unsuppress-map stands in for the route-map. */
+static bool apply_policy(struct bgp_export *export, const struct bgp_dest *dest,
+                         const struct bgp_path *path, bool suppressed, struct bgp_route *route)
+{
+    const struct bgp_router *router = export->table->router;
+    const struct bgp_export_key *key = export->key;
+    const struct bgp_source *source = path->source;
+    struct bgp_attr_set *attrs = &route->attrs;
+    bool reflected = is_reflection(export, source);
+    bool transparent =
+        key->route_server_client && sender_settings(export, source)->route_server_client;
+
+    if ((reflected && !may_reflect(export, source)) ||
+        (!key->unsuppress_map && bgp_filters_missing(router, &key->filters, key->sort)))
+        return false;
+    bgp_attrs_open(path->attrs, attrs);
+    if (communities_forbid(attrs->communities, key->sort) ||
+        (key->loop_detection && bgp_aspath_count(attrs->as_path, key->peer_as)) ||
+        !bgp_filters_permit_path(&export->filters, router, attrs->as_path) ||
+        !apply_role(export, attrs))
+        return false;
+
+    if (key->sort == BGP_EBGP) {
+        prepare_for_ebgp(export, source, transparent, route);
+    } else if (!(attrs->has & BGP_HAS_LOCAL_PREF)) {
+        attrs->has |= BGP_HAS_LOCAL_PREF;
+        attrs->local_pref = router->settings.default_local_pref;
+    }
+    if (suppressed || key->filters.name[BGP_FILTER_ROUTE_MAP]) {
+        struct bgp_policy_object *map =
+            suppressed ? bgp_policy_find(router->policy, BGP_ROUTE_MAP, key->unsuppress_map)
+                       : export->filters.object[BGP_FILTER_ROUTE_MAP];
+
+        route->multipaths = count_multipaths(export, dest);
+        if (!apply_route_map(export, map, route, reflected))
+            return false;
+    }
+    choose_next_hop(export, route, reflected, transparent);
+    return true;
+}
+
+static void add_our_as(const struct bgp_export *export, struct bgp_route *route)
+{
+    const struct bgp_router *router = export->table->router;
+    const struct bgp_export_key *key = export->key;
+    struct bgp_bytes *path = &route->attrs.as_path;
+    uint32_t ours[] = {key->local_as ?: bgp_public_as(router), bgp_public_as(router)};
+
+    if (key->sort == BGP_CONFED)
+        *path =
+            bgp_aspath_prepend(route->scratch, *path, BGP_CONFED_SEQUENCE, &router->settings.as, 1);
+    if (key->sort != BGP_EBGP)
+        return;
+    *path = bgp_aspath_without_confed(route->scratch, *path);
+    if (!key->route_server_client && !(key->unchanged_as_path && path->size))
+        *path = bgp_aspath_prepend(route->scratch, *path, BGP_AS_SEQUENCE, ours,
+                                   key->local_as && !key->replace_as ? 2 : 1);
+}
+
+static void mark_reflected(const struct bgp_router *router, const struct bgp_source *source,
+                           struct bgp_route *route)
+{
+    struct bgp_attr_set *attrs = &route->attrs;
+    uint8_t *list = bgp_scratch_alloc(route->scratch, 4 + attrs->cluster_list.size);
+
+    rd_store32(list, bgp_cluster_id(router));
+    memcpy(list + 4, attrs->cluster_list.data, attrs->cluster_list.size);
+    attrs->cluster_list = (struct bgp_bytes){list, 4 + attrs->cluster_list.size};
+    if (!(attrs->has & BGP_HAS_ORIGINATOR))
+        attrs->originator_id = source->router_id;
+    attrs->has |= BGP_HAS_ORIGINATOR;
+}
+
+/* Leaves exactly what is sent, so that equal messages have one pointer. `reflected` may be NULL. */
+static struct bgp_attrs *intern_for_wire(const struct bgp_export *export, struct bgp_route *route,
+                                         const struct bgp_source *reflected)
+{
+    const struct bgp_export_key *key = export->key;
+    struct bgp_attr_set *attrs = &route->attrs;
+
+    add_our_as(export, route);
+    if (reflected) {
+        mark_reflected(export->table->router, reflected, route);
+    } else {
+        attrs->has &= ~BGP_HAS_ORIGINATOR;
+        attrs->cluster_list.size = 0;
+    }
+    attrs->has &=
+        ~(BGP_HAS_TAG | BGP_PREFER_GLOBAL | (key->sort == BGP_EBGP ? BGP_HAS_LOCAL_PREF : 0));
+    attrs->weight = attrs->rpki = attrs->aspa = 0;
+    attrs->communities.size *= key->send_standard;
+    attrs->extended_communities.size *= key->send_extended;
+    attrs->large_communities.size *= key->send_large;
+    return bgp_attrs_intern(export->table->router->shared, attrs);
+}
+
+/* The bytes left for prefixes in a message with these attributes; exact whenever that is few. */
+static size_t room_for_prefixes(const struct bgp_export *export, const struct bgp_attrs *attrs)
+{
+    struct bgp_update_writer writer = {.format.as4 = export->key->as4,
+                                       .family = export->table->family,
+                                       .max_size = export->key->max_message};
+    struct bgp_attr_set set;
+
+    /* A 2-byte peer gets the path twice. */
+    if (2 * bgp_attrs_size(attrs) + 256 < writer.max_size)
+        return SIZE_MAX;
+    bgp_attrs_open(attrs, &set);
+    size_t room = bgp_update_begin(&writer, &set, bgp_scratch_of(export->table->router));
+
+    rd_buf_free(&writer.encoded);
+    return room;
+}
+
+static bool fits(const struct bgp_export *export, size_t room, const struct rd_prefix *prefix)
+{
+    const struct bgp_router *router = export->table->router;
+
+    if (room >= bgp_nlri_size(prefix->length, export->key->add_path))
+        return true;
+    rd_log_limited(&router->rib->log_limit, event_loop_now(router->loop), LOG_WARNING,
+                   "%s is not advertised: its attributes do not fit in a message of %u bytes",
+                   rd_prefix_text(prefix), export->key->max_message);
+    return false;
+}
+
+/* False if the prefix alone keeps the path back. */
+static bool admits_prefix(const struct bgp_export *export, const struct rd_prefix *prefix,
+                          const struct bgp_path *path, bool *suppressed)
+{
+    *suppressed =
+        export->table->aggregates && bgp_aggregates_suppress(export->table->router, prefix, path);
+    return (!*suppressed || export->key->unsuppress_map) &&
+           bgp_filters_permit_prefix(&export->filters, prefix);
+}
+
+struct bgp_attrs *bgp_export_path(struct bgp_export *export, const struct bgp_dest *dest,
+                                  const struct bgp_path *path)
+{
+    struct rd_prefix prefix = bgp_dest_prefix(dest);
+    bool suppressed;
+
+    if (!admits_prefix(export, &prefix, path, &suppressed))
+        return NULL;
+    if (suppressed || path->attrs != export->last_attrs || path->source != export->last_source ||
+        count_multipaths(export, dest) > 1) {
+        struct bgp_attrs *result = NULL;
+        struct bgp_route route;
+
+        bgp_route_prepare(&route, export->table->router, &prefix, path->source);
+        size_t mark = route.scratch->used;
+
+        if (apply_policy(export, dest, path, suppressed, &route))
+            result = intern_for_wire(export, &route,
+                                     is_reflection(export, path->source) ? path->source : NULL);
+        bgp_scratch_rewind(route.scratch, mark);
+        bgp_export_end(export);
+        export->last_result = result;
+        export->room = result ? room_for_prefixes(export, result) : 0;
+        export->last_source = path->source;
+        if (!suppressed && !(route.did & BGP_READ_PREFIX) && route.multipaths <= 1)
+            export->last_attrs = path->attrs;
+    }
+    return export->last_result && fits(export, export->room, &prefix) ? export->last_result : NULL;
+}
+
+bool bgp_export_preview(struct bgp_export *export, const struct bgp_dest *dest,
+                        const struct bgp_path *path, struct bgp_attr_set *attrs)
+{
+    struct rd_prefix prefix = bgp_dest_prefix(dest);
+    struct bgp_route route;
+    bool suppressed;
+
+    bgp_route_prepare(&route, export->table->router, &prefix, path->source);
+    if (!admits_prefix(export, &prefix, path, &suppressed) ||
+        !apply_policy(export, dest, path, suppressed, &route))
+        return false;
+    *attrs = route.attrs;
+    return true;
+}
+
+static bool witnesses_default(const struct bgp_export *export, const struct bgp_dest *dest,
+                              const struct bgp_path *witness, struct bgp_route *route)
+{
+    const struct bgp_router *router = export->table->router;
+    struct rd_prefix prefix = bgp_dest_prefix(dest);
+    struct bgp_policy_object *map =
+        bgp_policy_find(router->policy, BGP_ROUTE_MAP, export->key->default_map);
+    struct bgp_route trial;
+
+    bgp_route_prepare(&trial, router, &prefix, witness->source);
+    bgp_attrs_open(witness->attrs, &trial.attrs);
+    if (!bgp_route_map_apply(router->policy, map, &trial))
+        return false;
+
+    /* The map's sets apply to the default route if it gets through under the witness's prefix. */
+    trial = *route;
+    trial.prefix = &prefix;
+    if (bgp_route_map_apply(router->policy, map, &trial)) {
+        route->attrs = trial.attrs;
+        route->did = trial.did;
+    }
+    return true;
+}
+
+struct bgp_attrs *bgp_export_default(struct bgp_export *export, const struct bgp_dest *dest,
+                                     const struct bgp_path *witness)
+{
+    const struct bgp_router *router = export->table->router;
+    struct rd_prefix everything = {.addr.family = bgp_family_af(export->table->family)};
+    struct bgp_attrs *result = NULL;
+    struct bgp_route route;
+
+    bgp_route_local(&route, router, &everything, BGP_ORIGIN_IGP);
+    route.attrs.has |= BGP_HAS_LOCAL_PREF;
+    route.attrs.local_pref = router->settings.default_local_pref;
+    size_t mark = route.scratch->used;
+
+    if (!export->key->default_map ||
+        (witness && witnesses_default(export, dest, witness, &route))) {
+        choose_next_hop(export, &route, false, false);
+        apply_role(export, &route.attrs);
+        result = intern_for_wire(export, &route, NULL);
+    }
+    bgp_scratch_rewind(route.scratch, mark);
+    if (result && !fits(export, room_for_prefixes(export, result), &everything)) {
+        bgp_attrs_release(router->shared, result);
+        return NULL;
+    }
+    return result;
+}

@@ -1,0 +1,68 @@
+/* What a path looks like when it is sent to a kind of peer. */
+#ifndef BGP_RIB_EXPORT_H
+#define BGP_RIB_EXPORT_H
+
+#include "bgpd-sim/rib/filters.h"
+
+enum bgp_add_path_mode {
+    BGP_SEND_BEST,
+    BGP_SEND_ALL,
+    BGP_SEND_BEST_PER_AS
+};
+
+/* All that makes one peer's UPDATEs differ from another's, but for our own address. No padding. */
+struct bgp_export_key {
+    struct bgp_filter_names filters;
+    const char *unsuppress_map, *default_map;
+    uint32_t local_as;     /* of `neighbor local-as` */
+    uint32_t peer_as;      /* if any setting looks at it */
+    uint32_t subnet, mask; /* an IPv4 LAN that the peer is on; else a mask of 0 */
+    uint16_t max_message;
+    uint8_t sort, role, add_path;
+    uint8_t self_size; /* of our own next hop: 4, 16 or 32 */
+    bool as4, extended_next_hop, replace_as, loop_detection;
+    bool send_standard, send_extended, send_large, default_originate;
+    bool next_hop_self, next_hop_self_force, reflector_client, route_server_client, as_override;
+    bool remove_private_as, remove_private_all, remove_private_replace;
+    bool unchanged_as_path, unchanged_next_hop, unchanged_med;
+    bool unused[7];
+};
+
+/* Our next hop as this peer gets it. */
+struct bgp_self {
+    uint8_t size;
+    uint8_t bytes[32];
+};
+
+void bgp_export_describe(const struct bgp_peer *peer, enum bgp_family family,
+                         struct bgp_export_key *key, struct bgp_self *self);
+
+/* A run of paths that share attributes shares the work, as far as the policy lets it. */
+struct bgp_export {
+    struct bgp_table *table;
+    const struct bgp_export_key *key;
+    struct bgp_filters filters;
+    const struct bgp_attrs *last_attrs;
+    const struct bgp_source *last_source;
+    struct bgp_attrs *last_result;
+    size_t room; /* that a message with last_result has for prefixes */
+};
+
+/* No path may be freed before bgp_export_end(). */
+void bgp_export_begin(struct bgp_export *export, struct bgp_table *table,
+                      const struct bgp_export_key *key);
+/* The attributes to send, borrowed until the next call, with a zero next hop for ours; or NULL. */
+struct bgp_attrs *bgp_export_path(struct bgp_export *export, const struct bgp_dest *dest,
+                                  const struct bgp_path *path);
+/* As show commands give them: after policy, and before the changes made for the wire. */
+bool bgp_export_preview(struct bgp_export *export, const struct bgp_dest *dest,
+                        const struct bgp_path *path, struct bgp_attr_set *attrs);
+/*
+ * A new reference to the attributes of default-originate. With a route-map that is NULL unless the
+ * map permits `witness`, a best path of `dest`.
+ */
+struct bgp_attrs *bgp_export_default(struct bgp_export *export, const struct bgp_dest *dest,
+                                     const struct bgp_path *witness);
+void bgp_export_end(struct bgp_export *export);
+
+#endif

@@ -1,0 +1,168 @@
+#include <string.h>
+
+#include "bgpd-sim/rib/state.h"
+
+#define CONTENT_AT offsetof(struct bgp_attrs, med)
+
+RD_MTYPE(attrs_memory, "bgpd", "Attribute sets");
+
+struct bgp_scratch *bgp_shared_scratch(struct bgp_shared *shared)
+{
+    return &shared->rib->scratch;
+}
+
+static size_t numbers_size(uint8_t has)
+{
+    return (has & BGP_HAS_AGGREGATOR ? 8 : 0) + (has & BGP_HAS_ORIGINATOR ? 4 : 0) +
+           (has & BGP_HAS_OTC ? 4 : 0) + (has & BGP_HAS_TAG ? 4 : 0);
+}
+
+size_t bgp_attrs_size(const struct bgp_attrs *attrs)
+{
+    return offsetof(struct bgp_attrs, data) + attrs->next_hop_size + attrs->as_path_size +
+           attrs->communities_size + attrs->large_size + attrs->extended_size +
+           attrs->cluster_size + attrs->unknown_size + numbers_size(attrs->has);
+}
+
+static inline uint8_t *pack_bytes(uint8_t *at, uint16_t *size, struct bgp_bytes part)
+{
+    *size = part.size;
+    return part.size ? mempcpy(at, part.data, part.size) : at;
+}
+
+static inline uint8_t *pack_number(uint8_t *at, bool present, uint32_t number)
+{
+    return present ? mempcpy(at, &number, 4) : at;
+}
+
+static void pack(struct bgp_attrs *attrs, const struct bgp_attr_set *set)
+{
+    uint8_t *at = attrs->data;
+
+    attrs->med = set->has & BGP_HAS_MED ? set->med : 0;
+    attrs->local_pref = set->has & BGP_HAS_LOCAL_PREF ? set->local_pref : 0;
+    attrs->weight = set->weight;
+    attrs->path_length = bgp_aspath_length(set->as_path);
+    attrs->has = set->has;
+    attrs->origin = set->origin;
+    attrs->partial = set->partial;
+    attrs->validity = set->rpki | set->aspa << 4;
+    if (set->next_hop.family == AF_INET)
+        at = mempcpy(at, set->next_hop.bytes, 4);
+    if (set->next_hop.family == AF_INET6)
+        at = mempcpy(at, set->next_hop.bytes, 16);
+    if (set->next_hop.family == AF_INET6 && set->link_local.family)
+        at = mempcpy(at, set->link_local.bytes, 16);
+    attrs->next_hop_size = at - attrs->data;
+    at = pack_bytes(at, &attrs->as_path_size, set->as_path);
+    at = pack_bytes(at, &attrs->communities_size, set->communities);
+    at = pack_bytes(at, &attrs->large_size, set->large_communities);
+    at = pack_bytes(at, &attrs->extended_size, set->extended_communities);
+    at = pack_bytes(at, &attrs->cluster_size, set->cluster_list);
+    at = pack_bytes(at, &attrs->unknown_size, set->unknown);
+    at = pack_number(at, set->has & BGP_HAS_AGGREGATOR, set->aggregator_as);
+    at = pack_number(at, set->has & BGP_HAS_AGGREGATOR, set->aggregator_id);
+    at = pack_number(at, set->has & BGP_HAS_ORIGINATOR, set->originator_id);
+    at = pack_number(at, set->has & BGP_HAS_OTC, set->otc);
+    pack_number(at, set->has & BGP_HAS_TAG, set->tag);
+}
+
+static struct bgp_attrs *find_or_copy(struct rd_hash *table, const struct bgp_attrs *wanted)
+{
+    size_t size = bgp_attrs_size(wanted);
+    const char *content = (const char *)wanted + CONTENT_AT;
+    uint32_t hash = rd_hash_bytes(table, content, size - CONTENT_AT);
+    struct bgp_attrs *attrs;
+
+    for (struct rd_hash_node *node = rd_hash_first(table, hash); node; node = rd_hash_next(node)) {
+        attrs = rd_container_of(node, struct bgp_attrs, node);
+        if (bgp_attrs_size(attrs) == size &&
+            memcmp((char *)attrs + CONTENT_AT, content, size - CONTENT_AT) == 0)
+            return bgp_attrs_hold(attrs);
+    }
+    attrs = memcpy(rd_alloc(&attrs_memory, size), wanted, size);
+    rd_hash_insert(table, &attrs->node, hash);
+    attrs->node.owner_data = 1;
+    return attrs;
+}
+
+struct bgp_attrs *bgp_attrs_intern(struct bgp_shared *shared, const struct bgp_attr_set *set)
+{
+    struct bgp_scratch *scratch = &shared->rib->scratch;
+    size_t mark = scratch->used;
+    size_t size = set->as_path.size + set->communities.size + set->large_communities.size +
+                  set->extended_communities.size + set->cluster_list.size + set->unknown.size;
+
+    if (size > UINT16_MAX)
+        return NULL;
+    struct bgp_attrs *packed =
+        bgp_scratch_alloc(scratch, sizeof(*packed) + 32 + size + numbers_size(set->has));
+
+    pack(packed, set);
+    packed = find_or_copy(shared->rib->attrs, packed);
+    bgp_scratch_rewind(scratch, mark);
+    return packed;
+}
+
+void bgp_attrs_release(struct bgp_shared *shared, struct bgp_attrs *attrs)
+{
+    if (!attrs || --attrs->node.owner_data)
+        return;
+    rd_hash_remove(shared->rib->attrs, &attrs->node);
+    rd_free(&attrs_memory, attrs);
+}
+
+void bgp_attrs_next_hop(const struct bgp_attrs *attrs, struct rd_addr *next_hop,
+                        struct rd_addr *link_local)
+{
+    *next_hop = *link_local = (struct rd_addr){0};
+    if (attrs->next_hop_size == 4) {
+        next_hop->family = AF_INET;
+        memcpy(next_hop->bytes, attrs->data, 4);
+    } else if (attrs->next_hop_size) {
+        *next_hop = rd_addr_of(AF_INET6, attrs->data);
+    }
+    if (attrs->next_hop_size == 32)
+        *link_local = rd_addr_of(AF_INET6, attrs->data + 16);
+}
+
+static inline struct bgp_bytes unpack_bytes(const uint8_t **at, size_t size)
+{
+    *at += size;
+    return (struct bgp_bytes){*at - size, size};
+}
+
+static inline uint32_t unpack_number(const uint8_t **at, bool present)
+{
+    uint32_t number = 0;
+
+    if (present)
+        memcpy(&number, unpack_bytes(at, 4).data, 4);
+    return number;
+}
+
+void bgp_attrs_open(const struct bgp_attrs *attrs, struct bgp_attr_set *set)
+{
+    const uint8_t *at = attrs->data + attrs->next_hop_size;
+
+    set->has = attrs->has;
+    set->origin = attrs->origin;
+    set->partial = attrs->partial;
+    set->rpki = attrs->validity & 0xf;
+    set->aspa = attrs->validity >> 4;
+    set->weight = attrs->weight;
+    set->med = attrs->med;
+    set->local_pref = attrs->local_pref;
+    bgp_attrs_next_hop(attrs, &set->next_hop, &set->link_local);
+    set->as_path = unpack_bytes(&at, attrs->as_path_size);
+    set->communities = unpack_bytes(&at, attrs->communities_size);
+    set->large_communities = unpack_bytes(&at, attrs->large_size);
+    set->extended_communities = unpack_bytes(&at, attrs->extended_size);
+    set->cluster_list = unpack_bytes(&at, attrs->cluster_size);
+    set->unknown = unpack_bytes(&at, attrs->unknown_size);
+    set->aggregator_as = unpack_number(&at, attrs->has & BGP_HAS_AGGREGATOR);
+    set->aggregator_id = unpack_number(&at, attrs->has & BGP_HAS_AGGREGATOR);
+    set->originator_id = unpack_number(&at, attrs->has & BGP_HAS_ORIGINATOR);
+    set->otc = unpack_number(&at, attrs->has & BGP_HAS_OTC);
+    set->tag = unpack_number(&at, attrs->has & BGP_HAS_TAG);
+}

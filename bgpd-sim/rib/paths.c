@@ -1,0 +1,228 @@
+/* Adding, replacing and removing paths, and the counts that follow them. */
+#include "bgpd-sim/rib/damping.h"
+#include "bgpd-sim/rib/next_hop.h"
+#include "bgpd-sim/rib/state.h"
+
+/* Finding a path means walking its dest's list, so one add-path peer must not make that endless. */
+#define MAX_PATHS_FROM_SOURCE 1024
+
+static struct bgp_extended_path *extension(struct bgp_path *path)
+{
+    return path->flags & BGP_PATH_EXTENDED ? (struct bgp_extended_path *)path : NULL;
+}
+
+static struct bgp_path *allocate(struct bgp_shared *shared, const struct bgp_path *content,
+                                 bool extended, uint32_t path_id)
+{
+    struct bgp_path *path =
+        rd_slab_alloc(extended ? &shared->rib->extended_paths : &shared->rib->paths);
+
+    *path = *content;
+    if (extended) {
+        path->flags |= BGP_PATH_EXTENDED;
+        extension(path)->received = NULL;
+        extension(path)->rx_id = path_id;
+    }
+    return path;
+}
+
+static void free_path(struct bgp_shared *shared, struct bgp_path *path)
+{
+    bgp_attrs_release(shared, path->attrs);
+    if (extension(path)) {
+        bgp_attrs_release(shared, extension(path)->received);
+        rd_slab_free(&shared->rib->extended_paths, path);
+    } else {
+        rd_slab_free(&shared->rib->paths, path);
+    }
+}
+
+/* Enters the path, as it now is, in the counts (+1), or takes it out of them (-1). */
+static void account(struct bgp_table *table, uint32_t id, const struct bgp_path *path, int change)
+{
+    if (path->flags & BGP_PATH_HISTORY)
+        return;
+    if (!path->attrs) {
+        path->source->filtered[table->family] += change;
+        return;
+    }
+    path->source->accepted[table->family] += change;
+    table->paths += change;
+    if (table->router->host && path->source->kind == BGP_SOURCE_PEER)
+        bgp_next_hop_account(table, id, path, change);
+}
+
+/* The link to the source's path of this identifier, or NULL; `others` counts its other paths. */
+static struct bgp_path **find_link(struct bgp_dest *dest, const struct bgp_source *source,
+                                   uint32_t path_id, unsigned *others)
+{
+    for (struct bgp_path **link = &dest->paths; *link; link = &(*link)->next) {
+        if ((*link)->source != source)
+            continue;
+        if (bgp_path_rx_id(*link) == path_id)
+            return link;
+        ++*others;
+    }
+    return NULL;
+}
+
+/* Identifiers descend along the list, so the head's successor is free. 0: the dest is full. */
+static uint16_t next_tx_id(struct bgp_dest *dest)
+{
+    if (!dest->paths)
+        return 1;
+    if (dest->paths->tx_id == UINT16_MAX) {
+        uint16_t count = 0;
+
+        for (struct bgp_path *path = dest->paths; path; path = path->next)
+            count++;
+        for (struct bgp_path *path = dest->paths; path; path = path->next)
+            path->tx_id = count--;
+    }
+    return dest->paths->tx_id + 1;
+}
+
+static void keep_received(struct bgp_shared *shared, struct bgp_path *path,
+                          struct bgp_attrs *received)
+{
+    struct bgp_extended_path *extended = extension(path);
+
+    path->flags &= ~BGP_PATH_AS_RECEIVED;
+    if (received && received == path->attrs) {
+        path->flags |= BGP_PATH_AS_RECEIVED;
+        received = NULL;
+    }
+    if (extended) {
+        bgp_attrs_hold(received);
+        bgp_attrs_release(shared, extended->received);
+        extended->received = received;
+    }
+}
+
+static void take_attrs(struct bgp_table *table, uint32_t id, struct bgp_path *path,
+                       struct bgp_attrs *attrs)
+{
+    struct bgp_attrs *old = path->attrs;
+
+    path->attrs = bgp_attrs_hold(attrs);
+    bgp_attrs_release(table->router->shared, old);
+    path->flags = (path->flags & ~BGP_PATH_HISTORY) | BGP_PATH_CHANGED;
+    path->changed_at = rd_to_seconds(event_loop_wall_time(table->router->loop));
+    account(table, id, path, 1);
+    bgp_select_later(table, id);
+}
+
+bool bgp_path_put(struct bgp_table *table, struct bgp_source *source,
+                  const struct rd_prefix *prefix, uint32_t path_id, struct bgp_attrs *attrs,
+                  struct bgp_attrs *received)
+{
+    struct bgp_shared *shared = table->router->shared;
+    uint32_t id = bgp_table_find_or_add(table, prefix);
+    struct bgp_dest *dest = bgp_table_dest(table, id);
+    bool extended = path_id || (received && received != attrs);
+    unsigned others = 0;
+    struct bgp_path **link = bgp_idset_add(&source->dests[table->family], id)
+                                 ? NULL
+                                 : find_link(dest, source, path_id, &others);
+    struct bgp_path *path = link ? *link : NULL;
+
+    if (!path) {
+        struct bgp_path fresh = {.next = dest->paths, .source = source, .tx_id = next_tx_id(dest)};
+
+        if (others >= MAX_PATHS_FROM_SOURCE || !fresh.tx_id) {
+            if (!others)
+                bgp_idset_remove(&source->dests[table->family], id);
+            return false;
+        }
+        table->prefixes += !dest->paths;
+        path = dest->paths = allocate(shared, &fresh, extended, path_id);
+        take_attrs(table, id, path, attrs);
+        if (table->damping)
+            bgp_damping_announced(table, prefix, path, false);
+    } else {
+        if (extended && !extension(path)) {
+            *link = allocate(shared, path, true, path_id);
+            rd_slab_free(&shared->rib->paths, path);
+            path = *link;
+        }
+        if (path->attrs != attrs || path->flags & BGP_PATH_HISTORY) {
+            bool replaced = attrs && bgp_path_listed(path);
+
+            account(table, id, path, -1);
+            take_attrs(table, id, path, attrs);
+            if (table->damping)
+                bgp_damping_announced(table, prefix, path, replaced);
+        }
+    }
+    path->epoch = source->epoch[table->family];
+    keep_received(shared, path, received);
+    return true;
+}
+
+void bgp_path_remove(struct bgp_table *table, uint32_t id, struct bgp_path *path)
+{
+    struct bgp_dest *dest = bgp_table_dest(table, id);
+    bool has_sibling = false;
+
+    for (struct bgp_path **link = &dest->paths; *link;) {
+        if (*link == path) {
+            *link = path->next;
+        } else {
+            has_sibling |= (*link)->source == path->source;
+            link = &(*link)->next;
+        }
+    }
+    if (!has_sibling)
+        bgp_idset_remove(&path->source->dests[table->family], id);
+    table->prefixes -= !dest->paths;
+    account(table, id, path, -1);
+    if (path->flags & BGP_PATH_MULTIPATH)
+        bgp_select_again(table, id);
+    free_path(table->router->shared, path);
+    bgp_select_later(table, id);
+}
+
+void bgp_paths_free(struct bgp_table *table)
+{
+    for (uint32_t id = 0; id < table->id_limit; id++) {
+        for (struct bgp_path *path = bgp_table_dest(table, id)->paths, *next; path; path = next) {
+            next = path->next;
+            free_path(table->router->shared, path);
+        }
+    }
+}
+
+void bgp_rib_add(struct bgp_router *router, struct bgp_source *source,
+                 const struct rd_prefix *prefix, uint32_t path_id, struct bgp_attrs *attrs)
+{
+    if (!attrs)
+        bgp_rib_withdraw(router, source, prefix, path_id);
+    else if (!bgp_path_put(bgp_table_of(router, prefix), source, prefix, path_id, attrs, NULL))
+        rd_log_limited(&router->rib->log_limit, event_loop_now(router->loop), LOG_WARNING,
+                       "too many paths for %s: one is left out", rd_prefix_text(prefix));
+}
+
+void bgp_rib_withdraw(struct bgp_router *router, struct bgp_source *source,
+                      const struct rd_prefix *prefix, uint32_t path_id)
+{
+    struct bgp_table *table = bgp_table_of(router, prefix);
+    uint32_t id =
+        bgp_idset_empty(&source->dests[table->family]) ? BGP_NO_ID : bgp_table_find(table, prefix);
+    unsigned others = 0;
+
+    if (id == BGP_NO_ID || !bgp_idset_has(&source->dests[table->family], id))
+        return;
+    struct bgp_path **link = find_link(bgp_table_dest(table, id), source, path_id, &others);
+    struct bgp_path *path = link ? *link : NULL;
+
+    if (!path || path->flags & BGP_PATH_HISTORY)
+        return;
+    if (table->damping && path->attrs && bgp_damping_withdrawn(table, prefix, path)) {
+        account(table, id, path, -1);
+        keep_received(router->shared, path, NULL);
+        path->flags |= BGP_PATH_HISTORY;
+        bgp_select_later(table, id);
+    } else {
+        bgp_path_remove(table, id, path);
+    }
+}

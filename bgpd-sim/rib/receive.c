@@ -1,0 +1,215 @@
+/* Acting on UPDATE and ROUTE-REFRESH messages. */
+#include "bgpd-sim/rib/group.h"
+#include "bgpd-sim/rib/import.h"
+#include "bgpd-sim/rib/source.h"
+#include "bgpd-sim/wire/update.h"
+
+/* Prefixes whose places in the table are fetched from memory together. */
+#define PREFETCH_RUN 16
+
+static void object(struct bgp_update *update, const char *problem)
+{
+    if (update->verdict >= BGP_TREAT_AS_WITHDRAW)
+        return;
+    update->verdict = BGP_TREAT_AS_WITHDRAW;
+    update->problem_attribute = 0;
+    update->problem = problem;
+}
+
+/* RFC 4271 section 6.3 and RFC 5065 section 5. */
+static void check_first_as(const struct bgp_peer *peer, struct bgp_update *update)
+{
+    struct bgp_bytes path = update->attrs.as_path;
+    bool enforced = peer->settings->enforce_first_as || peer->router->settings.enforce_first_as;
+
+    if (peer->sort == BGP_CONFED && !(path.size && path.data[0] == BGP_CONFED_SEQUENCE))
+        object(update, "the AS path does not start within the confederation");
+    if (peer->sort == BGP_EBGP && enforced && bgp_aspath_neighbor(path) != peer->remote_as)
+        object(update, "the AS path does not start with the neighbor's AS");
+}
+
+static void log_problem(const struct bgp_peer *peer, const struct bgp_update *update)
+{
+    static const char *const costs[] = {
+        [BGP_DISCARD_ATTRIBUTE] = "the attribute is discarded",
+        [BGP_TREAT_AS_WITHDRAW] = "its routes are treated as withdrawn",
+        [BGP_RESET_SESSION] = "the session is reset",
+    };
+    struct rd_log_limit *limit = &peer->router->rib->log_limit;
+    rd_time now = event_loop_now(peer->router->loop);
+
+    if (update->problem_attribute)
+        rd_log_limited(limit, now, LOG_WARNING, "%s: malformed UPDATE: attribute %u: %s; %s",
+                       rd_addr_text(&peer->address), update->problem_attribute, update->problem,
+                       costs[update->verdict]);
+    else
+        rd_log_limited(limit, now, LOG_WARNING, "%s: malformed UPDATE: %s; %s",
+                       rd_addr_text(&peer->address), update->problem, costs[update->verdict]);
+}
+
+static bool is_wanted(const struct bgp_peer *peer, const struct bgp_nlri *nlri)
+{
+    return nlri->bytes.left && bgp_families_have(peer->negotiated.families, nlri->family);
+}
+
+static void withdraw(struct bgp_peer *peer, struct bgp_nlri nlri)
+{
+    struct rd_prefix prefix;
+    uint32_t path_id;
+    size_t count = 0;
+
+    if (!is_wanted(peer, &nlri) || !peer->routing.source)
+        return;
+    for (; bgp_nlri_next(&nlri, &prefix, &path_id); count++)
+        bgp_rib_withdraw(peer->router, peer->routing.source, &prefix, path_id);
+    bgp_select_keep_up(&peer->router->rib->tables[nlri.family], count);
+}
+
+/* RFC 4271 section 6.3 has such a prefix logged and ignored. */
+static bool is_unicast(const struct bgp_peer *peer, const struct rd_prefix *prefix)
+{
+    /* Both kinds start with three set bits. */
+    if (rd_likely(prefix->addr.bytes[0] < 0xe0) ||
+        !(rd_addr_is_multicast(&prefix->addr) || rd_addr_is_link_local(&prefix->addr)))
+        return true;
+    rd_log_limited(&peer->router->rib->log_limit, event_loop_now(peer->router->loop), LOG_WARNING,
+                   "%s: %s is not a unicast prefix and is ignored", rd_addr_text(&peer->address),
+                   rd_prefix_text(prefix));
+    return false;
+}
+
+static void announce(struct bgp_peer *peer, struct bgp_nlri nlri, const struct bgp_attr_set *attrs)
+{
+    struct rd_prefix prefixes[PREFETCH_RUN];
+    uint32_t path_ids[PREFETCH_RUN];
+    struct bgp_import import;
+    size_t total = 0;
+
+    bgp_import_begin(&import, peer, nlri.family);
+    while (nlri.bytes.left) {
+        size_t count = 0;
+
+        for (; count < PREFETCH_RUN && bgp_nlri_next(&nlri, &prefixes[count], &path_ids[count]);
+             count++) {
+            struct bgp_prefix_key key = bgp_prefix_key(&prefixes[count]);
+
+            rd_btree_prefetch(&import.table->index, key.words);
+        }
+        if (!total)
+            bgp_import_attrs(&import, attrs);
+        for (size_t i = 0; i < count; i++)
+            if (is_unicast(peer, &prefixes[i]))
+                bgp_import_prefix(&import, &prefixes[i], path_ids[i]);
+        total += count;
+    }
+    bgp_import_end(&import);
+    bgp_select_keep_up(import.table, total);
+}
+
+/* Implementations differ in how they send a link-local next hop that has no global one. */
+static void take_mp_next_hop(struct bgp_update *update)
+{
+    struct bgp_attr_set *attrs = &update->attrs;
+
+    attrs->next_hop = update->mp_next_hop;
+    attrs->link_local =
+        rd_addr_is_link_local(&update->mp_link_local) ? update->mp_link_local : (struct rd_addr){0};
+    if (attrs->link_local.family && rd_addr_is_zero(&attrs->next_hop))
+        attrs->next_hop = attrs->link_local;
+}
+
+static bool take_announcements(struct bgp_peer *peer, struct bgp_update *update,
+                               struct bgp_nlri nlri, struct bgp_error *error)
+{
+    if (update->verdict == BGP_TREAT_AS_WITHDRAW) {
+        withdraw(peer, nlri);
+        return true;
+    }
+    announce(peer, nlri, &update->attrs);
+    return bgp_import_within_limit(peer, nlri.family, error);
+}
+
+static bool apply_update(struct bgp_peer *peer, struct bgp_update *update, struct bgp_error *error)
+{
+    bool plain = is_wanted(peer, &update->announced),
+         multiprotocol = is_wanted(peer, &update->mp_announced);
+
+    if (plain || multiprotocol)
+        check_first_as(peer, update);
+    if (update->verdict)
+        log_problem(peer, update);
+    if (update->verdict == BGP_RESET_SESSION) {
+        *error = update->error;
+        return false;
+    }
+    withdraw(peer, update->withdrawn);
+    withdraw(peer, update->mp_withdrawn);
+    if (plain && !take_announcements(peer, update, update->announced, error))
+        return false;
+    if (multiprotocol) {
+        take_mp_next_hop(update);
+        return take_announcements(peer, update, update->mp_announced, error);
+    }
+    if (bgp_families_have(peer->negotiated.families, update->end_of_rib)) {
+        bool first = !bgp_families_have(peer->routing.end_of_rib_received, update->end_of_rib);
+
+        peer->routing.end_of_rib_received |= 1 << update->end_of_rib;
+        if (first && peer->routing.source)
+            bgp_source_sweep(peer->router, peer->routing.source, 1 << update->end_of_rib);
+    }
+    return true;
+}
+
+bool bgp_routing_receive_update(struct bgp_peer *peer, struct bgp_bytes body,
+                                struct bgp_error *error)
+{
+    struct bgp_wire_format format = {
+        .as4 = peer->negotiated.as4, .add_path = peer->negotiated.add_path_rx, .sort = peer->sort};
+    struct bgp_scratch *scratch = bgp_scratch_of(peer->router);
+    size_t mark = scratch->used;
+    struct bgp_update update;
+
+    bgp_update_decode(&update, body, &format, scratch);
+
+    bool fine = apply_update(peer, &update, error);
+
+    bgp_scratch_rewind(scratch, mark);
+    return fine;
+}
+
+bool bgp_routing_receive_refresh(struct bgp_peer *peer, struct bgp_bytes body,
+                                 struct bgp_error *error)
+{
+    enum {
+        INVALID_LENGTH = 1
+    };
+    struct bgp_router *router = peer->router;
+    struct bgp_source *source = peer->routing.source;
+    struct rd_reader reader = rd_reader_of(body.data, body.size);
+    uint16_t afi = rd_read16(&reader);
+    uint8_t subtype = rd_read8(&reader);
+    enum bgp_family family = bgp_family_from_wire(afi, rd_read8(&reader));
+
+    /* Without RFC 7313 that byte is reserved, and ignored. */
+    if (!peer->negotiated.enhanced_refresh)
+        subtype = BGP_REFRESH_REQUEST;
+    if (reader.failed ||
+        (reader.left && (subtype == BGP_REFRESH_BEGIN || subtype == BGP_REFRESH_END))) {
+        /* The data is the whole message, whose header is just before its body. */
+        *error = (struct bgp_error){BGP_ERROR_ROUTE_REFRESH,
+                                    INVALID_LENGTH,
+                                    {body.data - BGP_HEADER_SIZE, body.size + BGP_HEADER_SIZE}};
+        return false;
+    }
+    if (family == BGP_FAMILIES || !peer->routing.member[family])
+        return true;
+    if (subtype == BGP_REFRESH_REQUEST) {
+        bgp_member_resend(peer->routing.member[family], peer->negotiated.enhanced_refresh);
+    } else if (subtype == BGP_REFRESH_BEGIN && source) {
+        bgp_source_mark_stale(source, family);
+        bgp_source_sweep_after(router, source, rd_seconds(router->settings.stalepath_time));
+    } else if (subtype == BGP_REFRESH_END && source) {
+        bgp_source_sweep(router, source, 1 << family);
+    }
+    return true;
+}

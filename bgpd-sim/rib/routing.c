@@ -1,0 +1,370 @@
+/* The RIB's life, and what it does when a session, a setting or the policy changes. */
+#include <string.h>
+
+#include "bgpd-sim/rib/aggregate.h"
+#include "bgpd-sim/rib/damping.h"
+#include "bgpd-sim/rib/group.h"
+#include "bgpd-sim/rib/import.h"
+#include "bgpd-sim/rib/next_hop.h"
+#include "bgpd-sim/rib/origination.h"
+#include "bgpd-sim/rib/source.h"
+#include "bgpd-sim/session/session.h"
+
+/* Lines typed or pasted together are applied together. */
+#define POLICY_SETTLING rd_msec(50)
+
+RD_MTYPE(rib_memory, "bgpd", "Routing tables");
+RD_MTYPE(path_memory, "bgpd", "Paths");
+
+void bgp_routing_shared_init(struct bgp_shared *shared)
+{
+    struct bgp_rib_shared *rib = shared->rib = rd_zalloc(&rib_memory, sizeof(*rib));
+
+    rib->attrs = rd_hash_new("BGP attributes");
+    rib->empty_policy = bgp_policy_new();
+    rd_slab_init(&rib->paths, &path_memory, sizeof(struct bgp_path));
+    rd_slab_init(&rib->extended_paths, &path_memory, sizeof(struct bgp_extended_path));
+    rd_list_init(&rib->observers);
+}
+
+void bgp_routing_shared_free(struct bgp_shared *shared)
+{
+    rd_hash_free(shared->rib->attrs);
+    bgp_policy_release(shared->rib->empty_policy);
+    bgp_scratch_free(&shared->rib->scratch);
+    bgp_batch_free(shared->rib->batch);
+    rd_free(&rib_memory, shared->rib);
+}
+
+static void review_member(struct bgp_peer *peer, enum bgp_family family)
+{
+    if (peer->routing.member[family])
+        bgp_member_review(peer->routing.member[family]);
+}
+
+static void feed_groups(struct bgp_table *table, bool all)
+{
+    const struct bgp_router *router = table->router;
+
+    rd_list_for_each (node, &table->groups) {
+        struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
+
+        if (all || bgp_filters_edited(router, &group->key.filters, table->family) ||
+            bgp_route_map_edited(router, group->key.unsuppress_map) ||
+            bgp_route_map_edited(router, group->key.default_map))
+            bgp_group_feed(group);
+    }
+}
+
+/* With `all`, whatever was edited. */
+static void reapply_policy(struct bgp_router *router, bool all)
+{
+    for (int family = 0; family < BGP_FAMILIES; family++) {
+        for (struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer)) {
+            struct bgp_filter_names names = bgp_filters_in(&peer->settings->family[family]);
+
+            if (peer->routing.member[family] && (all || bgp_filters_edited(router, &names, family)))
+                bgp_routing_soft_in(peer, family);
+        }
+        feed_groups(&router->rib->tables[family], all);
+        bgp_aggregates_rebuild(&router->rib->tables[family]);
+    }
+    bgp_networks_policy_changed(router);
+    if (all)
+        bgp_redistribution_host_changed(router, NULL);
+    else
+        bgp_redistribution_policy_changed(router);
+    router->rib->policy_version = bgp_policy_version(router->policy);
+}
+
+static void apply_policy_changes(struct event_timer *timer)
+{
+    struct bgp_router *router = rd_container_of(timer, struct bgp_rib, policy_timer)->router;
+
+    if (router->changing)
+        event_timer_start(router->loop, timer, POLICY_SETTLING);
+    else if (router->rib->policy_version != bgp_policy_version(router->policy))
+        reapply_policy(router, false);
+}
+
+struct bgp_policy *bgp_routing_edit_policy(struct bgp_router *router)
+{
+    struct bgp_rib *rib = router->rib;
+    /* The delay spares peers a half-made change; while there are none it only holds up the start.
+     */
+    bool has_peers = !rd_list_empty(&rib->tables[BGP_IPV4].groups) ||
+                     !rd_list_empty(&rib->tables[BGP_IPV6].groups);
+    rd_time delay = has_peers && router->settings.policy_delay
+                        ? rd_seconds(router->settings.policy_delay)
+                        : POLICY_SETTLING;
+
+    if (!event_timer_is_running(&rib->policy_timer))
+        event_timer_start(router->loop, &rib->policy_timer, delay);
+    return router->policy = bgp_policy_unshare(router->policy);
+}
+
+void bgp_routing_share_policy(struct bgp_router *router, struct bgp_policy *policy)
+{
+    struct bgp_policy *old = router->policy;
+
+    router->policy = bgp_policy_hold(policy);
+    bgp_policy_release(old);
+    if (policy != old)
+        reapply_policy(router, true);
+}
+
+void bgp_routing_init(struct bgp_router *router)
+{
+    struct bgp_rib *rib = router->rib = rd_zalloc(&rib_memory, sizeof(*rib));
+
+    rib->router = router;
+    router->policy = bgp_policy_hold(router->shared->rib->empty_policy);
+    for (int family = 0; family < BGP_FAMILIES; family++)
+        bgp_table_init(&rib->tables[family], router, family);
+    event_job_init(&rib->select_job, bgp_select_step);
+    event_job_init(&rib->send_job, bgp_send_step);
+    event_timer_init(&rib->policy_timer, apply_policy_changes);
+    rd_list_init(&rib->sweeps);
+    rd_list_init(&rib->ready_groups);
+}
+
+static void stop_originating(struct bgp_router *router)
+{
+    bgp_networks_free(router);
+    bgp_redistribution_free(router);
+    for (int family = 0; family < BGP_FAMILIES; family++)
+        bgp_aggregates_free(&router->rib->tables[family]);
+}
+
+void bgp_routing_free(struct bgp_router *router)
+{
+    struct bgp_rib *rib = router->rib;
+
+    stop_originating(router);
+    for (int family = 0; family < BGP_FAMILIES; family++) {
+        struct bgp_table *table = &rib->tables[family];
+
+        bgp_groups_free(table);
+        bgp_damping_free(table);
+        bgp_paths_free(table);
+        bgp_table_free(table);
+    }
+    bgp_sources_free(rib);
+    bgp_next_hops_free(rib);
+    event_job_stop(router->loop, &rib->select_job);
+    event_job_stop(router->loop, &rib->send_job);
+    event_timer_stop(router->loop, &rib->policy_timer);
+    bgp_policy_release(router->policy);
+    rd_free(&rib_memory, rib);
+}
+
+#define CHANGED(member) (old->member != new->member)
+
+static bool selection_differs(const struct bgp_router_settings *old,
+                              const struct bgp_router_settings *new, enum bgp_family family)
+{
+    return CHANGED(default_local_pref) || CHANGED(always_compare_med) ||
+           CHANGED(deterministic_med) || CHANGED(med_missing_as_worst) ||
+           CHANGED(compare_router_id) || CHANGED(ignore_as_path) || CHANGED(multipath_relax) ||
+           CHANGED(import_check) || CHANGED(disable_connected_check) ||
+           CHANGED(family[family].max_ebgp_paths) || CHANGED(family[family].max_ibgp_paths);
+}
+
+void bgp_routing_reconfigured(struct bgp_router *router, const struct bgp_router_settings *old,
+                              uint32_t old_id)
+{
+    const struct bgp_router_settings *new = &router->settings;
+    bool identity =
+        router->id != old_id || CHANGED(as) || CHANGED(cluster_id) || CHANGED(confederation_id);
+
+    if (old->as && !new->as)
+        stop_originating(router);
+    if (identity || CHANGED(ebgp_requires_policy) || CHANGED(reject_as_sets) ||
+        CHANGED(allow_martian_next_hop) || CHANGED(enforce_first_as))
+        reapply_policy(router, true);
+    for (int family = 0; family < BGP_FAMILIES; family++) {
+        struct bgp_table *table = &router->rib->tables[family];
+
+        if (selection_differs(old, new, family))
+            bgp_select_all_again(table);
+        if (CHANGED(no_client_reflection) || CHANGED(reflector_outbound_policy) ||
+            CHANGED(default_local_pref))
+            feed_groups(table, true);
+        bgp_damping_configure(table);
+    }
+}
+
+static bool import_differs(const struct bgp_peer_family_settings *old,
+                           const struct bgp_peer_family_settings *new)
+{
+    return CHANGED(route_map_in) || CHANGED(prefix_list_in) || CHANGED(filter_list_in) ||
+           CHANGED(distribute_list_in) || CHANGED(weight.value) || CHANGED(allowas_in.count) ||
+           CHANGED(allowas_in.origin);
+}
+
+void bgp_routing_peer_reconfigured(struct bgp_peer *peer, const struct bgp_peer_settings *old)
+{
+    const struct bgp_peer_settings *new = peer->settings;
+    struct bgp_router *router = peer->router;
+    struct bgp_source *source = peer->routing.source;
+
+    for (int family = 0; family < BGP_FAMILIES; family++) {
+        if (!peer->routing.member[family])
+            continue;
+        review_member(peer, family);
+        if (CHANGED(family[family].soft_reconfiguration) && peer->negotiated.route_refresh) {
+            /* Copies that were not kept must be sent again, and those no longer wanted go. */
+            bgp_refresh_send(peer, family, BGP_REFRESH_REQUEST);
+        } else if (import_differs(&old->family[family], &new->family[family]) ||
+                   CHANGED(local_as.no_prepend) || CHANGED(group)) {
+            bgp_routing_soft_in(peer, family);
+        }
+        /* The limit is enforced at the end of a pass. */
+        if (source && (CHANGED(family[family].max_prefix.limit) ||
+                       CHANGED(family[family].max_prefix.warning_only) ||
+                       CHANGED(family[family].max_prefix.force)))
+            bgp_source_reimport(router, source, family);
+        if (source && (CHANGED(family[family].reflector_client) ||
+                       CHANGED(family[family].route_server_client) ||
+                       CHANGED(disable_connected_check) || CHANGED(multihop_ttl)))
+            bgp_select_all_again(&router->rib->tables[family]);
+    }
+}
+
+void bgp_routing_soft_in(struct bgp_peer *peer, enum bgp_family family)
+{
+    if (!peer->routing.member[family])
+        return;
+    if (!bgp_import_keeps_received(peer, family))
+        bgp_refresh_send(peer, family, BGP_REFRESH_REQUEST);
+    else if (peer->routing.source)
+        bgp_source_reimport(peer->router, peer->routing.source, family);
+}
+
+void bgp_routing_soft_out(struct bgp_peer *peer, enum bgp_family family)
+{
+    if (peer->routing.member[family])
+        bgp_member_resend(peer->routing.member[family], false);
+}
+
+void bgp_routing_host_route_changed(struct bgp_router *router, const struct rd_prefix *prefix)
+{
+    bgp_next_hops_review(router, prefix);
+    bgp_networks_host_changed(router, prefix);
+    bgp_redistribution_host_changed(router, prefix);
+}
+
+void bgp_routing_peer_gone(struct bgp_peer *peer)
+{
+    if (peer->routing.source)
+        bgp_source_drop(peer->router, peer->routing.source);
+    peer->routing.source = NULL;
+}
+
+/* RFC 4724 section 4.2: stale routes stay only where the peer has kept forwarding. */
+static void resume_source(struct bgp_peer *peer)
+{
+    struct bgp_source *source = peer->routing.source;
+    const struct bgp_negotiated *negotiated = &peer->negotiated;
+    unsigned preserved =
+        negotiated->families & negotiated->restart_families & negotiated->forwarding_families;
+
+    if (!preserved || source->as != peer->remote_as || source->sort != peer->sort ||
+        source->router_id != peer->remote_id ||
+        (peer->ifindex && source->ifindex != peer->ifindex)) {
+        bgp_routing_peer_gone(peer);
+        return;
+    }
+    bgp_source_sweep(peer->router, source, ~preserved);
+    if (source->stale)
+        bgp_source_sweep_after(peer->router, source,
+                               rd_seconds(peer->router->settings.stalepath_time));
+}
+
+void bgp_routing_peer_up(struct bgp_peer *peer)
+{
+    if (peer->routing.source)
+        resume_source(peer);
+    for (int family = 0; family < BGP_FAMILIES; family++)
+        if (bgp_families_have(peer->negotiated.families, family))
+            bgp_member_join(peer, family);
+}
+
+void bgp_routing_peer_down(struct bgp_peer *peer, bool graceful)
+{
+    struct bgp_source *source = peer->routing.source;
+    unsigned kept = graceful ? peer->negotiated.families & peer->negotiated.restart_families : 0;
+
+    for (int family = 0; family < BGP_FAMILIES; family++)
+        if (peer->routing.member[family])
+            bgp_member_leave(peer->routing.member[family]);
+    peer->routing.end_of_rib_sent = peer->routing.end_of_rib_received = 0;
+    if (!source || !kept || !peer->negotiated.restart_time) {
+        bgp_routing_peer_gone(peer);
+        return;
+    }
+    /* What is still stale from the restart before this one goes now. */
+    bgp_source_sweep(peer->router, source, source->stale);
+    for (int family = 0; family < BGP_FAMILIES; family++)
+        bgp_source_mark_stale(source, family);
+    bgp_source_sweep(peer->router, source, ~kept);
+    bgp_source_sweep_after(peer->router, source, rd_seconds(peer->negotiated.restart_time));
+}
+
+void bgp_routing_writable(struct bgp_peer *peer)
+{
+    for (int family = 0; family < BGP_FAMILIES; family++)
+        if (peer->routing.member[family])
+            bgp_group_wake(peer->routing.member[family]->group);
+}
+
+struct bgp_peer_route_counts bgp_routing_peer_counts(const struct bgp_peer *peer,
+                                                     enum bgp_family family)
+{
+    const struct bgp_peer_family_settings *settings = &peer->settings->family[family];
+    const struct bgp_member *member = peer->routing.member[family];
+    struct bgp_filter_names in = bgp_filters_in(settings), out = bgp_filters_out(settings);
+
+    return (struct bgp_peer_route_counts){
+        .accepted = peer->routing.source ? peer->routing.source->accepted[family] : 0,
+        .sent = member ? member->sent : 0,
+        .pending = member ? bgp_idset_count(&member->owed) : 0,
+        .update_group = member ? member->group->id : 0,
+        .policy_missing_in = bgp_filters_missing(peer->router, &in, peer->sort),
+        .policy_missing_out =
+            !settings->unsuppress_map && bgp_filters_missing(peer->router, &out, peer->sort),
+    };
+}
+
+struct bgp_table_counts bgp_routing_table_counts(const struct bgp_router *router,
+                                                 enum bgp_family family)
+{
+    const struct bgp_table *table = &router->rib->tables[family];
+
+    return (struct bgp_table_counts){table->version, table->prefixes, table->paths,
+                                     (size_t)table->prefixes * table->dest_size};
+}
+
+static bool owes_anything(const struct bgp_table *table)
+{
+    rd_list_for_each (node, &table->groups) {
+        const struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
+
+        for (unsigned i = 0; i < group->count; i++)
+            if (!bgp_idset_empty(&group->members[i]->owed))
+                return true;
+    }
+    return false;
+}
+
+bool bgp_rib_busy(const struct bgp_router *router)
+{
+    const struct bgp_rib *rib = router->rib;
+
+    for (int family = 0; family < BGP_FAMILIES; family++)
+        if (bgp_aggregates_busy(&rib->tables[family]) || owes_anything(&rib->tables[family]))
+            return true;
+    return event_job_is_running(&rib->select_job) || event_job_is_running(&rib->send_job) ||
+           event_timer_is_running(&rib->policy_timer) || bgp_networks_busy(rib) ||
+           bgp_redistribution_busy(rib) || bgp_next_hops_busy(rib);
+}

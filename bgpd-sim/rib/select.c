@@ -1,0 +1,144 @@
+/* The job that takes changed dests, 64 at a time, chooses their best paths and tells everyone. */
+#include "bgpd-sim/rib/aggregate.h"
+#include "bgpd-sim/rib/decide.h"
+#include "bgpd-sim/rib/fib.h"
+#include "bgpd-sim/rib/group.h"
+#include "bgpd-sim/rib/next_hop.h"
+#include "bgpd-sim/rib/source.h"
+
+/* Past this many waiting dests, input pays for selection as it goes. */
+#define BACKLOG_LIMIT 16384
+
+void bgp_select_later(struct bgp_table *table, uint32_t id)
+{
+    if (bgp_idset_add(&table->changed, id) && !table->changed_count++)
+        event_job_start(table->router->loop, &table->router->rib->select_job);
+}
+
+void bgp_select_again(struct bgp_table *table, uint32_t id)
+{
+    if (id >= table->id_limit)
+        return;
+    for (struct bgp_path *path = bgp_table_dest(table, id)->paths; path; path = path->next) {
+        path->flags |= BGP_PATH_CHANGED;
+        bgp_select_later(table, id);
+    }
+}
+
+void bgp_select_all_again(struct bgp_table *table)
+{
+    if (!table->id_limit)
+        return;
+    table->revisit_from = 0;
+    event_job_start(table->router->loop, &table->router->rib->select_job);
+}
+
+/* True if the best path is another one, or has changed. */
+static bool select_dest(struct bgp_table *table, uint32_t id)
+{
+    struct bgp_router *router = table->router;
+    struct bgp_dest *dest = bgp_table_dest(table, id);
+
+    if (router->host)
+        bgp_next_hops_check(table, dest);
+
+    struct bgp_path *best = bgp_decide_best(router, dest);
+    bool changed =
+        best ? (best->flags & (BGP_PATH_BEST | BGP_PATH_CHANGED)) != BGP_PATH_BEST : dest->selected;
+    bool multipath_changed = dest->paths &&
+                             (dest->paths->next || dest->paths->flags & BGP_PATH_MULTIPATH) &&
+                             bgp_decide_multipath(router, dest, best);
+
+    for (struct bgp_path *path = dest->paths; path; path = path->next)
+        path->flags &= ~(BGP_PATH_BEST | BGP_PATH_CHANGED);
+    if (best)
+        best->flags |= BGP_PATH_BEST;
+    dest->selected = best != NULL;
+    if (changed)
+        dest->version = ++table->version;
+    if (router->host && (changed || multipath_changed))
+        bgp_fib_update(router, dest);
+    if (table->aggregates)
+        bgp_aggregates_notice(table, id);
+    rd_list_for_each (node, &router->shared->rib->observers) {
+        struct bgp_rib_observer *observer = rd_container_of(node, struct bgp_rib_observer, link);
+
+        observer->selected(observer, router, dest);
+    }
+    return changed || multipath_changed;
+}
+
+/* Returns the number of dests that it took. */
+static unsigned select_word(struct bgp_table *table)
+{
+    uint32_t index = table->select_from;
+    uint64_t word = bgp_idset_next_word(&table->changed, &index), new_best = 0;
+
+    if (!word) {
+        index = 0;
+        word = bgp_idset_next_word(&table->changed, &index);
+    }
+    table->select_from = index + 1;
+    table->changed_count -= __builtin_popcountll(word);
+    bgp_idset_set_word(&table->changed, index, 0);
+
+    for (uint64_t rest = word; rest; rest &= rest - 1)
+        if (select_dest(table, index * 64 + __builtin_ctzll(rest)))
+            new_best |= rest & -rest;
+    bgp_groups_export(table, index, word, new_best);
+    for (uint64_t rest = word; rest; rest &= rest - 1)
+        bgp_table_trim(table, index * 64 + __builtin_ctzll(rest));
+    return __builtin_popcountll(word);
+}
+
+void bgp_select_keep_up(struct bgp_table *table, size_t count)
+{
+    for (size_t done = 0; done < count && table->changed_count > BACKLOG_LIMIT;)
+        done += select_word(table);
+}
+
+static bool revisit_word(struct bgp_table *table)
+{
+    if (table->revisit_from == BGP_NO_ID)
+        return false;
+    for (unsigned i = 0; i < 64; i++)
+        bgp_select_again(table, table->revisit_from++);
+    if (table->revisit_from >= table->id_limit)
+        table->revisit_from = BGP_NO_ID;
+    return true;
+}
+
+static bool work_a_little(struct bgp_rib *rib)
+{
+    bool worked = false;
+
+    /* What a sweep queues is selected before it queues much more. */
+    if (rib->tables[BGP_IPV4].changed_count + rib->tables[BGP_IPV6].changed_count <
+        2 * BACKLOG_LIMIT)
+        worked = bgp_sources_work(rib);
+    for (int family = 0; family < BGP_FAMILIES; family++) {
+        struct bgp_table *table = &rib->tables[family];
+
+        worked |= revisit_word(table);
+        worked |= table->changed_count && select_word(table);
+    }
+    return worked;
+}
+
+bool bgp_rib_settle(struct bgp_router *router)
+{
+    while (work_a_little(router->rib))
+        if (event_job_should_yield(router->loop))
+            return false;
+    return true;
+}
+
+bool bgp_select_step(struct event_job *job)
+{
+    return !bgp_rib_settle(rd_container_of(job, struct bgp_rib, select_job)->router);
+}
+
+void bgp_rib_observe(struct bgp_shared *shared, struct bgp_rib_observer *observer)
+{
+    rd_list_append(&shared->rib->observers, &observer->link);
+}

@@ -1,0 +1,126 @@
+/*
+ * The inside of the RIB.
+ *
+ * Each prefix has a dest with a small number, its id, and everything that refers to many prefixes
+ * is a set of ids: what a source has announced, what awaits selection, what a peer is owed. So a
+ * queue costs bits, holds each prefix once, and cannot outgrow the table however slow its reader.
+ *
+ *     import.c -> paths.c -> `changed` -> select.c (decide.c) -> group.c (export.c) -> send.c
+ *                                                  \-> fib.c, aggregate.c, next_hop.c
+ */
+#ifndef BGP_RIB_STATE_H
+#define BGP_RIB_STATE_H
+
+#include <rondo/base/log.h>
+#include <rondo/base/slab.h>
+
+#include "bgpd-sim/peer.h"
+#include "bgpd-sim/rib/prefix_map.h"
+#include "bgpd-sim/rib/rib.h"
+
+#define BGP_NO_ID UINT32_MAX
+#define BGP_DESTS_PER_CHUNK 1024
+/* The weight of a local route. */
+#define BGP_LOCAL_WEIGHT 32768
+
+struct bgp_rib_shared {
+    struct rd_hash *attrs;
+    struct bgp_policy *empty_policy;
+    struct bgp_scratch scratch;
+    struct rd_slab paths, extended_paths;
+    struct rd_list observers;
+    struct bgp_batch *batch; /* the sender's workspace */
+    uint8_t limit_notice[7]; /* the data of the last maximum-prefix NOTIFICATION */
+};
+
+struct bgp_table {
+    struct bgp_router *router;
+    struct rd_btree index; /* prefix to id + 1 */
+    uint8_t **chunks;      /* of dests; only the first ever moves, while it is still growing */
+    uint32_t capacity, id_limit;
+    struct bgp_idset free_ids;
+    struct bgp_idset changed;
+    uint32_t changed_count, select_from;
+    uint32_t revisit_from; /* BGP_NO_ID unless every dest is being selected again */
+    uint32_t version, prefixes, paths;
+    uint8_t family, dest_size;
+    bool damping_paused; /* while a change is our own policy's doing, and so no flap */
+    struct rd_list groups;
+    struct bgp_slots *slots;
+    struct bgp_aggregates *aggregates;
+    struct bgp_damping *damping;
+};
+
+/* What most routers never use is allocated when it first is. */
+struct bgp_rib {
+    struct bgp_router *router;
+    struct bgp_table tables[BGP_FAMILIES];
+    struct event_job select_job, send_job;
+    struct rd_list sweeps, ready_groups;
+    struct event_timer policy_timer;
+    uint64_t policy_version; /* the last that was applied */
+    uint32_t last_group_id;
+    struct rd_log_limit log_limit;
+    struct bgp_networks *networks;
+    struct bgp_redistribution *redistribution;
+    struct bgp_next_hops *next_hops;
+};
+
+static inline struct bgp_table *bgp_table_of(const struct bgp_router *router,
+                                             const struct rd_prefix *prefix)
+{
+    return &router->rib->tables[bgp_family_of(&prefix->addr)];
+}
+
+static inline struct bgp_dest *bgp_table_dest(const struct bgp_table *table, uint32_t id)
+{
+    return (struct bgp_dest *)(table->chunks[id / BGP_DESTS_PER_CHUNK] +
+                               (size_t)(id % BGP_DESTS_PER_CHUNK) * table->dest_size);
+}
+
+static inline struct bgp_scratch *bgp_scratch_of(const struct bgp_router *router)
+{
+    return &router->shared->rib->scratch;
+}
+
+/* The AS that the world outside a confederation sees. */
+static inline uint32_t bgp_public_as(const struct bgp_router *router)
+{
+    return router->settings.confederation_id ?: router->settings.as;
+}
+
+static inline uint32_t bgp_cluster_id(const struct bgp_router *router)
+{
+    return router->settings.cluster_id ?: router->id;
+}
+
+/* table.c */
+void bgp_table_init(struct bgp_table *table, struct bgp_router *router, enum bgp_family family);
+/* Its paths must be gone. */
+void bgp_table_free(struct bgp_table *table);
+/* BGP_NO_ID if the prefix has no dest. */
+uint32_t bgp_table_find(const struct bgp_table *table, const struct rd_prefix *prefix);
+uint32_t bgp_table_find_or_add(struct bgp_table *table, const struct rd_prefix *prefix);
+/* Frees the dest if nothing needs it any more. */
+void bgp_table_trim(struct bgp_table *table, uint32_t id);
+
+/* select.c */
+bool bgp_select_step(struct event_job *job);
+/* Queues a dest that is in use for selection. */
+void bgp_select_later(struct bgp_table *table, uint32_t id);
+/* The same for any id, and it is then exported and installed again even if its best path stays. */
+void bgp_select_again(struct bgp_table *table, uint32_t id);
+void bgp_select_all_again(struct bgp_table *table);
+/* Keeps selection from falling far behind an input that has just queued `count` dests. */
+void bgp_select_keep_up(struct bgp_table *table, size_t count);
+
+/* paths.c */
+/* Adds or replaces a path. At least one of `attrs` and `received` is given. False: too many. */
+bool bgp_path_put(struct bgp_table *table, struct bgp_source *source,
+                  const struct rd_prefix *prefix, uint32_t path_id, struct bgp_attrs *attrs,
+                  struct bgp_attrs *received);
+void bgp_path_remove(struct bgp_table *table, uint32_t id, struct bgp_path *path);
+/* Frees every path, with no bookkeeping. */
+void bgp_paths_free(struct bgp_table *table);
+
+#endif

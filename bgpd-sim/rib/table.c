@@ -1,0 +1,170 @@
+/* Dests: their storage by id, and look-ups by prefix. */
+#include <string.h>
+
+#include "bgpd-sim/rib/state.h"
+
+RD_MTYPE(dest_memory, "bgpd", "Prefixes");
+
+void bgp_table_init(struct bgp_table *table, struct bgp_router *router, enum bgp_family family)
+{
+    size_t size = offsetof(struct bgp_dest, address) + rd_family_bytes(bgp_family_af(family));
+
+    *table = (struct bgp_table){.router = router,
+                                .family = family,
+                                .dest_size = (size + 7) & ~7U,
+                                .revisit_from = BGP_NO_ID};
+    bgp_prefix_map_init(&table->index, family);
+    rd_list_init(&table->groups);
+}
+
+static void free_dests(struct bgp_table *table)
+{
+    for (uint32_t id = 0; id < table->capacity; id += BGP_DESTS_PER_CHUNK)
+        rd_free(&dest_memory, table->chunks[id / BGP_DESTS_PER_CHUNK]);
+    rd_free(&dest_memory, table->chunks);
+    table->chunks = NULL;
+    table->capacity = table->id_limit = 0;
+    bgp_idset_clear(&table->free_ids);
+}
+
+void bgp_table_free(struct bgp_table *table)
+{
+    free_dests(table);
+    rd_btree_clear(&table->index);
+    bgp_idset_clear(&table->changed);
+}
+
+static void grow(struct bgp_table *table)
+{
+    size_t chunk = table->capacity / BGP_DESTS_PER_CHUNK;
+    size_t count = chunk ? BGP_DESTS_PER_CHUNK : RD_MAX(2 * table->capacity, 1);
+
+    if (chunk || !table->chunks) {
+        /* The directory doubles each time its length reaches a power of two. */
+        if (!(chunk & (chunk - 1)))
+            table->chunks = rd_realloc(&dest_memory, table->chunks,
+                                       RD_MAX(2 * chunk, 1) * sizeof(*table->chunks));
+        table->chunks[chunk] = NULL;
+    }
+    table->chunks[chunk] = rd_realloc(&dest_memory, table->chunks[chunk], count * table->dest_size);
+    table->capacity = chunk * BGP_DESTS_PER_CHUNK + count;
+}
+
+static uint32_t take_id(struct bgp_table *table)
+{
+    uint32_t id = 0;
+
+    if (!bgp_idset_empty(&table->free_ids) && bgp_idset_next(&table->free_ids, &id)) {
+        bgp_idset_remove(&table->free_ids, id);
+        return id;
+    }
+    if (table->id_limit == table->capacity)
+        grow(table);
+    return table->id_limit++;
+}
+
+uint32_t bgp_table_find(const struct bgp_table *table, const struct rd_prefix *prefix)
+{
+    struct bgp_prefix_key key = bgp_prefix_key(prefix);
+    union rd_btree_value *value = rd_btree_find(&table->index, key.words);
+
+    return value ? value->number - 1 : BGP_NO_ID;
+}
+
+uint32_t bgp_table_find_or_add(struct bgp_table *table, const struct rd_prefix *prefix)
+{
+    union rd_btree_value *value = bgp_prefix_map_insert(&table->index, prefix);
+
+    if (value->number)
+        return value->number - 1;
+
+    uint32_t id = take_id(table);
+    struct bgp_dest *dest = bgp_table_dest(table, id);
+
+    value->number = id + 1;
+    *dest = (struct bgp_dest){.family = table->family, .length = prefix->length};
+    if (table->family == BGP_IPV6)
+        memcpy(dest->address, prefix->addr.bytes, 16);
+    else
+        memcpy(dest->address, prefix->addr.bytes, 4);
+    return id;
+}
+
+void bgp_table_trim(struct bgp_table *table, uint32_t id)
+{
+    struct bgp_dest *dest = bgp_table_dest(table, id);
+
+    if (dest->paths || dest->holds || dest->installed || bgp_idset_has(&table->changed, id))
+        return;
+    struct rd_prefix prefix = bgp_dest_prefix(dest);
+
+    bgp_prefix_map_remove(&table->index, &prefix);
+    if (table->index.count)
+        bgp_idset_add(&table->free_ids, id);
+    else
+        free_dests(table);
+}
+
+struct rd_prefix bgp_dest_prefix(const struct bgp_dest *dest)
+{
+    struct rd_prefix prefix = {.addr.family = bgp_family_af(dest->family), .length = dest->length};
+
+    if (dest->family == BGP_IPV6)
+        memcpy(prefix.addr.bytes, dest->address, 16);
+    else
+        memcpy(prefix.addr.bytes, dest->address, 4);
+    return prefix;
+}
+
+const struct bgp_path *bgp_dest_best(const struct bgp_dest *dest)
+{
+    for (const struct bgp_path *path = dest->paths; path; path = path->next)
+        if (path->flags & BGP_PATH_BEST)
+            return bgp_path_usable(path) ? path : NULL;
+    return NULL;
+}
+
+const struct bgp_dest *bgp_rib_find(const struct bgp_router *router, const struct rd_prefix *prefix)
+{
+    const struct bgp_table *table = bgp_table_of(router, prefix);
+    uint32_t id = bgp_table_find(table, prefix);
+
+    return id != BGP_NO_ID && bgp_table_dest(table, id)->paths ? bgp_table_dest(table, id) : NULL;
+}
+
+const struct bgp_dest *bgp_rib_after(const struct bgp_router *router, enum bgp_family family,
+                                     const struct rd_prefix *after)
+{
+    const struct bgp_table *table = &router->rib->tables[family];
+    struct rd_btree_cursor cursor;
+
+    for (bool more = table->prefixes && bgp_prefix_map_after(&table->index, after, &cursor); more;
+         more = rd_btree_next(&table->index, &cursor)) {
+        const struct bgp_dest *dest = bgp_table_dest(table, cursor.value->number - 1);
+
+        if (dest->paths)
+            return dest;
+    }
+    return NULL;
+}
+
+static bool has_listed_path(const struct bgp_dest *dest)
+{
+    for (const struct bgp_path *path = dest->paths; path; path = path->next)
+        if (bgp_path_listed(path))
+            return true;
+    return false;
+}
+
+const struct bgp_dest *bgp_rib_match(const struct bgp_router *router, const struct rd_addr *address,
+                                     bool usable)
+{
+    for (int length = 8 * (int)rd_family_bytes(address->family); length >= 0; length--) {
+        struct rd_prefix prefix = rd_prefix_of(address, length);
+        const struct bgp_dest *dest = bgp_rib_find(router, &prefix);
+
+        if (dest && (usable ? bgp_dest_best(dest) != NULL : has_listed_path(dest)))
+            return dest;
+    }
+    return NULL;
+}
