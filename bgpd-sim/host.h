@@ -72,8 +72,6 @@ struct bgp_host_ops {
     /* Queues a route for the forwarding table; no gateways removes it. NULL under -n. */
     void (*install)(struct bgp_host *host, const struct rd_prefix *prefix,
                     const struct bgp_gateway *gateways, size_t count, bool blackhole);
-    /* Whether that queue is long. The host calls bgp_router_host_ready() once it is not. */
-    bool (*backed_up)(struct bgp_host *host);
 };
 
 #endif

@@ -88,8 +88,6 @@ void bgp_router_end_changes(struct bgp_router *router);
 void bgp_router_route_changed(struct bgp_router *router, const struct rd_prefix *prefix);
 /* An interface came, went, or changed its state, its addresses or its discovered neighbor. */
 void bgp_router_interface_changed(struct bgp_router *router, const char *name);
-/* The host takes routes again. */
-void bgp_router_host_ready(struct bgp_router *router);
 
 RD_END_DECLS
 

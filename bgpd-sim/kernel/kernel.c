@@ -185,18 +185,12 @@ static void install_route(struct bgp_host *host, const struct rd_prefix *prefix,
     rd_fib_set(kernel->fib, prefix, hops, used);
 }
 
-/* The installer's queue holds one small entry for a prefix, however often that changes. */
-static bool never_backed_up(struct bgp_host *host)
-{
-    return false;
-}
-
 #define READING_OPS                                                                             \
     .resolve = bgp_kernel_resolve, .find_route = bgp_kernel_find_route,                         \
     .next_route = bgp_kernel_next_route, .interface_by_name = bgp_kernel_interface_by_name,     \
     .interface_by_index = bgp_kernel_interface_by_index,                                        \
     .interface_by_address = bgp_kernel_interface_by_address, .router_id = bgp_kernel_router_id, \
-    .discover = discover, .neighbor = bgp_kernel_neighbor, .backed_up = never_backed_up
+    .discover = discover, .neighbor = bgp_kernel_neighbor
 
 static const struct bgp_host_ops reading_ops = {READING_OPS};
 static const struct bgp_host_ops installing_ops = {READING_OPS, .install = install_route};

@@ -29,9 +29,8 @@ void bgp_routing_peer_reconfigured(struct bgp_peer *peer, const struct bgp_peer_
 struct bgp_policy *bgp_routing_edit_policy(struct bgp_router *router);
 /* Makes the router use another's policy, until one of them edits it. */
 void bgp_routing_share_policy(struct bgp_router *router, struct bgp_policy *policy);
-/* Routing's share of bgp_router_route_changed() and bgp_router_host_ready(). */
+/* Routing's share of bgp_router_route_changed(). */
 void bgp_routing_host_route_changed(struct bgp_router *router, const struct rd_prefix *prefix);
-void bgp_routing_host_ready(struct bgp_router *router);
 
 /* The session is established: `negotiated`, `sort`, `remote_as` and `remote_id` are set. */
 void bgp_routing_peer_up(struct bgp_peer *peer);
