@@ -68,8 +68,8 @@ struct rd_nb_model {
     void (*begin)(void *instance);
     void (*end)(void *instance);
     /*
-     * For the CLI: where the instance keeps its store. That is NULL until the CLI first needs it,
-     * and the instance passes it to rd_nb_store_free() when it is destroyed.
+     * For the CLI: where the instance keeps its store. That is NULL until the CLI first needs
+     * it, and the instance passes it to rd_nb_store_free() when it is destroyed.
      */
     struct rd_nb_store **(*store)(void *instance);
 };
@@ -83,7 +83,8 @@ struct rd_nb_model {
 
 /* False once deleted, or if never created. */
 bool rd_nb_exists(const struct rd_nb_entry *entry);
-/* The entry's key. */
+/* The entry's table and key. */
+const struct rd_nb_table *rd_nb_table_of(const struct rd_nb_entry *entry);
 const char *rd_nb_key(const struct rd_nb_entry *entry);
 /* A leaf as it was set, or NULL. A leaf-list gives its first value. */
 const char *rd_nb_get(const struct rd_nb_entry *entry, const char *leaf);

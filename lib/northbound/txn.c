@@ -1,0 +1,260 @@
+/*
+ * A transaction is the set of entries that it has edited, laid over the running configuration.
+ * Edits are grouped in lines. A line is validated as it ends, so a mistake is reported where it
+ * was made, and the edits are valid as a whole at every moment.
+ */
+#include <stdarg.h>
+#include <string.h>
+
+#include <rondo/base/mem.h>
+
+#include "lib/northbound/private.h"
+
+RD_MTYPE(txn_memory, "libfrr", "Northbound transaction");
+
+struct nb_undo {
+    struct nb_record *record;
+    struct nb_image image; /* as it was when the line began */
+};
+
+struct rd_nb_txn *rd_nb_begin(struct rd_nb_store *store, enum rd_nb_base base)
+{
+    struct rd_nb_txn *txn =
+        rd_zalloc(&txn_memory, sizeof(*txn) + store->table_count * sizeof(*txn->edits));
+    txn->store = store;
+    txn->base = base;
+    txn->generation = store->generation;
+    txn->source = "transaction";
+    rd_list_init(&txn->link);
+    return txn;
+}
+
+void rd_nb_discard(struct rd_nb_txn *txn)
+{
+    if (!txn)
+        return;
+    rd_nb_cancel_line(txn);
+    for (unsigned i = 0; i < txn->store->table_count; i++)
+        nb_records_clear(&txn->edits[i]);
+    rd_list_remove(&txn->link);
+    nb_history_free(txn->applied);
+    nb_schema_release(txn->schema);
+    rd_buf_free(&txn->line);
+    rd_buf_free(&txn->borrowed);
+    rd_buf_free(&txn->reason);
+    rd_buf_free(&txn->key);
+    rd_free(&txn_memory, txn);
+}
+
+void *rd_nb_instance(const struct rd_nb_txn *txn)
+{
+    return txn->store->instance;
+}
+
+const char *rd_nb_reason(struct rd_nb_txn *txn, const char *format, ...)
+{
+    /* An argument may be the previous reason. */
+    struct rd_buf text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    rd_buf_vprintf(&text, format, arguments);
+    va_end(arguments);
+    rd_buf_free(&txn->reason);
+    txn->reason = text;
+    return rd_buf_text(&txn->reason);
+}
+
+struct nb_schema *nb_txn_schema(struct rd_nb_txn *txn)
+{
+    if (!txn->schema)
+        txn->schema = nb_schema_hold(txn->store->model);
+    return txn->schema;
+}
+
+static struct rd_tree *edits_of(struct rd_nb_txn *txn, const struct rd_nb_table *table)
+{
+    return &txn->edits[nb_table_index(txn->store, table)];
+}
+
+bool nb_txn_has_edits(const struct rd_nb_txn *txn)
+{
+    for (unsigned i = 0; i < txn->store->table_count; i++)
+        if (txn->edits[i].count && txn->store->model->tables[i]->name)
+            return true;
+    return false;
+}
+
+static struct nb_record *read_base(struct rd_nb_txn *txn, const struct rd_nb_table *table,
+                                   const char *key)
+{
+    struct nb_record *record = nb_record_new(txn->store, table, key);
+    nb_txn_schema(txn); /* for the entry's defaults */
+    if (txn->base == RD_NB_MERGE)
+        nb_running_read(&record->entry);
+    return record;
+}
+
+struct nb_record *nb_txn_record(struct rd_nb_txn *txn, const struct rd_nb_table *table,
+                                const char *key)
+{
+    struct rd_tree *edits = edits_of(txn, table);
+    struct nb_record *record = nb_records_find(edits, key);
+    if (!record) {
+        record = read_base(txn, table, key);
+        nb_image_copy(&record->before, &record->entry.image);
+        nb_records_add(edits, record);
+    }
+    return record;
+}
+
+static struct nb_record *touch(struct rd_nb_txn *txn, const struct rd_nb_table *table,
+                               const char *key)
+{
+    struct nb_record *record = nb_txn_record(txn, table, key);
+    if (!record->in_line) {
+        struct nb_undo undo = {.record = record};
+        nb_image_copy(&undo.image, &record->entry.image);
+        rd_buf_append(&txn->line, &undo, sizeof(undo));
+        record->in_line = true;
+    }
+    return record;
+}
+
+struct rd_nb_entry *rd_nb_edit(struct rd_nb_txn *txn, const struct rd_nb_table *table,
+                               const char *key)
+{
+    struct rd_nb_entry *entry = &touch(txn, table, key)->entry;
+    entry->image.exists = true;
+    return entry;
+}
+
+bool rd_nb_delete(struct rd_nb_txn *txn, const struct rd_nb_table *table, const char *key)
+{
+    struct nb_image *image = &touch(txn, table, key)->entry.image;
+    bool existed = image->exists;
+    nb_image_free(image);
+    return existed;
+}
+
+const struct rd_nb_entry *rd_nb_find(struct rd_nb_txn *txn, const struct rd_nb_table *table,
+                                     const char *key)
+{
+    struct nb_record *record = nb_records_find(edits_of(txn, table), key);
+    if (!record) {
+        record = read_base(txn, table, key);
+        rd_buf_append(&txn->borrowed, &record, sizeof(record));
+    }
+    return record->entry.image.exists ? &record->entry : NULL;
+}
+
+/* Frees what was lent since `borrowed` had this size. */
+static void take_back(struct rd_nb_txn *txn, size_t size)
+{
+    while (txn->borrowed.size > size) {
+        struct nb_record *record;
+        txn->borrowed.size -= sizeof(record);
+        memcpy(&record, txn->borrowed.data + txn->borrowed.size, sizeof(record));
+        nb_record_free(record);
+    }
+}
+
+static bool starts_with_parts(const char *key, const char *leading)
+{
+    size_t length = strlen(leading);
+    return !length || (!strncmp(key, leading, length) && key[length] == ' ');
+}
+
+bool rd_nb_each(struct rd_nb_txn *txn, const struct rd_nb_table *table, const char *leading,
+                bool (*visit)(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *arg),
+                void *arg)
+{
+    /* Edited entries go first, since a visit may turn a running entry into an edited one. */
+    struct rd_tree *edits = edits_of(txn, table);
+    size_t lent = txn->borrowed.size;
+    bool going = true;
+    struct nb_record *record =
+        *leading ? nb_records_after(edits, leading) : nb_record_of(rd_tree_first(edits));
+    for (; going && record && starts_with_parts(record->key, leading);
+         record = nb_record_of(rd_tree_next(&record->node))) {
+        going = !record->entry.image.exists || visit(txn, &record->entry, arg);
+        take_back(txn, lent);
+    }
+
+    struct rd_buf key = {0};
+    rd_buf_puts(&key, leading);
+    for (bool started = false; going && txn->base == RD_NB_MERGE; started = true) {
+        if (!nb_running_next(txn->store, table, &key, started) ||
+            !starts_with_parts(rd_buf_text(&key), leading))
+            break;
+        if (nb_records_find(edits, rd_buf_text(&key)))
+            continue;
+        const struct rd_nb_entry *entry = rd_nb_find(txn, table, rd_buf_text(&key));
+        going = !entry || visit(txn, entry, arg);
+        take_back(txn, lent);
+    }
+    rd_buf_free(&key);
+    return going;
+}
+
+const char *nb_txn_check(struct rd_nb_txn *txn, const struct rd_nb_entry *entry)
+{
+    size_t lent = txn->borrowed.size;
+    const char *reason = entry->table->check ? entry->table->check(txn, entry) : NULL;
+    if (reason)
+        reason = rd_nb_reason(txn, "%s", reason);
+    take_back(txn, lent);
+    return reason;
+}
+
+static struct nb_undo *line_undo(const struct rd_nb_txn *txn, size_t index)
+{
+    bool has = index < txn->line.size / sizeof(struct nb_undo);
+    return has ? (struct nb_undo *)(void *)txn->line.data + index : NULL;
+}
+
+/* Forgets the records that say nothing, so that they cannot conflict with another commit. */
+static void close_line(struct rd_nb_txn *txn)
+{
+    struct nb_undo *undo;
+    for (size_t i = 0; (undo = line_undo(txn, i)); i++) {
+        struct nb_record *record = undo->record;
+        nb_image_free(&undo->image);
+        record->in_line = false;
+        if (nb_image_equal(&record->entry.image, &record->before))
+            nb_records_drop(edits_of(txn, record->entry.table), record);
+    }
+    rd_buf_clear(&txn->line);
+    take_back(txn, 0);
+}
+
+void rd_nb_cancel_line(struct rd_nb_txn *txn)
+{
+    struct nb_undo *undo;
+    for (size_t i = 0; (undo = line_undo(txn, i)); i++)
+        nb_image_copy(&undo->record->entry.image, &undo->image);
+    close_line(txn);
+}
+
+static const char *validate(struct rd_nb_txn *txn, const struct nb_undo *undo)
+{
+    const struct rd_nb_entry *entry = &undo->record->entry;
+    if (!entry->table->name || nb_image_equal(&entry->image, &undo->image))
+        return NULL;
+    rd_buf_clear(&txn->reason);
+    if (entry->image.exists && !nb_schema_validate(nb_txn_schema(txn), entry, &txn->reason))
+        return rd_buf_text(&txn->reason);
+    return nb_txn_check(txn, entry);
+}
+
+const char *rd_nb_end_line(struct rd_nb_txn *txn)
+{
+    const char *reason = NULL;
+    const struct nb_undo *undo;
+    for (size_t i = 0; !reason && (undo = line_undo(txn, i)); i++)
+        reason = validate(txn, undo);
+    if (reason)
+        rd_nb_cancel_line(txn);
+    else
+        close_line(txn);
+    return reason;
+}
