@@ -1,0 +1,54 @@
+/* Bindings between an entry's leaves and the members of a settings structure. */
+#ifndef BGP_CONFIG_FIELD_H
+#define BGP_CONFIG_FIELD_H
+
+#include "bgpd-sim/config/model.h"
+
+enum bgp_field_kind {
+    BGP_FIELD_BOOL,
+    BGP_FIELD_SWITCH, /* enum bgp_switch */
+    BGP_FIELD_NUMBER,
+    BGP_FIELD_OPTIONAL, /* struct bgp_optional */
+    BGP_FIELD_TEXT,
+    BGP_FIELD_ADDRESS,
+    BGP_FIELD_PREFIX,
+    BGP_FIELD_DOTTED, /* a uint32_t written as an IPv4 address */
+};
+
+/* A table of these ends with a NULL leaf. */
+struct bgp_field {
+    const char *leaf;
+    uint8_t kind, size;
+    uint16_t offset;
+};
+
+#define BGP_FIELD(type, leaf, kind, member)                                         \
+    {                                                                               \
+        leaf, BGP_FIELD_##kind, sizeof(((type *)0)->member), offsetof(type, member) \
+    }
+
+/* `below` is "" or bgp_below(). `defaults` is a structure like `settings`; NULL is all zeroes. */
+
+/* Sets a leaf for each member that differs from its default. */
+void bgp_fields_to_entry(const struct bgp_field *fields, const void *settings, const void *defaults,
+                         struct rd_nb_entry *entry, const char *below);
+/* Sets each member from its leaf or its default. Text points into the entry. */
+void bgp_fields_from_entry(const struct bgp_field *fields, void *settings, const void *defaults,
+                           const struct rd_nb_entry *entry, const char *below);
+
+/* The container of a family's leaves: "ipv4-unicast/". */
+const char *bgp_below(enum bgp_family family);
+
+#define BGP_LEAF_TEXT 64
+char *bgp_leaf_path(char path[BGP_LEAF_TEXT], const char *below, const char *leaf);
+/* The two joined, as text that lives until the end of the enclosing block. */
+#define bgp_leaf(below, leaf) bgp_leaf_path((char[BGP_LEAF_TEXT]){0}, below, leaf)
+
+/* Whether the leaf is set to exactly this. */
+bool bgp_leaf_is(const struct rd_nb_entry *entry, const char *leaf, const char *value);
+/* A leaf as a number; 0 if it is not set, or is no number. */
+uint32_t bgp_leaf_number(const struct rd_nb_entry *entry, const char *leaf);
+/* The index of `name` among `count` names, of which some may be NULL; `count` if it is absent. */
+unsigned bgp_name_index(const char *const *names, unsigned count, const char *name);
+
+#endif

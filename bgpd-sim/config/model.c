@@ -1,0 +1,164 @@
+/* The model as a whole: the order of its tables, the layout of its text, and the profiles. */
+#include "bgpd-sim/config/model.h"
+
+#include <rondo/base/mem.h>
+#include <rondo/cli/config.h>
+
+#define NATIVE_VERSION 804
+
+RD_MTYPE(config_memory, "bgpd", "BGP configuration");
+RD_NB_EMBED(bgp_yang, "bgpd-sim/config/rondo-bgp.yang");
+
+struct bgp_config *bgp_config_of(struct bgp_router *router)
+{
+    if (!router->config) {
+        router->config = rd_zalloc(&config_memory, sizeof(*router->config));
+        router->config->version = NATIVE_VERSION;
+    }
+    return router->config;
+}
+
+void bgp_config_free(struct bgp_router *router)
+{
+    if (!router->config)
+        return;
+    rd_nb_store_free(router->config->store);
+    bgp_inert_free(router->config);
+    rd_free(&config_memory, router->config);
+    router->config = NULL;
+}
+
+struct bgp_router_settings bgp_config_defaults(const struct bgp_router *router)
+{
+    bool datacenter = router->config && router->config->datacenter;
+    unsigned version = router->config ? router->config->version : NATIVE_VERSION;
+    struct bgp_router_settings settings = bgp_router_defaults(datacenter);
+    if (version < 704 && !datacenter)
+        settings.ebgp_requires_policy = settings.import_check = false;
+    if (version < 706)
+        settings.suppress_duplicates = false;
+    if (version >= 1000)
+        settings.enforce_first_as = true;
+    if (version >= 1003 && !datacenter)
+        settings.connect_retry = 30;
+    if (version >= 1005)
+        settings.reject_as_sets = true;
+    return settings;
+}
+
+/* As in FRR, a new profile leaves a running router as it is: it only changes what is printed. */
+void bgp_config_follow_settings(struct rd_cli *cli)
+{
+    struct bgp_router *router = rd_cli_instance(cli);
+    const struct rd_settings *common = rd_cli_settings(cli);
+    if (!router)
+        return;
+    struct bgp_config *config = bgp_config_of(router);
+    struct bgp_router_settings settings = router->settings;
+    uint16_t old_retry = bgp_config_defaults(router).connect_retry;
+    config->datacenter = rd_settings_datacenter(common);
+    config->version = rd_settings_version(common);
+    /* No command sets this one, so a saved configuration could not keep the old value. */
+    if (settings.connect_retry == old_retry)
+        settings.connect_retry = bgp_config_defaults(router).connect_retry;
+    settings.hostname = rd_settings_hostname(common);
+    bgp_router_configure(router, &settings);
+}
+
+static enum rd_cli_status begin_configuring(struct rd_cli *cli)
+{
+    const struct bgp_router *router = rd_cli_instance(cli);
+    if (router && !router->settings.hostname)
+        bgp_config_follow_settings(cli);
+    return RD_CLI_OK;
+}
+
+RD_CLI_OBSERVER(observer, .settings_changed = bgp_config_follow_settings,
+                .configure_begin = begin_configuring);
+
+const char *bgp_check_router_exists(struct rd_nb_txn *txn, const struct rd_nb_entry *entry)
+{
+    if (rd_nb_exists(entry) && !rd_nb_find(txn, &bgp_router_table, ""))
+        return "No BGP process is configured";
+    return NULL;
+}
+
+struct deletion {
+    const struct rd_nb_table *table;
+    bool any;
+};
+
+static bool delete_entry(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *arg)
+{
+    struct deletion *deletion = arg;
+    deletion->any |= rd_nb_delete(txn, deletion->table, rd_nb_key(entry));
+    return true;
+}
+
+bool bgp_delete_entries(struct rd_nb_txn *txn, const struct rd_nb_table *table, const char *leading)
+{
+    struct deletion deletion = {table, false};
+    rd_nb_each(txn, table, leading, delete_entry, &deletion);
+    return deletion.any;
+}
+
+static void begin(void *instance)
+{
+    bgp_router_begin_changes(instance);
+}
+
+static void end(void *instance)
+{
+    bgp_router_end_changes(instance);
+}
+
+static struct rd_nb_store **store(void *instance)
+{
+    return &bgp_config_of(instance)->store;
+}
+
+/* Policy comes first, and each table after those that it refers to. */
+static const struct rd_nb_table *const tables[] = {
+    &bgp_policy_table,
+    &bgp_list_description_table,
+    &bgp_list_entry_table,
+    &bgp_list_index_table,
+    &bgp_route_map_table,
+    &bgp_router_table,
+    &bgp_group_table,
+    &bgp_neighbor_table,
+    &bgp_listen_range_table,
+    &bgp_network_table,
+    &bgp_aggregate_table,
+    &bgp_redistribute_table,
+    NULL,
+};
+
+#define FAMILY_SECTIONS(family)                                                                  \
+    {&bgp_network_table, bgp_print_origin_##family, " !\n address-family " #family " unicast\n", \
+     NULL},                                                                                      \
+        {&bgp_aggregate_table, bgp_print_origin_##family, NULL, NULL},                           \
+        {&bgp_redistribute_table, bgp_print_origin_##family, NULL, NULL},                        \
+        {&bgp_group_table, bgp_print_peer_##family, NULL, NULL},                                 \
+        {&bgp_neighbor_table, bgp_print_peer_##family, NULL, NULL},                              \
+    {                                                                                            \
+        &bgp_router_table, bgp_print_router_##family, NULL, " exit-address-family\n"             \
+    }
+
+static const struct rd_nb_section sections[] = {
+    {&bgp_policy_table, bgp_print_policy, NULL, NULL},
+    {&bgp_router_table, bgp_print_router, NULL, NULL},
+    {&bgp_group_table, bgp_print_peer, NULL, NULL},
+    {&bgp_neighbor_table, bgp_print_peer, NULL, NULL},
+    {&bgp_listen_range_table, bgp_print_listen_range, NULL, NULL},
+    FAMILY_SECTIONS(ipv4),
+    FAMILY_SECTIONS(ipv6),
+    {&bgp_router_table, bgp_print_router_end, NULL, NULL},
+    {&bgp_list_description_table, bgp_print_list_description, "", NULL},
+    {&bgp_list_entry_table, bgp_print_list_entry, NULL, "!\n"},
+    {&bgp_route_map_table, bgp_print_route_map, NULL, NULL},
+    {0},
+};
+
+const struct rd_nb_model bgp_model = {bgp_yang, tables, sections, begin, end, store};
+RD_NB_SERVE(bgp_model);

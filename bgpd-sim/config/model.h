@@ -1,0 +1,49 @@
+/* The tables of rondo-bgp.yang, and what a router keeps for the configuration's own sake. */
+#ifndef BGP_CONFIG_MODEL_H
+#define BGP_CONFIG_MODEL_H
+
+#include <rondo/northbound/commands.h>
+
+#include "bgpd-sim/config/config.h"
+
+struct bgp_config {
+    struct rd_nb_store *store;
+    bool datacenter;
+    unsigned version;     /* as rd_settings_version() */
+    struct rd_tree inert; /* see inert.c */
+};
+
+extern const struct rd_nb_model bgp_model;
+extern const struct rd_nb_table bgp_router_table, bgp_policy_table;
+extern const struct rd_nb_table bgp_group_table, bgp_neighbor_table, bgp_listen_range_table;
+extern const struct rd_nb_table bgp_network_table, bgp_aggregate_table, bgp_redistribute_table;
+extern const struct rd_nb_table bgp_list_description_table, bgp_list_entry_table;
+extern const struct rd_nb_table bgp_list_index_table, bgp_route_map_table;
+
+/* The router's configuration state, made on first use. */
+struct bgp_config *bgp_config_of(struct bgp_router *router);
+/* Gives the session's router the session's host name, profile and version. */
+void bgp_config_follow_settings(struct rd_cli *cli);
+/* The defaults of its profile and version. */
+struct bgp_router_settings bgp_config_defaults(const struct bgp_router *router);
+
+/* A `check` for whatever lives under `router bgp`. */
+const char *bgp_check_router_exists(struct rd_nb_txn *txn, const struct rd_nb_entry *entry);
+/* Deletes every entry whose key starts with these parts; false if there was none. */
+bool bgp_delete_entries(struct rd_nb_txn *txn, const struct rd_nb_table *table,
+                        const char *leading);
+
+/* What the sections of the running configuration print. */
+typedef void bgp_print(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out);
+bgp_print bgp_print_router_ipv4, bgp_print_router_ipv6, bgp_print_router_end;
+bgp_print bgp_print_peer_ipv4, bgp_print_peer_ipv6;
+bgp_print bgp_print_origin_ipv4, bgp_print_origin_ipv6;
+bgp_print bgp_print_peer, bgp_print_router, bgp_print_policy, bgp_print_listen_range;
+bgp_print bgp_print_list_description, bgp_print_list_entry, bgp_print_route_map;
+
+/* inert.c. `apply` saves an entry's no-effect lines, and `read` loads them. */
+void bgp_inert_save(struct bgp_router *router, const char *table, const struct rd_nb_entry *entry);
+void bgp_inert_load(const struct bgp_router *router, const char *table, struct rd_nb_entry *entry);
+void bgp_inert_free(struct bgp_config *config);
+
+#endif

@@ -1,0 +1,114 @@
+/* `router bgp` and `address-family`: the blocks that other commands live in. */
+#include <string.h>
+
+#include <rondo/cli/config.h>
+
+#include "bgpd-sim/config/form.h"
+
+RD_CLI_MODE(router_mode, "bgp", "config", "config-router");
+RD_CLI_MODE(ipv4_mode, "bgp-ipv4", "bgp", "config-router-af");
+RD_CLI_MODE(ipv6_mode, "bgp-ipv6", "bgp", "config-router-af");
+/* A file goes on after a block is refused, and its lines must not land in the block before. */
+RD_CLI_MODE(refused_router_mode, "bgp-refused", "config", "config-router");
+RD_CLI_MODE(refused_family_mode, "bgp-refused-family", "bgp", "config-router-af");
+
+RD_CLI_GLOSSARY(glossary, "bgp: BGP\n"
+                          "router: A routing process\n"
+                          "ASNUM: An AS number\n"
+                          "ip: IPv4\n"
+                          "ipv6: IPv6\n"
+                          "permit: Accept what matches\n"
+                          "deny: Refuse what matches\n");
+
+static enum rd_cli_status refuse_block(struct rd_cli *cli, const char *mode, const char *reason)
+{
+    if (rd_cli_batch(cli))
+        rd_cli_enter(cli, mode, NULL);
+    return rd_nb_refuse(cli, "%s", reason);
+}
+
+static const char *check_instance(const struct rd_args *args)
+{
+    const char *name = rd_arg(args, "name");
+    if (name && (rd_arg_has(args, "view") || strcmp(name, "default") != 0))
+        return "VRFs and views are not supported";
+    return NULL;
+}
+
+RD_COMMAND(router_bgp, "config",
+           "router bgp [ASNUM$as [<view|vrf> WORD$name] [as-notation <plain|dot|dot+>$notation]]",
+           "Configure BGP\n"
+           "as: This router's AS\n"
+           "view: A BGP view (not supported)\n"
+           "vrf: A VRF (only 'default')\n"
+           "as-notation: How to print AS numbers (always plain)\n")
+{
+    /* A reload announces its profile only at its end, but the lines to come are relative to it. */
+    if (rd_cli_batch(cli) == RD_BATCH_REPLACE)
+        bgp_config_follow_settings(cli);
+    struct bgp_edit edit = bgp_edit_begin(cli, args);
+    const struct rd_nb_entry *router = rd_nb_find(edit.txn, &bgp_router_table, "");
+    uint32_t running = router ? bgp_leaf_number(router, "as") : 0;
+    uint32_t as = rd_arg_number(args, "as", running);
+    const char *reason = check_instance(args), *notation = rd_arg(args, "notation");
+    if (!reason && !as)
+        reason = "No BGP process is configured";
+    if (!reason && running && as != running)
+        reason = rd_nb_reason(edit.txn, "BGP is already running; AS is %u", running);
+    if (reason)
+        return refuse_block(cli, "bgp-refused", reason);
+    rd_nb_set_number(rd_nb_edit(edit.txn, &bgp_router_table, ""), "as", as);
+    rd_cli_enter(cli, "bgp", NULL);
+    return bgp_edit_end_inert(&edit, NULL, notation && *notation == 'd' ? "as-notation" : NULL);
+}
+
+RD_COMMAND(no_router_bgp, "config", "no router bgp [ASNUM$as [<view|vrf> WORD$name]]",
+           "Remove BGP, with its neighbors and networks\n")
+{
+    static const struct rd_nb_table *const tables[] = {
+        &bgp_neighbor_table,  &bgp_listen_range_table, &bgp_group_table,  &bgp_network_table,
+        &bgp_aggregate_table, &bgp_redistribute_table, &bgp_router_table,
+    };
+    struct rd_nb_txn *txn = rd_nb_txn(cli);
+    const struct rd_nb_entry *router = rd_nb_find(txn, &bgp_router_table, "");
+    uint32_t running = router ? bgp_leaf_number(router, "as") : 0;
+    if (!router || check_instance(args) || rd_arg_number(args, "as", running) != running)
+        return rd_nb_refuse(cli, "Can't find BGP instance");
+    for (size_t i = 0; i < RD_COUNT(tables); i++)
+        bgp_delete_entries(txn, tables[i], "");
+    return rd_nb_finish(cli);
+}
+
+RD_COMMAND(address_family, "bgp", "address-family <ipv4|ipv6> [unicast]",
+           "Configure an address family\n"
+           "ipv4: IPv4\n"
+           "unicast: Unicast routes\n")
+{
+    rd_cli_enter(cli, rd_arg_has(args, "ipv6") ? "bgp-ipv6" : "bgp-ipv4", NULL);
+    return RD_CLI_OK;
+}
+
+RD_COMMAND(other_address_family, "bgp",
+           "address-family <<ipv4|ipv6> <multicast|vpn|labeled-unicast|flowspec>|"
+           "<vpnv4|vpnv6> [unicast]|l2vpn evpn>",
+           NULL)
+{
+    return refuse_block(cli, "bgp-refused-family", "Only IPv4 and IPv6 unicast are supported");
+}
+
+RD_COMMAND(in_refused_family, "bgp-refused-family",
+           "[no] <neighbor|network|aggregate-address|redistribute|maximum-paths|table-map|"
+           "distance|bgp dampening> [LINE...]",
+           NULL)
+{
+    return rd_cli_fail(cli, "This line is in an address family that is not supported");
+}
+
+RD_COMMAND(exit_address_family, BGP_FAMILY_MODES " bgp-refused-family", "exit-address-family",
+           "Leave the address family\n")
+{
+    /* A line for the router itself, written inside the family, has left it already. */
+    if (strcmp(rd_cli_mode(cli), BGP_MODE) != 0)
+        rd_cli_leave(cli);
+    return RD_CLI_OK;
+}

@@ -1,0 +1,369 @@
+/* The commands that make and remove neighbors, peer groups and listen ranges. */
+#include <string.h>
+
+#include "bgpd-sim/config/peer.h"
+#include "bgpd-sim/config/router.h"
+
+RD_CLI_GLOSSARY(glossary, "neighbor: A neighbor or a peer group\n"
+                          "peer: Its address, its interface, or the group's name\n"
+                          "remote-as: The neighbor's AS\n"
+                          "internal: The same AS as ours\n"
+                          "external: Any AS but ours\n"
+                          "auto: Whatever AS it announces\n"
+                          "peer-group: A peer group\n"
+                          "group: The group's name\n");
+
+#define REMOTE_AS "<ASNUM|internal|external|auto>$as"
+
+/* What a line's $peer names. */
+struct target {
+    const struct rd_nb_table *table;
+    const char *name;
+    const struct rd_nb_entry *entry; /* NULL if it does not exist */
+    bool is_address;
+    char text[RD_ADDR_TEXT];
+};
+
+static void find_target(const struct bgp_edit *edit, struct target *target)
+{
+    struct rd_addr addr;
+    target->name = rd_arg(edit->args, "peer");
+    target->is_address = rd_addr_parse(target->name, &addr);
+    if (target->is_address)
+        target->name = rd_addr_format(&addr, target->text);
+    target->entry =
+        target->is_address ? NULL : rd_nb_find(edit->txn, &bgp_group_table, target->name);
+    target->table = target->entry ? &bgp_group_table : &bgp_neighbor_table;
+    if (!target->entry)
+        target->entry = rd_nb_find(edit->txn, &bgp_neighbor_table, target->name);
+}
+
+static const char *missing(struct bgp_edit *edit, const struct target *target)
+{
+    return rd_nb_reason(edit->txn,
+                        target->is_address ? "Specify remote-as or peer-group commands first: %s"
+                                           : "Create the peer-group or interface first: %s",
+                        target->name);
+}
+
+static enum rd_cli_status peer_form(struct bgp_edit *edit)
+{
+    struct target target;
+    find_target(edit, &target);
+    if (!target.entry)
+        return bgp_edit_end(edit, missing(edit, &target));
+    edit->entry = rd_nb_edit(edit->txn, target.table, target.name);
+    edit->lead = 2;
+    return bgp_edit_end(edit, bgp_edit_form(edit));
+}
+
+enum rd_cli_status bgp_peer_line(struct rd_cli *cli, const struct rd_args *args)
+{
+    struct bgp_edit edit = bgp_edit_begin(cli, args);
+    return peer_form(&edit);
+}
+
+enum rd_cli_status bgp_peer_family_line(struct rd_cli *cli, const struct rd_args *args)
+{
+    struct bgp_edit edit = bgp_edit_begin(cli, args);
+    edit.below = bgp_below(edit.family);
+    return peer_form(&edit);
+}
+
+static const char *group_leaf(struct rd_nb_txn *txn, const struct rd_nb_entry *entry,
+                              const char *leaf)
+{
+    const char *name = rd_nb_get(entry, "peer-group");
+    const struct rd_nb_entry *group = name ? rd_nb_find(txn, &bgp_group_table, name) : NULL;
+    return group ? rd_nb_get(group, leaf) : NULL;
+}
+
+const char *bgp_edit_inherited(const struct bgp_edit *edit, const char *leaf)
+{
+    return group_leaf(edit->txn, edit->entry, bgp_leaf(edit->below, leaf));
+}
+
+void bgp_edit_switch(struct bgp_edit *edit, const char *leaf, bool on, bool by_default)
+{
+    const char *inherited = bgp_edit_inherited(edit, leaf);
+    bool otherwise = inherited ? !strcmp(inherited, "true") : by_default;
+    bgp_edit_set(edit, leaf, on == otherwise ? NULL : on ? "true" : "false");
+}
+
+enum bgp_side bgp_entry_side(struct rd_nb_txn *txn, const struct rd_nb_entry *entry)
+{
+    const char *as = rd_nb_get(entry, "remote-as");
+    if (!as)
+        as = group_leaf(txn, entry, "remote-as");
+    const struct rd_nb_entry *router = rd_nb_find(txn, &bgp_router_table, "");
+    if (!as || !router || !strcmp(as, "auto"))
+        return BGP_SIDE_UNKNOWN;
+    bool internal = !strcmp(as, "internal") || bgp_leaf_is(router, "as", as);
+    return internal ? BGP_SIDE_INTERNAL : BGP_SIDE_EXTERNAL;
+}
+
+bool bgp_default_active(struct rd_nb_txn *txn, enum bgp_family family)
+{
+    const struct rd_nb_entry *router = rd_nb_find(txn, &bgp_router_table, "");
+    return router &&
+           bgp_router_entry_settings(rd_nb_instance(txn), router).family[family].default_active;
+}
+
+struct new_default {
+    const char *leaf;
+    bool active;
+};
+
+static bool keep_activation(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *arg)
+{
+    const struct new_default *change = arg;
+    if (rd_nb_get(entry, "peer-group"))
+        return true;
+    bool was_active =
+        rd_nb_get(entry, change->leaf) ? bgp_leaf_is(entry, change->leaf, "true") : !change->active;
+    rd_nb_set(rd_nb_edit(txn, rd_nb_table_of(entry), rd_nb_key(entry)), change->leaf,
+              was_active == change->active ? NULL
+              : was_active                 ? "true"
+                                           : "false");
+    return true;
+}
+
+void bgp_keep_activation(struct rd_nb_txn *txn, enum bgp_family family, bool active)
+{
+    struct new_default change = {bgp_leaf(bgp_below(family), "activate"), active};
+    rd_nb_each(txn, &bgp_group_table, "", keep_activation, &change);
+    rd_nb_each(txn, &bgp_neighbor_table, "", keep_activation, &change);
+}
+
+/* After a change of AS, drops the settings that would now be refused. */
+static void drop_misfits(struct rd_nb_txn *txn, struct rd_nb_entry *entry)
+{
+    static const char *const for_ebgp[] = {"local-as", "local-as-no-prepend", "local-as-replace-as",
+                                           "local-role", "strict-role"};
+    static const char *const for_ebgp_family[] = {
+        "as-override", "remove-private-as", "remove-private-as-all", "remove-private-as-replace"};
+    enum bgp_side side = bgp_entry_side(txn, entry);
+    for (size_t i = 0; side == BGP_SIDE_INTERNAL && i < RD_COUNT(for_ebgp); i++)
+        rd_nb_set(entry, for_ebgp[i], NULL);
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
+        for (size_t i = 0; side == BGP_SIDE_INTERNAL && i < RD_COUNT(for_ebgp_family); i++)
+            rd_nb_set(entry, bgp_leaf(bgp_below(family), for_ebgp_family[i]), NULL);
+        if (side == BGP_SIDE_EXTERNAL)
+            rd_nb_set(entry, bgp_leaf(bgp_below(family), "route-reflector-client"), NULL);
+    }
+}
+
+static bool is_number(const char *text)
+{
+    return text && *text >= '0' && *text <= '9';
+}
+
+/* A group's AS number is that of all its members. `internal` and `external` leave them theirs. */
+static void follow_group_as(struct rd_nb_txn *txn, struct rd_nb_entry *member)
+{
+    if (is_number(group_leaf(txn, member, "remote-as")))
+        rd_nb_set(member, "remote-as", NULL);
+    drop_misfits(txn, member);
+}
+
+static bool update_member(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *group)
+{
+    if (bgp_leaf_is(entry, "peer-group", group))
+        follow_group_as(txn, rd_nb_edit(txn, &bgp_neighbor_table, rd_nb_key(entry)));
+    return true;
+}
+
+static const char *set_remote_as(struct bgp_edit *edit)
+{
+    int64_t number = rd_arg_number(edit->args, "as", 0);
+    if (number)
+        rd_nb_set_number(edit->entry, "remote-as", number);
+    else
+        rd_nb_set(edit->entry, "remote-as", rd_arg(edit->args, "as"));
+    const char *inherited = bgp_edit_inherited(edit, "remote-as");
+    if (is_number(inherited) && !bgp_leaf_is(edit->entry, "remote-as", inherited))
+        return "Peer-group member cannot override remote-as of peer-group";
+    if (number && number == bgp_leaf_number(edit->entry, "local-as"))
+        return "The remote AS cannot be the same as the neighbor's local-as";
+    follow_group_as(edit->txn, edit->entry);
+    if (bgp_entry_is_group(edit->entry))
+        rd_nb_each(edit->txn, &bgp_neighbor_table, "", update_member,
+                   (char *)rd_nb_key(edit->entry));
+    return NULL;
+}
+
+static const char *join_group(struct bgp_edit *edit)
+{
+    const char *group = rd_arg(edit->args, "group");
+    if (bgp_entry_is_group(edit->entry))
+        return "A peer-group cannot be a member of another";
+    if (bgp_leaf_is(edit->entry, "peer-group", group))
+        return NULL;
+    if (rd_nb_get(edit->entry, "peer-group"))
+        return "Cannot change the peer-group. Deconfigure first";
+    if (!rd_nb_find(edit->txn, &bgp_group_table, group))
+        return rd_nb_reason(edit->txn, "Configure the peer-group first: %s", group);
+    rd_nb_set(edit->entry, "peer-group", group);
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++)
+        rd_nb_set(edit->entry, bgp_leaf(bgp_below(family), "activate"), NULL);
+    follow_group_as(edit->txn, edit->entry);
+    return NULL;
+}
+
+/* Either line is enough to make a neighbor that has an address. */
+static enum rd_cli_status make_neighbor(struct rd_cli *cli, const struct rd_args *args)
+{
+    struct bgp_edit edit = bgp_edit_begin(cli, args);
+    struct target target;
+    find_target(&edit, &target);
+    if (!target.entry && !target.is_address)
+        return bgp_edit_end(&edit, missing(&edit, &target));
+    edit.entry = rd_nb_edit(edit.txn, target.table, target.name);
+    return bgp_edit_end(&edit, rd_arg_has(args, "as") ? set_remote_as(&edit) : join_group(&edit));
+}
+
+RD_COMMAND_FOR(remote_as, BGP_MODE, BGP_NEIGHBOR "remote-as " REMOTE_AS, "The neighbor's AS\n",
+               make_neighbor, NULL);
+/* Quagga's files have this one inside the address family. */
+RD_COMMAND_FOR(member, BGP_FAMILY_MODES, BGP_NEIGHBOR "peer-group WORD$group",
+               "Make a peer group, or join one\n", make_neighbor, NULL);
+
+RD_COMMAND(make_group, BGP_MODE, BGP_NEIGHBOR "peer-group", "Make a peer group, or join one\n")
+{
+    struct bgp_edit edit = bgp_edit_begin(cli, args);
+    struct target target;
+    find_target(&edit, &target);
+    if (target.is_address)
+        return rd_nb_refuse(cli, "Name the peer-group that %s is to join", target.name);
+    if (target.entry && target.table != &bgp_group_table)
+        return rd_nb_refuse(cli, "Name conflict with interface: %s", target.name);
+    rd_nb_edit(edit.txn, &bgp_group_table, target.name);
+    return rd_nb_finish(cli);
+}
+
+static bool delete_member(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *group)
+{
+    if (bgp_leaf_is(entry, "peer-group", group))
+        rd_nb_delete(txn, rd_nb_table_of(entry), rd_nb_key(entry));
+    return true;
+}
+
+static enum rd_cli_status delete_target(struct bgp_edit *edit, const struct target *target)
+{
+    if (!target->entry && !target->is_address)
+        return bgp_edit_end(edit, missing(edit, target));
+    if (target->table == &bgp_group_table) {
+        rd_nb_each(edit->txn, &bgp_neighbor_table, "", delete_member, (char *)target->name);
+        rd_nb_each(edit->txn, &bgp_listen_range_table, "", delete_member, (char *)target->name);
+    }
+    rd_nb_delete(edit->txn, target->table, target->name);
+    return rd_nb_finish(edit->cli);
+}
+
+#define INTERFACE_OPTIONS "interface [v6only] [peer-group WORD$group|remote-as " REMOTE_AS "]"
+
+RD_COMMAND(unnumbered, BGP_MODE, "[no] " BGP_NEIGHBOR INTERFACE_OPTIONS,
+           "Peer with whichever router is on this interface\n"
+           "v6only: Use its IPv6 link-local address, even on a /30 or /31\n")
+{
+    struct bgp_edit edit = bgp_edit_begin(cli, args);
+    struct target target;
+    find_target(&edit, &target);
+    if (target.is_address && edit.no && target.entry) {
+        rd_nb_set(rd_nb_edit(edit.txn, target.table, target.name), "interface", NULL);
+        return rd_nb_finish(cli);
+    }
+    if (target.is_address)
+        return rd_nb_refuse(cli, "%s is an address, not an interface", target.name);
+    if (target.table == &bgp_group_table)
+        return rd_nb_refuse(cli, "Name conflict with peer-group: %s", target.name);
+    if (edit.no)
+        return delete_target(&edit, &target);
+    if (strlen(target.name) >= IF_NAMESIZE)
+        return rd_nb_refuse(cli, "Interface name too long: %s", target.name);
+    edit.entry = rd_nb_edit(edit.txn, target.table, target.name);
+    rd_nb_set(edit.entry, "v6only", rd_arg_has(args, "v6only") ? "true" : NULL);
+    return bgp_edit_end(&edit, rd_arg_has(args, "as")      ? set_remote_as(&edit)
+                               : rd_arg_has(args, "group") ? join_group(&edit)
+                                                           : NULL);
+}
+
+RD_COMMAND(no_neighbor, BGP_MODE,
+           "no " BGP_NEIGHBOR "[remote-as [" REMOTE_AS "]|peer-group [WORD$group]]",
+           "Remove a neighbor, or a peer group with its members\n")
+{
+    struct bgp_edit edit = bgp_edit_begin(cli, args);
+    struct target target;
+    find_target(&edit, &target);
+    const char *group = rd_arg(args, "group");
+    if (target.entry && group && !bgp_leaf_is(target.entry, "peer-group", group))
+        return rd_nb_refuse(cli, "%s is not a member of %s", target.name, group);
+    /* As in FRR, a neighbor that has an address goes with its remote-as. */
+    if (!target.entry || target.is_address || !rd_arg_has(args, "remote-as"))
+        return delete_target(&edit, &target);
+    rd_nb_set(rd_nb_edit(edit.txn, target.table, target.name), "remote-as", NULL);
+    return rd_nb_finish(cli);
+}
+
+static bool is_apart(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *range)
+{
+    struct rd_prefix other;
+    rd_prefix_parse(rd_nb_key(entry), &other);
+    return !rd_prefix_covers(range, &other) && !rd_prefix_covers(&other, range);
+}
+
+RD_COMMAND(listen_range, BGP_MODE,
+           "[no] bgp listen range <A.B.C.D/M|X:X::X:X/M>$range ![peer-group WORD$group]",
+           "Take connections from any address in a range\n")
+{
+    struct bgp_edit edit = bgp_edit_begin(cli, args);
+    struct rd_prefix range;
+    rd_arg_prefix(args, "range", &range);
+    const char *key = rd_prefix_text(&range), *name = rd_arg(args, "group");
+    const struct rd_nb_entry *old = rd_nb_find(edit.txn, &bgp_listen_range_table, key);
+    if (old && name && !bgp_leaf_is(old, "peer-group", name))
+        return rd_nb_refuse(cli, "Same listen range is attached to peer-group %s",
+                            rd_nb_get(old, "peer-group"));
+    if (edit.no)
+        return bgp_edit_end(&edit, rd_nb_delete(edit.txn, &bgp_listen_range_table, key)
+                                       ? NULL
+                                       : "Range specified cannot be deleted: it is not configured");
+    const struct rd_nb_entry *group = rd_nb_find(edit.txn, &bgp_group_table, name);
+    if (!group)
+        return rd_nb_refuse(cli, "Configure the peer-group first: %s", name);
+    if (!old && !rd_nb_each(edit.txn, &bgp_listen_range_table, "", is_apart, &range))
+        return rd_nb_refuse(cli, "Listen range overlaps with existing listen range");
+    rd_nb_set(rd_nb_edit(edit.txn, &bgp_listen_range_table, key), "peer-group", name);
+    return rd_nb_finish(cli);
+}
+
+void bgp_print_listen_range(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out)
+{
+    rd_buf_printf(out, " bgp listen range %s peer-group %s\n", rd_nb_key(entry),
+                  rd_nb_get(entry, "peer-group"));
+}
+
+void bgp_print_peer(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out)
+{
+    struct rd_buf lead = {0};
+    rd_buf_printf(&lead, "neighbor %s ", rd_nb_key(entry));
+    struct bgp_printer printer = {out, entry, "", " ", rd_buf_text(&lead)};
+    const char *group = rd_nb_get(entry, "peer-group"), *as = rd_nb_get(entry, "remote-as");
+    if (bgp_entry_is_group(entry)) {
+        rd_buf_printf(out, " %speer-group\n", printer.lead);
+    } else if (bgp_entry_is_interface(entry)) {
+        rd_buf_printf(out, " %sinterface%s", printer.lead,
+                      bgp_leaf_is(entry, "v6only", "true") ? " v6only" : "");
+        if (group || as)
+            rd_buf_printf(out, group ? " peer-group %s" : " remote-as %s", group ? group : as);
+        rd_buf_put8(out, '\n');
+        as = group ? as : NULL;
+        group = NULL;
+    }
+    if (as)
+        rd_buf_printf(out, " %sremote-as %s\n", printer.lead, as);
+    if (group)
+        rd_buf_printf(out, " %speer-group %s\n", printer.lead, group);
+    bgp_print_session(&printer);
+    rd_buf_free(&lead);
+}

@@ -1,0 +1,266 @@
+/* Route-map entries, keyed by "NAME SEQUENCE". Each clause is a leaf that holds its text. */
+#include <string.h>
+
+#include "bgpd-sim/config/lists.h"
+#include "bgpd-sim/rib/routing.h"
+
+#define MODE "route-map"
+
+RD_CLI_MODE(mode, MODE, "config", "config-route-map");
+
+/* "match ip address" is the leaf "match/ip-address". */
+static const char *leaf_of(enum bgp_clause clause, char leaf[BGP_LEAF_TEXT])
+{
+    if (clause == BGP_ACTION_AGGREGATOR)
+        return "set/aggregator";
+    char separator = '/';
+    for (char *at = bgp_leaf_path(leaf, "", bgp_clause_keyword(clause)); (at = strchr(at, ' '));) {
+        *at = separator;
+        separator = '-';
+    }
+    return leaf;
+}
+
+static bool get_running(const struct bgp_router *router, const struct rd_nb_entry *entry,
+                        struct bgp_route_map_entry *running, const struct bgp_policy_object **map)
+{
+    struct bgp_place place;
+    bgp_place_parse(&place, rd_nb_key(entry), false);
+    *map = bgp_policy_find(router->policy, BGP_ROUTE_MAP, place.name);
+    return bgp_route_map_get(*map, place.seq, running);
+}
+
+static bool read_entry(void *instance, struct rd_nb_entry *entry)
+{
+    char leaf[BGP_LEAF_TEXT];
+    const struct bgp_policy_object *map;
+    struct bgp_route_map_entry running;
+    if (!get_running(instance, entry, &running, &map))
+        return false;
+    rd_nb_set(entry, "action", running.permit ? "permit" : "deny");
+    for (enum bgp_clause clause = 0; clause < BGP_CLAUSES; clause++)
+        if (running.values[clause])
+            rd_nb_set(entry, leaf_of(clause, leaf), running.values[clause]);
+    bgp_inert_load(instance, MODE, entry);
+    return true;
+}
+
+static bool next_entry(void *instance, const char *after, struct rd_buf *key)
+{
+    const struct bgp_router *router = instance;
+    struct bgp_place place;
+    bgp_place_parse(&place, after, false);
+    return bgp_place_next(router->policy, &place, key);
+}
+
+static const char *apply_entry(void *instance, const struct rd_nb_entry *entry)
+{
+    char leaf[BGP_LEAF_TEXT];
+    struct bgp_place place;
+    bgp_place_parse(&place, rd_nb_key(entry), false);
+    struct bgp_route_map_entry wanted = {place.seq, bgp_leaf_is(entry, "action", "permit"), {0}};
+    for (enum bgp_clause clause = 0; clause < BGP_CLAUSES; clause++)
+        wanted.values[clause] = rd_nb_get(entry, leaf_of(clause, leaf));
+    struct bgp_policy *policy = bgp_routing_edit_policy(instance);
+    if (!rd_nb_exists(entry))
+        bgp_policy_delete_entry(policy, BGP_ROUTE_MAP, place.name, place.seq);
+    else if (!bgp_route_map_set(policy, place.name, &wanted))
+        return "The policy refused a route-map's entry";
+    bgp_inert_save(instance, MODE, entry);
+    return NULL;
+}
+
+static void add_state(void *instance, struct rd_nb_entry *entry)
+{
+    const struct bgp_policy_object *map;
+    struct bgp_route_map_entry running;
+    if (get_running(instance, entry, &running, &map))
+        rd_nb_set_number(entry, "state/invoked", bgp_route_map_entry_invoked(map, running.seq));
+}
+
+const struct rd_nb_table bgp_route_map_table = {
+    .name = "route-map-entry",
+    .read = read_entry,
+    .next = next_entry,
+    .apply = apply_entry,
+    .state = add_state,
+};
+
+void bgp_print_route_map(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out)
+{
+    char leaf[BGP_LEAF_TEXT];
+    struct bgp_place place;
+    bgp_place_parse(&place, rd_nb_key(entry), false);
+    rd_buf_printf(out, "route-map %s %s %u\n", place.name, rd_nb_get(entry, "action"), place.seq);
+    for (enum bgp_clause clause = 0; clause < BGP_CLAUSES; clause++) {
+        const char *value = rd_nb_get(entry, leaf_of(clause, leaf));
+        if (value)
+            rd_buf_printf(out, " %s%s%s\n", bgp_clause_keyword(clause), *value ? " " : "", value);
+    }
+    bgp_print_inert(&(struct bgp_printer){out, entry, "", " ", ""});
+    rd_buf_puts(out, "exit\n!\n");
+}
+
+RD_COMMAND(route_map, "config",
+           "[no] route-map WORD$name ![<permit|deny>$action (1-65535)$seq-number]",
+           "A route-map's entry\n"
+           "name: The route-map's name\n"
+           "seq-number: The entry's place in the route-map\n")
+{
+    struct bgp_edit edit = bgp_edit_begin(cli, args);
+    struct bgp_place place;
+    const char *reason = bgp_place_typed(&place, BGP_ROUTE_MAP, args);
+    if (reason)
+        return bgp_edit_end(&edit, reason);
+    const char *key = bgp_place_key(&place, place.has_seq);
+    if (!place.has_seq) {
+        bgp_delete_entries(edit.txn, &bgp_route_map_table, key);
+    } else if (edit.no) {
+        rd_nb_delete(edit.txn, &bgp_route_map_table, key);
+    } else {
+        rd_nb_set(rd_nb_edit(edit.txn, &bgp_route_map_table, key), "action",
+                  rd_arg(args, "action"));
+        rd_cli_enter(cli, MODE, key);
+    }
+    return rd_nb_finish(cli);
+}
+
+static enum rd_cli_status clause_line(struct rd_cli *cli, const struct rd_args *args)
+{
+    struct bgp_edit edit = bgp_edit_begin(cli, args);
+    const char *key = rd_cli_context(cli, MODE);
+    if (!rd_nb_find(edit.txn, &bgp_route_map_table, key))
+        return rd_nb_refuse(cli, "This route-map entry has been deleted");
+    edit.entry = rd_nb_edit(edit.txn, &bgp_route_map_table, key);
+    return bgp_edit_end(&edit, bgp_edit_form(&edit));
+}
+
+/* The clause with the longest keyword that the line starts with. */
+static enum bgp_clause clause_of(const char *line)
+{
+    enum bgp_clause best = BGP_CLAUSES;
+    size_t longest = 0;
+    for (enum bgp_clause clause = 0; clause < BGP_CLAUSES; clause++) {
+        size_t length = strlen(bgp_clause_keyword(clause));
+        if (length > longest && !strncmp(line, bgp_clause_keyword(clause), length) &&
+            (!line[length] || line[length] == ' ')) {
+            best = clause;
+            longest = length;
+        }
+    }
+    return best;
+}
+
+static const char *set_clause(struct bgp_edit *edit, enum bgp_clause clause, const char *value)
+{
+    char leaf[BGP_LEAF_TEXT];
+    struct rd_buf text = {0};
+    const char *reason = NULL;
+    if (edit->no || bgp_clause_check(clause, value, &text))
+        rd_nb_set(edit->entry, leaf_of(clause, leaf), edit->no ? NULL : rd_buf_text(&text));
+    else
+        reason = rd_nb_reason(edit->txn, "%s", rd_buf_text(&text));
+    rd_buf_free(&text);
+    return reason;
+}
+
+static const char *adjust_clause(struct bgp_edit *edit)
+{
+    const char *line = bgp_line_after(edit->args, 0);
+    enum bgp_clause clause = clause_of(line);
+    const char *value = line + strlen(bgp_clause_keyword(clause));
+    return set_clause(edit, clause, value + (*value == ' '));
+}
+
+static const char *adjust_on_match(struct bgp_edit *edit)
+{
+    struct bgp_place place;
+    bgp_place_parse(&place, rd_nb_key(edit->entry), false);
+    int64_t target = rd_arg_number(edit->args, "(1-65535)", 0);
+    if (!edit->no && bgp_leaf_is(edit->entry, "action", "deny"))
+        return "A deny entry ends the route-map: it cannot go on to another";
+    if (!edit->no && target && target <= place.seq)
+        return "A route-map can only go on to a later entry";
+    return set_clause(edit, BGP_CLAUSE_ON_MATCH,
+                      target ? rd_nb_reason(edit->txn, "goto %u", (unsigned)target) : "next");
+}
+
+/* The older spelling of `match ipv6 next-hop address`. */
+static const char *adjust_next_hop_address(struct bgp_edit *edit)
+{
+    return set_clause(edit, BGP_MATCH_IPV6_NEXT_HOP_ADDRESS, rd_arg(edit->args, "X:X::X:X"));
+}
+
+RD_CLI_GLOSSARY(glossary, "match: A condition of this entry\n"
+                          "set: A change to the routes that it permits\n"
+                          "as-path: The AS path\n"
+                          "next-hop: The next hop\n"
+                          "additive: Keep the route's own values\n");
+
+#define FORM(syntax, help, adjust, flags) \
+    BGP_FORM(MODE, "", clause_line, syntax, help, adjust, flags)
+#define CLAUSE(syntax, help) FORM(syntax, help "\n", adjust_clause, 0)
+#define INERT(syntax) FORM(syntax, NULL, NULL, BGP_FORM_INERT)
+#define HOW " [exact-match|any]]"
+#define BY_LIST "<prefix-list ![WORD]|![WORD]>"
+
+/* The policy checks each value further. */
+static struct bgp_form forms[] = {
+    CLAUSE("description ![LINE...]", "Free text"),
+    CLAUSE("call ![WORD]", "Apply another route-map next"),
+    FORM("on-match <next|goto ![(1-65535)]>", "Go on to a later entry after a match\n",
+         adjust_on_match, 0),
+    FORM("continue ![(1-65535)]", "Go on to a later entry after a match\n", adjust_on_match, 0),
+
+    CLAUSE("match as-path ![WORD]", "An AS-path list"),
+    CLAUSE("match aspa ![<valid|invalid|unknown>]", "The AS path's ASPA state"),
+    CLAUSE("match community ![WORD" HOW, "A community list"),
+    CLAUSE("match extcommunity ![WORD" HOW, "A list of extended communities"),
+    CLAUSE("match large-community ![WORD" HOW, "A list of large communities"),
+    CLAUSE("match interface ![WORD]", "The interface of the route's next hop"),
+    CLAUSE("match <ip|ipv6> address " BY_LIST, "The prefix, by an access list or a prefix list"),
+    CLAUSE("match ip next-hop <address ![A.B.C.D]|" BY_LIST ">",
+           "By its address, an access list or a prefix list"),
+    CLAUSE("match ipv6 next-hop <address ![X:X::X:X]|" BY_LIST ">",
+           "By its address, an access list or a prefix list"),
+    FORM("match ipv6 next-hop X:X::X:X", NULL, adjust_next_hop_address, 0),
+    CLAUSE("match ip route-source " BY_LIST, "The address of the peer that sent it"),
+    CLAUSE("match local-preference ![(0-4294967295)]", "The local preference"),
+    CLAUSE("match metric ![(0-4294967295)]", "The MED"),
+    CLAUSE("match origin ![<igp|egp|incomplete>]", "The origin"),
+    CLAUSE("match peer ![WORD]", "An address, an interface, a peer group, or 'local'"),
+    CLAUSE("match rpki ![<valid|invalid|notfound>]", "The origin's RPKI state"),
+    CLAUSE("match source-protocol ![WORD]", "Where the route came from: bgp, connected, static..."),
+    CLAUSE("match tag ![<untagged|(1-4294967295)>]", "The route's tag"),
+
+    CLAUSE("set aggregator as ![ASNUM A.B.C.D]", "The aggregator"),
+    CLAUSE("set as-path exclude ![<all|ASNUM...>]", "Remove ASes"),
+    CLAUSE("set as-path prepend ![<last-as ![(1-10)]|ASNUM...>]",
+           "Prepend ASes\nlast-as: Repeat the first AS of the path"),
+    CLAUSE("set as-path replace ![<any|ASNUM> [ASNUM]]", "Replace an AS with ours, or another"),
+    CLAUSE("set atomic-aggregate", "Mark it as an aggregate"),
+    CLAUSE("set <comm-list|large-comm-list|extended-comm-list> ![WORD delete]",
+           "Delete the communities that a list permits"),
+    CLAUSE("set community ![LINE...]", "'none', or communities and perhaps 'additive'"),
+    CLAUSE("set large-community ![LINE...]", "'none', or large communities and perhaps 'additive'"),
+    CLAUSE("set extcommunity <none|<rt|soo> ![LINE...]|"
+           "bandwidth ![<(1-25600)|cumulative|num-multipaths> [non-transitive]]>",
+           "Extended communities\nbandwidth: The link's bandwidth, in Mbit/s"),
+    CLAUSE("set ip next-hop ![<A.B.C.D|peer-address|unchanged>]", "The IPv4 next hop"),
+    CLAUSE("set ipv6 next-hop <<global|local> ![X:X::X:X]|peer-address|prefer-global>",
+           "The IPv6 next hop"),
+    CLAUSE("set local-preference ![WORD]", "The local preference: N, +N or -N"),
+    CLAUSE("set metric ![WORD]", "The MED: N, +N or -N"),
+    CLAUSE("set origin ![<igp|egp|incomplete>]", "The origin"),
+    CLAUSE("set originator-id ![A.B.C.D]", "The originator's router ID"),
+    CLAUSE("set tag ![<untagged|(1-4294967295)>]", "The route's tag"),
+    CLAUSE("set weight ![WORD]", "The weight: N, +N or -N"),
+
+    /* These are zebra's or an IGP's, or about attributes that are not used here. */
+    INERT("set aigp-metric ![<igp-metric|(0-4294967295)>]"),
+    INERT("set distance ![(0-255)]"),
+    INERT("set metric-type ![<type-1|type-2>]"),
+    INERT("set src ![<A.B.C.D|X:X::X:X>]"),
+    {.syntax = NULL},
+};
+BGP_FORMS(forms);

@@ -1,0 +1,200 @@
+/* The `router` and `policy` containers. Their leaves are what differs from the profile. */
+#include "bgpd-sim/config/router.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "bgpd-sim/rib/routing.h"
+
+#define FIELD(leaf, kind, member) BGP_FIELD(struct bgp_router_settings, leaf, kind, member)
+static const struct bgp_field router_fields[] = {
+    FIELD("as", NUMBER, as),
+    FIELD("router-id", DOTTED, router_id),
+    FIELD("cluster-id", DOTTED, cluster_id),
+    FIELD("confederation-id", NUMBER, confederation_id),
+    FIELD("local-preference", NUMBER, default_local_pref),
+    FIELD("keepalive", NUMBER, keepalive),
+    FIELD("hold-time", NUMBER, hold),
+    FIELD("minimum-holdtime", NUMBER, minimum_hold),
+    FIELD("listen-limit", NUMBER, listen_limit),
+    FIELD("shutdown", BOOL, shutdown),
+    FIELD("keepalive-batching", BOOL, keepalive_batching),
+    FIELD("log-neighbor-changes", BOOL, log_neighbor_changes),
+    FIELD("show-hostname", BOOL, show_hostname),
+    FIELD("show-nexthop-hostname", BOOL, show_nexthop_hostname),
+    FIELD("ipv4-unicast-default", BOOL, family[BGP_IPV4].default_active),
+    FIELD("ipv6-unicast-default", BOOL, family[BGP_IPV6].default_active),
+    FIELD("ebgp-requires-policy", BOOL, ebgp_requires_policy),
+    FIELD("import-check", BOOL, import_check),
+    FIELD("enforce-first-as", BOOL, enforce_first_as),
+    FIELD("reject-as-sets", BOOL, reject_as_sets),
+    FIELD("suppress-duplicates", BOOL, suppress_duplicates),
+    FIELD("allow-martian-nexthop", BOOL, allow_martian_next_hop),
+    FIELD("disable-connected-check", BOOL, disable_connected_check),
+    FIELD("graceful-restart", BOOL, graceful_restart),
+    FIELD("graceful-restart-disable", BOOL, graceful_restart_disable),
+    FIELD("preserve-fw-state", BOOL, preserve_forwarding),
+    FIELD("restart-time", NUMBER, restart_time),
+    FIELD("stalepath-time", NUMBER, stalepath_time),
+    FIELD("no-client-reflection", BOOL, no_client_reflection),
+    FIELD("allow-outbound-policy", BOOL, reflector_outbound_policy),
+    FIELD("always-compare-med", BOOL, always_compare_med),
+    FIELD("deterministic-med", BOOL, deterministic_med),
+    FIELD("missing-as-worst", BOOL, med_missing_as_worst),
+    FIELD("compare-routerid", BOOL, compare_router_id),
+    FIELD("as-path-ignore", BOOL, ignore_as_path),
+    FIELD("multipath-relax", BOOL, multipath_relax),
+    {0},
+};
+
+static const struct bgp_field policy_fields[] = {FIELD("delay-timer", NUMBER, policy_delay), {0}};
+
+static const struct bgp_field family_fields[] = {
+    BGP_FIELD(struct bgp_router_family_settings, "maximum-paths", NUMBER, max_ebgp_paths),
+    BGP_FIELD(struct bgp_router_family_settings, "maximum-paths-ibgp", NUMBER, max_ibgp_paths),
+    {0},
+};
+
+static const struct bgp_field damping_fields[] = {
+    BGP_FIELD(struct bgp_damping_settings, "dampening", BOOL, enabled),
+    BGP_FIELD(struct bgp_damping_settings, "half-life", NUMBER, half_life),
+    BGP_FIELD(struct bgp_damping_settings, "reuse", NUMBER, reuse),
+    BGP_FIELD(struct bgp_damping_settings, "suppress", NUMBER, suppress),
+    BGP_FIELD(struct bgp_damping_settings, "max-suppress", NUMBER, max_suppress),
+    {0},
+};
+
+static void to_entry(const struct bgp_router *router, const struct bgp_router_settings *settings,
+                     struct rd_nb_entry *entry)
+{
+    struct bgp_router_settings defaults = bgp_config_defaults(router);
+    bgp_fields_to_entry(router_fields, settings, &defaults, entry, "");
+    if (rd_nb_get(entry, "keepalive") || rd_nb_get(entry, "hold-time")) {
+        rd_nb_set_number(entry, "keepalive", settings->keepalive);
+        rd_nb_set_number(entry, "hold-time", settings->hold);
+    }
+    for (uint32_t i = 0; i < settings->confederation_peer_count; i++) {
+        struct rd_buf number = {0};
+        rd_buf_decimal(&number, settings->confederation_peers[i]);
+        rd_nb_add(entry, "confederation-peers", rd_buf_text(&number));
+        rd_buf_free(&number);
+    }
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
+        const struct bgp_router_family_settings *own = &settings->family[family];
+        bgp_fields_to_entry(family_fields, own, &defaults.family[family], entry, bgp_below(family));
+        if (own->damping.enabled)
+            bgp_fields_to_entry(damping_fields, &own->damping, NULL, entry, bgp_below(family));
+    }
+}
+
+struct bgp_router_settings bgp_router_entry_settings(const struct bgp_router *router,
+                                                     const struct rd_nb_entry *entry)
+{
+    /* What has no leaf here, such as the host name, stays as it is. */
+    struct bgp_router_settings settings = router->settings, defaults = bgp_config_defaults(router);
+    bgp_fields_from_entry(router_fields, &settings, &defaults, entry, "");
+    settings.confederation_peer_count = 0;
+    settings.confederation_peers = NULL;
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
+        struct bgp_router_family_settings *own = &settings.family[family];
+        bgp_fields_from_entry(family_fields, own, &defaults.family[family], entry,
+                              bgp_below(family));
+        bgp_fields_from_entry(damping_fields, &own->damping, &defaults.family[family].damping,
+                              entry, bgp_below(family));
+    }
+    return settings;
+}
+
+static int compare_as(const void *a, const void *b)
+{
+    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+    return (left > right) - (left < right);
+}
+
+/* The settings point into `members`, which the caller frees. */
+static struct bgp_router_settings
+from_entry(const struct bgp_router *router, const struct rd_nb_entry *entry, struct rd_buf *members)
+{
+    struct bgp_router_settings settings = bgp_router_entry_settings(router, entry);
+    for (struct rd_nb_leaf leaf = {0}; rd_nb_next_leaf(entry, &leaf);) {
+        uint32_t as = strtoul(leaf.value, NULL, 10);
+        if (!strcmp(leaf.name, "confederation-peers"))
+            rd_buf_append(members, &as, sizeof(as));
+    }
+    if (members->size) {
+        settings.confederation_peer_count = members->size / sizeof(uint32_t);
+        settings.confederation_peers = (const void *)members->data;
+        qsort(members->data, settings.confederation_peer_count, sizeof(uint32_t), compare_as);
+    }
+    return settings;
+}
+
+void bgp_router_entry_tidy(const struct bgp_router *router, struct rd_nb_entry *entry)
+{
+    struct rd_buf members = {0};
+    struct bgp_router_settings settings = from_entry(router, entry, &members);
+    for (struct rd_nb_leaf leaf = {0}; rd_nb_next_leaf(entry, &leaf);) {
+        if (!strstr(leaf.name, "no-effect")) {
+            rd_nb_set(entry, leaf.name, NULL);
+            leaf = (struct rd_nb_leaf){0};
+        }
+    }
+    to_entry(router, &settings, entry);
+    rd_buf_free(&members);
+}
+
+static bool read_router(void *instance, struct rd_nb_entry *entry)
+{
+    const struct bgp_router *router = instance;
+    if (!router->settings.as)
+        return false;
+    to_entry(router, &router->settings, entry);
+    bgp_inert_load(router, "router", entry);
+    return true;
+}
+
+static const char *apply_router(void *instance, const struct rd_nb_entry *entry)
+{
+    struct rd_buf members = {0};
+    struct bgp_router_settings settings = from_entry(instance, entry, &members);
+    bgp_router_configure(instance, &settings);
+    bgp_inert_save(instance, "router", entry);
+    rd_buf_free(&members);
+    return NULL;
+}
+
+static void add_router_state(void *instance, struct rd_nb_entry *entry)
+{
+    const struct bgp_router *router = instance;
+    struct rd_addr id = rd_addr_ipv4(router->id);
+    rd_nb_set(entry, "state/router-id", rd_addr_text(&id));
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
+        const char *below = family == BGP_IPV6 ? "state/ipv6-" : "state/ipv4-";
+        struct bgp_table_counts counts = bgp_routing_table_counts(router, family);
+        rd_nb_set_number(entry, bgp_leaf(below, "prefixes"), counts.prefixes);
+        rd_nb_set_number(entry, bgp_leaf(below, "paths"), counts.paths);
+    }
+}
+
+const struct rd_nb_table bgp_router_table = {
+    .name = "router", .read = read_router, .apply = apply_router, .state = add_router_state};
+
+static bool read_policy(void *instance, struct rd_nb_entry *entry)
+{
+    const struct bgp_router *router = instance;
+    struct bgp_router_settings defaults = bgp_config_defaults(router);
+    bgp_fields_to_entry(policy_fields, &router->settings, &defaults, entry, "");
+    return router->settings.policy_delay != defaults.policy_delay;
+}
+
+static const char *apply_policy(void *instance, const struct rd_nb_entry *entry)
+{
+    struct bgp_router *router = instance;
+    struct bgp_router_settings settings = router->settings, defaults = bgp_config_defaults(router);
+    bgp_fields_from_entry(policy_fields, &settings, &defaults, entry, "");
+    bgp_router_configure(router, &settings);
+    return NULL;
+}
+
+const struct rd_nb_table bgp_policy_table = {
+    .name = "policy", .read = read_policy, .apply = apply_policy};

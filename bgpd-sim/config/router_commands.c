@@ -1,0 +1,292 @@
+/* The commands for the router as a whole. */
+#include <string.h>
+
+#include "bgpd-sim/config/peer.h"
+#include "bgpd-sim/config/router.h"
+
+static enum rd_cli_status edit_router(struct bgp_edit *edit, bgp_adjust *change)
+{
+    if (!rd_nb_find(edit->txn, &bgp_router_table, ""))
+        return rd_nb_refuse(edit->cli, "No BGP process is configured");
+    edit->entry = rd_nb_edit(edit->txn, &bgp_router_table, "");
+    edit->no_is_false = true;
+    const char *reason = change(edit);
+    bgp_router_entry_tidy(rd_cli_instance(edit->cli), edit->entry);
+    return bgp_edit_end(edit, reason);
+}
+
+static enum rd_cli_status router_line(struct rd_cli *cli, const struct rd_args *args)
+{
+    struct bgp_edit edit = bgp_edit_begin(cli, args);
+    return edit_router(&edit, bgp_edit_form);
+}
+
+static enum rd_cli_status family_line(struct rd_cli *cli, const struct rd_args *args)
+{
+    struct bgp_edit edit = bgp_edit_begin(cli, args);
+    edit.below = bgp_below(edit.family);
+    return edit_router(&edit, bgp_edit_form);
+}
+
+const char *bgp_adjust_timers(struct bgp_edit *edit)
+{
+    uint32_t hold = bgp_leaf_number(edit->entry, "hold-time");
+    if (bgp_leaf_number(edit->entry, "keepalive") > hold / 3)
+        rd_nb_set_number(edit->entry, "keepalive", hold / 3);
+    return NULL;
+}
+
+static const char *adjust_cluster_id(struct bgp_edit *edit)
+{
+    struct rd_addr id = rd_addr_ipv4(rd_arg_number(edit->args, "cluster-id", 0));
+    if (!edit->no && rd_addr_number(&id))
+        bgp_edit_set(edit, "cluster-id", rd_addr_text(&id));
+    return NULL;
+}
+
+static const char *adjust_confederation_peers(struct bgp_edit *edit)
+{
+    for (unsigned i = 0; i < rd_arg_count(edit->args, "ASNUM"); i++) {
+        uint32_t as = rd_arg_number_at(edit->args, "ASNUM", i, 0);
+        const char *text = rd_nb_reason(edit->txn, "%u", as);
+        if (edit->no)
+            rd_nb_remove(edit->entry, "confederation-peers", text);
+        else if (as != bgp_leaf_number(edit->entry, "as")) /* one list may serve every member */
+            rd_nb_add(edit->entry, "confederation-peers", text);
+    }
+    if (!rd_arg_has(edit->args, "ASNUM"))
+        bgp_edit_set(edit, "confederation-peers", NULL);
+    return NULL;
+}
+
+static const char *adjust_reflection(struct bgp_edit *edit)
+{
+    bgp_edit_set(edit, "no-client-reflection", edit->no ? "true" : NULL);
+    return NULL;
+}
+
+static const char *adjust_graceful_restart(struct bgp_edit *edit)
+{
+    bool disables = rd_arg_has(edit->args, "graceful-restart-disable");
+    if (!edit->no)
+        bgp_edit_set(edit, disables ? "graceful-restart" : "graceful-restart-disable", NULL);
+    return NULL;
+}
+
+/* As in FRR, the default is for neighbors to come: those that exist stay as they are. */
+static const char *adjust_default_family(struct bgp_edit *edit)
+{
+    enum bgp_family family = rd_arg_has(edit->args, "ipv6-unicast") ? BGP_IPV6 : BGP_IPV4;
+    if (bgp_default_active(edit->txn, family) == edit->no)
+        bgp_keep_activation(edit->txn, family, !edit->no);
+    bgp_edit_set(edit, family == BGP_IPV6 ? "ipv6-unicast-default" : "ipv4-unicast-default",
+                 edit->no ? "false" : "true");
+    return NULL;
+}
+
+static const char *adjust_dampening(struct bgp_edit *edit)
+{
+    const struct rd_args *args = edit->args;
+    int64_t half_life = rd_arg_number(args, "half-life", 15);
+    int64_t reuse = rd_arg_number(args, "reuse", 750);
+    int64_t suppress = rd_arg_number(args, "suppress", 2000);
+    if (edit->no)
+        return NULL;
+    rd_nb_set_number(edit->entry, bgp_leaf(edit->below, "half-life"), half_life);
+    rd_nb_set_number(edit->entry, bgp_leaf(edit->below, "reuse"), reuse);
+    rd_nb_set_number(edit->entry, bgp_leaf(edit->below, "suppress"), suppress);
+    rd_nb_set_number(edit->entry, bgp_leaf(edit->below, "max-suppress"),
+                     rd_arg_number(args, "max-suppress", 4 * half_life));
+    return suppress < reuse ? "Suppress value cannot be less than reuse value" : NULL;
+}
+
+#define FORM(syntax, help, adjust, flags) \
+    BGP_FORM(BGP_MODE, "", router_line, syntax, help, adjust, flags)
+#define PLAIN(syntax, help) FORM(syntax, help "\n", NULL, 0)
+#define INERT(syntax) FORM(syntax, NULL, NULL, BGP_FORM_INERT)
+#define INERT_ON(syntax) FORM(syntax, NULL, NULL, BGP_FORM_INERT_ON)
+#define IGNORED(syntax) FORM(syntax, NULL, NULL, BGP_FORM_IGNORED)
+
+RD_CLI_GLOSSARY(glossary, "bestpath: How the best path is chosen\n"
+                          "confederation: AS confederation (RFC 5065)\n"
+                          "default: Defaults\n"
+                          "listen: Dynamic neighbors\n"
+                          "timers: Timers\n"
+                          "keepalive: Seconds between keepalives\n"
+                          "hold-time: The hold time, in seconds\n");
+
+/* In the order in which they are printed. */
+static struct bgp_form router_forms[] = {
+    PLAIN("bgp router-id ![A.B.C.D$router-id]", "The router ID"),
+    PLAIN("bgp log-neighbor-changes$log-neighbor-changes", "Log sessions going up and down"),
+    PLAIN("bgp always-compare-med$always-compare-med", "Compare the MEDs of different ASes"),
+    PLAIN("bgp ebgp-requires-policy$ebgp-requires-policy",
+          "Pass no eBGP route without a filter (RFC 8212)"),
+    PLAIN("bgp enforce-first-as$enforce-first-as", "An eBGP path must start with the peer's AS"),
+    PLAIN("bgp reject-as-sets$reject-as-sets", "Refuse paths that hold an AS_SET"),
+    PLAIN("bgp suppress-duplicates$suppress-duplicates",
+          "Do not repeat an unchanged advertisement"),
+    PLAIN("bgp keepalive-batching$keepalive-batching", "Serve all keepalives in one tick"),
+    FORM("bgp default <ipv4-unicast|ipv6-unicast>", "Activate this family for new neighbors\n",
+         adjust_default_family, 0),
+    PLAIN("bgp default local-preference ![(0-4294967295)$local-preference]",
+          "The preference of routes that come without one"),
+    PLAIN("bgp default show-hostname$show-hostname", "Show peers' host names"),
+    PLAIN("bgp default show-nexthop-hostname$show-nexthop-hostname",
+          "Show host names beside next hops"),
+    FORM("bgp client-to-client reflection", "Reflect routes from client to client\n",
+         adjust_reflection, 0),
+    FORM("bgp cluster-id ![<A.B.C.D|(1-4294967295)>$cluster-id]", "The route reflector's cluster\n",
+         adjust_cluster_id, 0),
+    PLAIN("bgp disable-ebgp-connected-route-check$disable-connected-check",
+          "eBGP next hops need not be connected"),
+    PLAIN("bgp confederation identifier ![ASNUM$confederation-id]", "The AS that the outside sees"),
+    FORM("bgp confederation peers ![ASNUM...]", "The other member ASes\n",
+         adjust_confederation_peers, 0),
+    PLAIN("bgp deterministic-med$deterministic-med", "Choose the best path of each AS first"),
+    FORM("bgp graceful-restart$graceful-restart", "Graceful restart (RFC 4724)\n",
+         adjust_graceful_restart, 0),
+    PLAIN("bgp graceful-restart stalepath-time ![(1-4095)$stalepath-time]",
+          "Seconds to keep a restarted peer's stale routes"),
+    PLAIN("bgp graceful-restart restart-time ![(0-4095)$restart-time]",
+          "Seconds that peers should wait for us"),
+    PLAIN("bgp graceful-restart preserve-fw-state$preserve-fw-state",
+          "Announce that forwarding survives a restart"),
+    FORM("bgp graceful-restart-disable$graceful-restart-disable",
+         "Do not even help restarting peers\n", adjust_graceful_restart, 0),
+    PLAIN("bgp bestpath as-path ignore$as-path-ignore", "Ignore its length\nas-path: The AS path"),
+    PLAIN("bgp bestpath as-path multipath-relax$multipath-relax [no-as-set]",
+          "Allow multipath across different AS paths"),
+    FORM("bgp bestpath as-path multipath-relax$multipath-relax as-set", NULL, NULL,
+         BGP_FORM_IGNORED),
+    PLAIN("bgp route-reflector allow-outbound-policy$allow-outbound-policy",
+          "Let route-maps change reflected routes"),
+    PLAIN("bgp bestpath compare-routerid$compare-routerid",
+          "Prefer the lower router ID to the older path"),
+    PLAIN("bgp bestpath med missing-as-worst$missing-as-worst", "A missing MED is the worst"),
+    PLAIN("bgp network import-check$import-check [exact]",
+          "A network needs a matching local route"),
+    FORM("timers bgp ![(0-65535)$keepalive (0-65535)$hold-time]", "The timers of all sessions\n",
+         bgp_adjust_timers, 0),
+    PLAIN("bgp minimum-holdtime ![(1-65535)$minimum-holdtime]",
+          "Refuse peers that offer a shorter hold time"),
+    PLAIN("bgp listen limit ![(1-65535)$listen-limit]", "The most dynamic neighbors"),
+    PLAIN("bgp allow-martian-nexthop$allow-martian-nexthop",
+          "Take next hops that are normally invalid"),
+    PLAIN("bgp shutdown$shutdown", "Keep every session down"),
+
+    INERT("bgp bestpath as-path confed"),
+    INERT("bgp bestpath bandwidth ![<ignore|skip-missing|default-weight-for-missing>]"),
+    INERT("bgp bestpath med confed"),
+    INERT("bgp bestpath peer-type multipath-relax"),
+    INERT("bgp conditional-advertisement timer ![(5-240)]"),
+    INERT("bgp default link-local-capability"),
+    INERT("bgp default software-version-capability"),
+    INERT("bgp default subgroup-pkt-queue-max ![(20-100)]"),
+    INERT("bgp default-originate timer ![(0-65535)]"),
+    INERT("bgp fast-convergence"),
+    INERT("bgp graceful-restart rib-stale-time ![(1-3600)]"),
+    INERT("bgp graceful-restart select-defer-time ![(0-3600)]"),
+    INERT("bgp long-lived-graceful-restart stale-time ![(1-16777215)]"),
+    INERT("bgp max-med on-startup ![(5-86400) [(0-4294967295)]]"),
+    INERT("bgp suppress-fib-pending"),
+    INERT("coalesce-time ![(0-4294967295)]"),
+    INERT("read-quanta ![(1-10)]"),
+    INERT("update-delay ![(0-3600) [(1-3600)]]"),
+    INERT("write-quanta ![(1-64)]"),
+    INERT_ON("bgp fast-external-failover"),
+    INERT_ON("bgp graceful-restart notification"),
+    INERT_ON("bgp hard-administrative-reset"),
+    /* Quagga's, and Cisco's. */
+    IGNORED("auto-summary"),
+    IGNORED("bgp scan-time ![(5-60)]"),
+    IGNORED("synchronization"),
+    {.syntax = NULL},
+};
+BGP_FORMS(router_forms);
+
+#define FAMILY(syntax, help, adjust, flags) \
+    BGP_FORM(BGP_FAMILY_MODES, "", family_line, syntax, help, adjust, flags)
+
+static struct bgp_form family_forms[] = {
+    FAMILY("maximum-paths ![(1-256)$maximum-paths]", "The most equal paths to use\n", NULL, 0),
+    FAMILY("maximum-paths ibgp ![(1-256)$maximum-paths-ibgp]", "For iBGP paths\n", NULL, 0),
+    FAMILY("bgp dampening$dampening [(1-45)$half-life [(1-20000)$reuse (1-50000)$suppress "
+           "(1-255)$max-suppress]]",
+           "Route flap damping (RFC 2439)\n"
+           "half-life: Minutes for a penalty to halve\n"
+           "reuse: The penalty below which a route is used again\n"
+           "suppress: The penalty above which a route is suppressed\n"
+           "max-suppress: The most minutes that a route stays suppressed\n",
+           adjust_dampening, 0),
+    FAMILY("distance bgp ![(1-255) (1-255) (1-255)]", NULL, NULL, BGP_FORM_INERT),
+    {.syntax = NULL},
+};
+BGP_FORMS(family_forms);
+
+RD_COMMAND(delay_timer, "config " BGP_MODE, "[no] bgp route-map delay-timer ![(0-600)$seconds]",
+           "The wait before a change of policy takes effect\n"
+           "seconds: Seconds\n")
+{
+    struct bgp_edit edit = bgp_edit_begin(cli, args);
+    int64_t usual = bgp_config_defaults(rd_cli_instance(cli)).policy_delay;
+    int64_t seconds = edit.no ? usual : rd_arg_number(args, "seconds", usual);
+    if (seconds == usual)
+        rd_nb_delete(edit.txn, &bgp_policy_table, "");
+    else
+        rd_nb_set_number(rd_nb_edit(edit.txn, &bgp_policy_table, ""), "delay-timer", seconds);
+    return rd_nb_finish(cli);
+}
+
+RD_COMMAND(ignored_global, "config",
+           "[no] bgp <multiple-instance|config-type [cisco|zebra]|suppress-fib-pending|"
+           "<input-queue-limit|output-queue-limit> ![(1-4294967295)]|"
+           "update-delay ![(0-3600) [(1-3600)]]>",
+           NULL)
+{
+    struct bgp_edit edit = bgp_edit_begin(cli, args);
+    return bgp_edit_end_inert(&edit, NULL, edit.no ? NULL : rd_args_line(args));
+}
+
+void bgp_print_policy(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out)
+{
+    rd_buf_printf(out, "bgp route-map delay-timer %s\n!\n", rd_nb_get(entry, "delay-timer"));
+}
+
+static void print_confederation_peers(const struct rd_nb_entry *entry, struct rd_buf *out)
+{
+    if (!rd_nb_get(entry, "confederation-peers"))
+        return;
+    rd_buf_puts(out, " bgp confederation peers");
+    for (struct rd_nb_leaf leaf = {0}; rd_nb_next_leaf(entry, &leaf);)
+        if (!strcmp(leaf.name, "confederation-peers"))
+            rd_buf_printf(out, " %s", leaf.value);
+    rd_buf_put8(out, '\n');
+}
+
+void bgp_print_router(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out)
+{
+    struct bgp_printer printer = {out, entry, "", " ", ""};
+    rd_buf_printf(out, "router bgp %s\n", rd_nb_get(entry, "as"));
+    bgp_print_forms(&printer, router_forms);
+    bgp_print_form(&printer, "bgp default ipv4-unicast$ipv4-unicast-default");
+    bgp_print_form(&printer, "bgp default ipv6-unicast$ipv6-unicast-default");
+    if (bgp_leaf_is(entry, "no-client-reflection", "true"))
+        rd_buf_puts(out, " no bgp client-to-client reflection\n");
+    print_confederation_peers(entry, out);
+}
+
+void bgp_print_router_ipv4(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out)
+{
+    bgp_print_forms(&(struct bgp_printer){out, entry, bgp_below(BGP_IPV4), "  ", ""}, family_forms);
+}
+
+void bgp_print_router_ipv6(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out)
+{
+    bgp_print_forms(&(struct bgp_printer){out, entry, bgp_below(BGP_IPV6), "  ", ""}, family_forms);
+}
+
+void bgp_print_router_end(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out)
+{
+    rd_buf_puts(out, "exit\n!\n");
+}
