@@ -1,0 +1,41 @@
+/* Streams the objects of one kind of policy, an entry at a time, through a view's callbacks. */
+#ifndef BGP_SHOW_POLICY_WALK_H
+#define BGP_SHOW_POLICY_WALK_H
+
+#include <rondo/cli/session.h>
+
+#include "bgpd-sim/policy/edit.h"
+
+struct bgp_policy_walk {
+    struct rd_buf *out;
+    struct rd_json *json; /* NULL for text */
+    enum bgp_policy_kind kind;
+    bool summary, detail;
+    const struct bgp_policy_object *object; /* good during a callback */
+
+    /* The walk's own. */
+    const struct bgp_policy_view *view;
+    struct rd_buf name;
+    bool only_one, inside;
+    uint64_t next_seq, last_seq;
+};
+
+struct bgp_policy_view {
+    /* In JSON, the levels that `begin` opens are closed after the last entry. */
+    void (*begin)(struct bgp_policy_walk *walk);
+    void (*entry)(struct bgp_policy_walk *walk, uint32_t seq);
+    const char *heading; /* the text's first line, or NULL */
+    bool under_daemon;   /* the JSON is wrapped in a member "BGP" */
+    const char *not_found;
+};
+
+/* Reads the arguments `name`, `number`, `summary`, `detail` and `json`, if there are any. */
+enum rd_cli_status bgp_show_policy(struct rd_cli *cli, const struct rd_args *args,
+                                   enum bgp_policy_kind kind, const struct bgp_policy_view *view);
+
+static inline const char *bgp_verdict_word(bool permit)
+{
+    return permit ? "permit" : "deny";
+}
+
+#endif
