@@ -458,6 +458,8 @@ static void decode_attributes(struct decoder *decoder, struct rd_reader reader)
             note_unknown(decoder, &attribute);
         decoder->seen[attribute.type / 64] |= 1ULL << attribute.type % 64;
     }
+    if (decoder->format->recorded && !seen(decoder, BGP_ATTR_ORIGIN))
+        update->attrs.origin = BGP_ORIGIN_INCOMPLETE;
     restore_four_byte_numbers(decoder);
     if (decoder->unknown)
         gather_unknown(decoder);

@@ -1,0 +1,174 @@
+/* The job behind `bgp load mrt`: it cuts a file into records, and says how the load went. */
+#include <inttypes.h>
+
+#include <rondo/base/mem.h>
+
+#include "bgpd-sim/mrt/input.h"
+#include "bgpd-sim/mrt/record.h"
+#include "bgpd-sim/mrt/replay.h"
+#include "bgpd-sim/mrt/state.h"
+#include "bgpd-sim/rib/rib.h"
+
+#define MAX_RECORD_MIB 16
+/* The highest that IANA has assigned: OSPFv3_ET. */
+#define LAST_TYPE 49
+/* A step of input costs about as much as this many routes. */
+#define READ_WEIGHT 64
+
+struct load {
+    struct bgp_mrt_task task;
+    struct bgp_mrt_input *input;
+    enum bgp_mrt_input_status status;
+    const char *problem;
+    struct rd_buf bytes;
+    size_t current;  /* the size of the record at the front of `bytes`, if it has been begun */
+    uint64_t offset; /* of `bytes` in the uncompressed file */
+    bool stopped;
+    struct bgp_mrt_replay replay;
+};
+
+RD_MTYPE(load_memory, "bgpd", "MRT load");
+
+static void stop(struct load *load, const char *problem)
+{
+    load->stopped = true;
+    load->status = MRT_INPUT_FAILED;
+    load->problem = problem;
+}
+
+static void read_more(struct load *load)
+{
+    if (load->status != MRT_INPUT_MORE) {
+        load->stopped = true;
+        return;
+    }
+    load->status = bgp_mrt_input_read(load->input, &load->bytes, &load->problem);
+    for (int i = 0; i < READ_WEIGHT; i++)
+        event_job_should_yield(load->task.router->loop);
+}
+
+static void next_record(struct load *load)
+{
+    rd_buf_consume(&load->bytes, load->current);
+    load->offset += load->current;
+    load->current = 0;
+
+    struct rd_reader reader = rd_reader_of(load->bytes.data, load->bytes.size);
+
+    rd_read32(&reader); /* timestamp */
+
+    uint16_t type = rd_read16(&reader);
+    uint16_t subtype = rd_read16(&reader);
+    uint32_t length = rd_read32(&reader);
+    struct rd_reader body = rd_read_field(&reader, length);
+
+    if (type > LAST_TYPE && !load->offset) {
+        stop(load, "it is not an MRT file, plain or in gzip or bzip2");
+    } else if (length > MAX_RECORD_MIB << 20) {
+        stop(load, "a record claims to be longer than 16 MiB");
+    } else if (reader.failed) {
+        read_more(load);
+    } else {
+        load->current = MRT_HEADER_SIZE + length;
+        bgp_mrt_replay_record(&load->replay, type, subtype, body);
+    }
+}
+
+static void report_count(struct rd_buf *out, const char *before, uint64_t count, const char *noun,
+                         const char *after)
+{
+    if (count)
+        rd_buf_printf(out, "%s%" PRIu64 " %s%s%s", before, count, noun, bgp_mrt_plural(count),
+                      after);
+}
+
+static void report_counts(struct rd_buf *out, const struct load *load)
+{
+    const struct bgp_mrt_counts *counts = &load->replay.counts;
+
+    rd_buf_printf(out, "Loaded %" PRIu64 " route%s", counts->routes,
+                  bgp_mrt_plural(counts->routes));
+    report_count(out, ", ", counts->withdrawals, "withdrawal", "");
+    report_count(out, ", ", counts->session_losses, "lost session", "");
+    rd_buf_printf(out, " from %" PRIu64 " record%s of %s\n", counts->records,
+                  bgp_mrt_plural(counts->records), load->task.path);
+    report_count(out, "Skipped ", counts->other_families, "record", " of other address families\n");
+    report_count(out, "Skipped ", counts->other_types, "record", " of other types\n");
+    report_count(out, "Skipped ", counts->other_peers, "item", " of other peers\n");
+    report_count(out, "% ", counts->malformed, "malformed item", "; ");
+    if (counts->malformed)
+        rd_buf_printf(out, "the first is in record %" PRIu64 ": %s\n", counts->first_malformed,
+                      counts->first_problem);
+}
+
+static void finish(struct load *load)
+{
+    const struct bgp_mrt_replay *replay = &load->replay;
+    bool failed = load->status == MRT_INPUT_FAILED;
+    bool peer_missing = replay->only_peer.family && !replay->met_peer;
+    struct rd_buf report = {0};
+
+    if (replay->counts.records || !failed)
+        report_counts(&report, load);
+    if (failed)
+        rd_buf_printf(&report, "%% Cannot read %s at byte %" PRIu64 ": %s\n", load->task.path,
+                      load->offset, load->problem);
+    else if (load->status == MRT_INPUT_CUT || load->bytes.size)
+        rd_buf_printf(&report,
+                      "%% The file is cut off (truncated) after record %" PRIu64
+                      "; all before the cut was loaded\n",
+                      replay->counts.records);
+    if (peer_missing && !failed)
+        rd_buf_printf(&report, "%% The file has nothing from peer %s\n",
+                      rd_addr_text(&replay->only_peer));
+    bgp_mrt_task_end(&load->task, !failed && !peer_missing, &report);
+}
+
+static bool mrt_load_step(struct event_job *job)
+{
+    struct load *load = rd_container_of(job, struct load, task.job);
+
+    while (!load->stopped) {
+        if (event_job_should_yield(load->task.router->loop))
+            return true;
+        if (load->replay.rib.left)
+            bgp_mrt_replay_entry(&load->replay);
+        else
+            next_record(load);
+    }
+    if (!bgp_rib_settle(load->task.router))
+        return true;
+    finish(load);
+    return false;
+}
+
+static void release(struct bgp_mrt_task *task)
+{
+    struct load *load = rd_container_of(task, struct load, task);
+
+    bgp_mrt_input_close(load->input);
+    bgp_mrt_replay_free(&load->replay);
+    rd_buf_free(&load->bytes);
+    rd_free(&load_memory, load);
+}
+
+struct bgp_mrt_task *bgp_mrt_load(struct bgp_router *router, const char *path,
+                                  const struct rd_addr *peer, bgp_mrt_done *done, void *context,
+                                  const char **problem)
+{
+    struct bgp_mrt_input *input = bgp_mrt_input_open(path, problem);
+
+    if (!input)
+        return NULL;
+
+    struct load *load = rd_alloc(&load_memory, sizeof(*load));
+
+    *load = (struct load){
+        .task = {.done = done, .context = context, .release = release},
+        .input = input,
+        .replay = {.router = router, .only_peer = peer ? *peer : (struct rd_addr){0}},
+    };
+    event_job_init(&load->task.job, mrt_load_step);
+    bgp_mrt_task_start(&load->task, router, path);
+    return &load->task;
+}

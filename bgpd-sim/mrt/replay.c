@@ -1,0 +1,372 @@
+#include "bgpd-sim/mrt/replay.h"
+
+#include "bgpd-sim/mrt/record.h"
+#include "bgpd-sim/mrt/state.h"
+#include "bgpd-sim/rib/rib.h"
+#include "bgpd-sim/session/state.h"
+#include "bgpd-sim/wire/update.h"
+
+#define TOO_SHORT "it is shorter than its fields"
+
+struct recorded_peer {
+    struct rd_addr address;
+    uint32_t as, router_id;
+};
+
+static void note_malformed(struct bgp_mrt_replay *replay, const char *problem)
+{
+    if (replay->counts.malformed++)
+        return;
+    replay->counts.first_malformed = replay->counts.records;
+    replay->counts.first_problem = problem;
+}
+
+static bool is_wanted(struct bgp_mrt_replay *replay, const struct recorded_peer *peer)
+{
+    bool wanted = !replay->only_peer.family || rd_addr_equal(&replay->only_peer, &peer->address);
+
+    replay->met_peer |= wanted;
+    replay->counts.other_peers += !wanted;
+    return wanted;
+}
+
+static struct bgp_source *source_of(struct bgp_mrt_replay *replay, const struct recorded_peer *peer,
+                                    bool create)
+{
+    return bgp_mrt_source(replay->router, &peer->address, peer->as, peer->router_id, create);
+}
+
+static struct rd_addr read_address(struct rd_reader *reader, enum bgp_family family)
+{
+    const uint8_t *bytes = rd_read_bytes(reader, rd_family_bytes(bgp_family_af(family)));
+
+    return bytes ? rd_addr_of(bgp_family_af(family), bytes) : (struct rd_addr){0};
+}
+
+static uint32_t read_as(struct rd_reader *reader, bool as4)
+{
+    return as4 ? rd_read32(reader) : rd_read16(reader);
+}
+
+static struct bgp_bytes rest_of(struct rd_reader reader)
+{
+    return (struct bgp_bytes){reader.at, reader.left};
+}
+
+/* False if the routes cannot be trusted. A bad attribute that can be done without is noted. */
+static bool judge(struct bgp_mrt_replay *replay, const struct bgp_update *update)
+{
+    if (update->verdict == BGP_ACCEPT)
+        return true;
+    if (update->verdict != BGP_DISCARD_ATTRIBUTE) {
+        note_malformed(replay, "its routes or their attributes cannot be read");
+        return false;
+    }
+    note_malformed(replay, "a bad attribute was dropped and its routes were kept");
+    return true;
+}
+
+static struct bgp_attrs *intern(struct bgp_mrt_replay *replay, const struct bgp_update *update,
+                                bool multiprotocol)
+{
+    struct bgp_attr_set set = update->attrs;
+
+    if (multiprotocol) {
+        set.next_hop = update->mp_next_hop;
+        set.link_local = update->mp_link_local;
+    }
+
+    struct bgp_attrs *attrs = bgp_attrs_intern(replay->router->shared, &set);
+
+    if (!attrs)
+        note_malformed(replay, "an attribute is too long");
+    return attrs;
+}
+
+static void add_table_route(struct bgp_mrt_replay *replay, const struct recorded_peer *peer,
+                            const struct rd_prefix *prefix, uint32_t path_id,
+                            struct rd_reader attributes, bool as4)
+{
+    struct bgp_wire_format format = {.as4 = as4, .recorded = true, .table_dump = true};
+    struct bgp_shared *shared = replay->router->shared;
+    struct bgp_scratch *scratch = bgp_shared_scratch(shared);
+    size_t mark = scratch->used;
+    struct bgp_update update;
+
+    if (!is_wanted(replay, peer))
+        return;
+    bgp_update_decode_attrs(&update, rest_of(attributes), &format, scratch);
+
+    bool multiprotocol = prefix->addr.family == AF_INET6 || !update.attrs.next_hop.family;
+    struct bgp_attrs *attrs =
+        judge(replay, &update) ? intern(replay, &update, multiprotocol) : NULL;
+
+    bgp_scratch_rewind(scratch, mark);
+    if (!attrs)
+        return;
+    bgp_rib_add(replay->router, source_of(replay, peer, true), prefix, path_id, attrs);
+    bgp_attrs_release(shared, attrs);
+    replay->counts.routes++;
+}
+
+/* RFC 6396 section 4.2. The subtype is the AFI. */
+static void replay_table_dump(struct bgp_mrt_replay *replay, uint16_t afi, struct rd_reader body)
+{
+    enum bgp_family family = bgp_family_from_wire(afi, BGP_SAFI_UNICAST);
+    struct recorded_peer peer = {0};
+
+    if (family == BGP_FAMILIES) {
+        replay->counts.other_families++;
+        return;
+    }
+    rd_read32(&body); /* view and sequence numbers */
+
+    struct rd_addr address = read_address(&body, family);
+    unsigned length = rd_read8(&body);
+
+    rd_read_bytes(&body, 5); /* status, and when it was learned */
+    peer.address = read_address(&body, family);
+    peer.as = rd_read16(&body);
+
+    struct rd_reader attributes = rd_read_field(&body, rd_read16(&body));
+    struct rd_prefix prefix = rd_prefix_of(&address, length);
+
+    if (body.failed || length > 8 * rd_family_bytes(address.family))
+        note_malformed(replay, body.failed ? TOO_SHORT : "its prefix is too long");
+    else
+        add_table_route(replay, &peer, &prefix, 0, attributes, false);
+}
+
+/* RFC 6396 section 4.3.1. */
+static void replay_peer_index(struct bgp_mrt_replay *replay, struct rd_reader body)
+{
+    rd_buf_clear(&replay->peers);
+    rd_read32(&body);                       /* the collector's identifier */
+    rd_read_bytes(&body, rd_read16(&body)); /* the view's name */
+    for (unsigned left = rd_read16(&body); left && !body.failed; left--) {
+        uint8_t flags = rd_read8(&body);
+        struct recorded_peer peer = {.router_id = rd_read32(&body)};
+
+        peer.address = read_address(&body, flags & MRT_PEER_IPV6 ? BGP_IPV6 : BGP_IPV4);
+        peer.as = read_as(&body, flags & MRT_PEER_AS4);
+        if (!body.failed)
+            rd_buf_append(&replay->peers, &peer, sizeof(peer));
+    }
+    if (body.failed)
+        note_malformed(replay, TOO_SHORT);
+}
+
+static enum bgp_family read_rib_family(uint16_t subtype, struct rd_reader *body)
+{
+    if (subtype == MRT_RIB_GENERIC) {
+        uint16_t afi = rd_read16(body);
+
+        return bgp_family_from_wire(afi, rd_read8(body));
+    }
+    if (subtype == MRT_RIB_IPV4_UNICAST)
+        return BGP_IPV4;
+    return subtype == MRT_RIB_IPV6_UNICAST ? BGP_IPV6 : BGP_FAMILIES;
+}
+
+/* With add-path, a generic record has the identifier in its prefix, and others in each entry. */
+static void replay_rib(struct bgp_mrt_replay *replay, uint16_t subtype, bool add_path,
+                       struct rd_reader body)
+{
+    rd_read32(&body); /* sequence number */
+
+    enum bgp_family family = read_rib_family(subtype, &body);
+    struct bgp_nlri nlri = {body, family, add_path && subtype == MRT_RIB_GENERIC};
+
+    if (family == BGP_FAMILIES) {
+        replay->counts.other_families++;
+        return;
+    }
+    if (!bgp_nlri_next(&nlri, &replay->rib.prefix, &replay->rib.path_id) || nlri.bytes.left < 2) {
+        note_malformed(replay, "its prefix cannot be read");
+        return;
+    }
+    replay->rib.left = rd_read16(&nlri.bytes);
+    replay->rib.entries = nlri.bytes;
+    replay->rib.entries_have_ids = add_path && !nlri.add_path;
+}
+
+void bgp_mrt_replay_entry(struct bgp_mrt_replay *replay)
+{
+    const struct recorded_peer *peers = (const struct recorded_peer *)replay->peers.data;
+    struct rd_reader *entries = &replay->rib.entries;
+    size_t index = rd_read16(entries);
+
+    rd_read32(entries); /* when it was learned */
+
+    uint32_t path_id = replay->rib.entries_have_ids ? rd_read32(entries) : replay->rib.path_id;
+    struct rd_reader attributes = rd_read_field(entries, rd_read16(entries));
+
+    replay->rib.left = entries->failed ? 0 : replay->rib.left - 1;
+    if (entries->failed)
+        note_malformed(replay, TOO_SHORT);
+    else if (index >= replay->peers.size / sizeof(*peers))
+        note_malformed(replay, "it names a peer that no PEER_INDEX_TABLE lists");
+    else
+        add_table_route(replay, &peers[index], &replay->rib.prefix, path_id, attributes, true);
+}
+
+static void replay_table_dump_v2(struct bgp_mrt_replay *replay, uint16_t subtype,
+                                 struct rd_reader body)
+{
+    switch (subtype) {
+    case MRT_PEER_INDEX_TABLE:
+        replay_peer_index(replay, body);
+        break;
+    case MRT_RIB_IPV4_UNICAST ... MRT_RIB_GENERIC:
+        replay_rib(replay, subtype, false, body);
+        break;
+    case MRT_RIB_ADDPATH + MRT_RIB_IPV4_UNICAST... MRT_RIB_ADDPATH + MRT_RIB_GENERIC:
+        replay_rib(replay, subtype - MRT_RIB_ADDPATH, true, body);
+        break;
+    default:
+        replay->counts.other_types++;
+    }
+}
+
+/* Announces the prefixes, or without `attrs` withdraws them. */
+static void apply_prefixes(struct bgp_mrt_replay *replay, const struct recorded_peer *peer,
+                           struct bgp_nlri nlri, struct bgp_attrs *attrs)
+{
+    struct bgp_source *source = nlri.bytes.left ? source_of(replay, peer, attrs != NULL) : NULL;
+    struct rd_prefix prefix;
+    uint32_t path_id;
+
+    while (bgp_nlri_next(&nlri, &prefix, &path_id)) {
+        if (attrs)
+            bgp_rib_add(replay->router, source, &prefix, path_id, attrs);
+        else if (source)
+            bgp_rib_withdraw(replay->router, source, &prefix, path_id);
+        ++*(attrs ? &replay->counts.routes : &replay->counts.withdrawals);
+        /* Each counts towards the slice, which ends after this record. */
+        event_job_should_yield(replay->router->loop);
+    }
+}
+
+static void announce(struct bgp_mrt_replay *replay, const struct recorded_peer *peer,
+                     const struct bgp_update *update, bool multiprotocol, bool trusted)
+{
+    struct bgp_nlri nlri = multiprotocol ? update->mp_announced : update->announced;
+    struct bgp_attrs *attrs =
+        trusted && nlri.bytes.left ? intern(replay, update, multiprotocol) : NULL;
+
+    apply_prefixes(replay, peer, nlri, attrs);
+    bgp_attrs_release(replay->router->shared, attrs);
+}
+
+static void replay_update(struct bgp_mrt_replay *replay, const struct recorded_peer *peer,
+                          struct bgp_bytes body, const struct bgp_wire_format *format)
+{
+    struct bgp_scratch *scratch = bgp_shared_scratch(replay->router->shared);
+    size_t mark = scratch->used;
+    struct bgp_update update;
+
+    bgp_update_decode(&update, body, format, scratch);
+
+    bool trusted = judge(replay, &update);
+
+    replay->counts.other_families += update.other_family;
+    if (update.verdict != BGP_RESET_SESSION) {
+        apply_prefixes(replay, peer, update.withdrawn, NULL);
+        apply_prefixes(replay, peer, update.mp_withdrawn, NULL);
+        announce(replay, peer, &update, false, trusted);
+        announce(replay, peer, &update, true, trusted);
+    }
+    bgp_scratch_rewind(scratch, mark);
+}
+
+static void replay_message(struct bgp_mrt_replay *replay, const struct recorded_peer *peer,
+                           struct rd_reader message, const struct bgp_wire_format *format)
+{
+    size_t size = message.left;
+
+    rd_read_bytes(&message, BGP_MARKER_SIZE);
+
+    size_t length = rd_read16(&message);
+    uint8_t type = rd_read8(&message);
+
+    if (length < BGP_HEADER_SIZE || length > size)
+        note_malformed(replay, "its BGP message has the wrong length");
+    else if (type == BGP_UPDATE)
+        replay_update(replay, peer, (struct bgp_bytes){message.at, length - BGP_HEADER_SIZE},
+                      format);
+}
+
+/* Other changes may be those of a second connection, which the session outlives. */
+static void replay_state_change(struct bgp_mrt_replay *replay, const struct recorded_peer *peer,
+                                struct rd_reader body)
+{
+    uint16_t old_state = rd_read16(&body);
+    uint16_t new_state = rd_read16(&body);
+
+    if (body.failed) {
+        note_malformed(replay, TOO_SHORT);
+    } else if (old_state == BGP_ESTABLISHED && new_state != BGP_ESTABLISHED) {
+        bgp_mrt_unload(replay->router, &peer->address);
+        replay->counts.session_losses++;
+    }
+}
+
+/* RFC 6396 section 4.4. The subtypes left out hold what the recorder itself sent. */
+static void replay_bgp4mp(struct bgp_mrt_replay *replay, uint16_t subtype, struct rd_reader body)
+{
+    bool is_state = subtype == MRT_STATE_CHANGE || subtype == MRT_STATE_CHANGE_AS4;
+    bool add_path = subtype == MRT_MESSAGE_ADDPATH || subtype == MRT_MESSAGE_AS4_ADDPATH;
+    bool as4 = subtype == MRT_STATE_CHANGE_AS4 || subtype == MRT_MESSAGE_AS4 ||
+               subtype == MRT_MESSAGE_AS4_ADDPATH;
+    struct bgp_wire_format format = {
+        .as4 = as4, .add_path = add_path ? UINT8_MAX : 0, .recorded = true};
+
+    if (!is_state && !add_path && !as4 && subtype != MRT_MESSAGE) {
+        replay->counts.other_types++;
+        return;
+    }
+
+    struct recorded_peer peer = {.as = read_as(&body, as4)};
+
+    read_as(&body, as4); /* the recorder's */
+    rd_read16(&body);    /* interface */
+
+    enum bgp_family family = bgp_family_from_wire(rd_read16(&body), BGP_SAFI_UNICAST);
+
+    peer.address = read_address(&body, family);
+    read_address(&body, family);
+    if (body.failed || family == BGP_FAMILIES)
+        note_malformed(replay, body.failed ? TOO_SHORT : "its peer has no IPv4 or IPv6 address");
+    else if (!is_wanted(replay, &peer))
+        return;
+    else if (is_state)
+        replay_state_change(replay, &peer, body);
+    else
+        replay_message(replay, &peer, body, &format);
+}
+
+void bgp_mrt_replay_record(struct bgp_mrt_replay *replay, uint16_t type, uint16_t subtype,
+                           struct rd_reader body)
+{
+    replay->counts.records++;
+    switch (type) {
+    case MRT_TABLE_DUMP:
+        replay_table_dump(replay, subtype, body);
+        break;
+    case MRT_TABLE_DUMP_V2:
+        replay_table_dump_v2(replay, subtype, body);
+        break;
+    case MRT_BGP4MP:
+    case MRT_BGP4MP_ET:
+        rd_read_bytes(&body, type == MRT_BGP4MP_ET ? 4 : 0); /* microseconds */
+        replay_bgp4mp(replay, subtype, body);
+        break;
+    default:
+        replay->counts.other_types++;
+    }
+}
+
+void bgp_mrt_replay_free(struct bgp_mrt_replay *replay)
+{
+    rd_buf_free(&replay->peers);
+}
