@@ -171,7 +171,7 @@ void signals_forget(struct event_loop *loop);
 /* Stops every handle that has this callback, on whichever loop. */
 void signals_stop_matching(event_signal_callback *callback);
 
-/* task.c */
+/* task.c and task_cancel.c */
 /* Readies an expired timer, already unlinked; and the tasks of this round's events. */
 void task_timer_expired(struct event_loop *loop, struct event *task);
 void tasks_collect_io(struct event_loop *loop);

@@ -10,13 +10,8 @@
 #include <stdlib.h>
 
 #include "lib/base/mem_private.h"
-#include "lib/event/loop_private.h"
+#include "lib/event/task_private.h"
 
-enum task_state {
-    TASK_POSTED,
-    TASK_WAITING,
-    TASK_READY
-};
 enum {
     DEFAULT_YIELD_USEC = 10000,
     USEC_PER_SECOND = 1000000
@@ -35,16 +30,6 @@ struct event_loop *event_master_create(const char *name)
 void event_master_free(struct event_loop *loop)
 {
     event_loop_free(loop);
-}
-
-static struct event *task_of(struct rd_list *node)
-{
-    return rd_container_of(node, struct event, core.link);
-}
-
-static struct event *load_ref(struct event **ref)
-{
-    return ref ? __atomic_load_n(ref, __ATOMIC_ACQUIRE) : NULL;
 }
 
 static bool claim_ref(struct event *task)
@@ -76,8 +61,7 @@ static void leave_slot(struct event_loop *loop, struct event *task)
     fd_changed(loop, task->u.fd);
 }
 
-/* Takes a scheduled task from wherever it is, clears its ref and recycles it. */
-static void retire(struct event_loop *loop, struct event *task)
+void task_retire(struct event_loop *loop, struct event *task)
 {
     if (task->state == TASK_WAITING && task->kind == EVENT_KIND_TIMER) {
         event_timer_stop(loop, &task->core);
@@ -104,7 +88,7 @@ static void enter_slot(struct event_loop *loop, struct event *task)
                      task->kind == EVENT_KIND_READ ? "read" : "write",
                      event_callbacks[task->core.callback].name,
                      event_callbacks[(*place)->core.callback].name);
-        retire(loop, *place);
+        task_retire(loop, *place);
     }
     *place = task;
     loop->fds.users++;
@@ -281,6 +265,17 @@ void tasks_collect_io(struct event_loop *loop)
     }
 }
 
+/* The copy is on no list, so its `link` is free to hold the progress of its slice. */
+struct task_slice {
+    int64_t started, items;
+} __attribute__((may_alias));
+
+static struct task_slice *slice_of(struct event *task)
+{
+    _Static_assert(sizeof(struct task_slice) <= offsetof(struct event_timer, deadline), "it fits");
+    return (struct task_slice *)&task->core;
+}
+
 static bool take_ready(struct event_loop *loop, struct event *out)
 {
     loop_serve_interrupts(loop);
@@ -291,7 +286,8 @@ static bool take_ready(struct event_loop *loop, struct event *out)
     struct event *task = task_of(loop->ready_tasks.next);
 
     *out = *task;
-    retire(loop, task);
+    *slice_of(out) = (struct task_slice){loop->mark, 0};
+    task_retire(loop, task);
     return true;
 }
 
@@ -308,17 +304,6 @@ struct event *event_fetch(struct event_loop *loop, struct event *out)
             return NULL;
     }
     return out;
-}
-
-/* The copy is on no list, so its `link` is free to hold the progress of its slice. */
-struct task_slice {
-    int64_t started, items;
-} __attribute__((may_alias));
-
-static struct task_slice *slice_of(struct event *task)
-{
-    _Static_assert(sizeof(struct task_slice) <= offsetof(struct event_timer, deadline), "it fits");
-    return (struct task_slice *)&task->core;
 }
 
 static void run(struct event_loop *loop, struct event *task)
@@ -370,151 +355,4 @@ int event_should_yield(struct event *task)
     if (task->master->is_virtual)
         return ++slice->items >= EVENT_SLICE_ITEMS;
     return rd_monotonic().ns - slice->started > rd_usec(task->yield_usec).ns;
-}
-
-void tasks_retire_cancelled(struct event_loop *loop)
-{
-    unsigned count = loop->cancelled_count;
-
-    loop->cancelled_count = 0;
-    for (unsigned i = 0; i < count; i++) {
-        __builtin_prefetch(loop->cancelled[i].task->core.link.next, 1);
-        __builtin_prefetch(loop->cancelled[i].task->core.link.prev, 1);
-    }
-    for (unsigned i = 0; i < count; i++) {
-        struct event *task = loop->cancelled[i].task;
-
-        /* The ref that was passed has been cleared, and may be in use again, or gone. */
-        if (task->ref == loop->cancelled[i].ref || load_ref(task->ref) != task)
-            task->ref = NULL;
-        retire(loop, task);
-    }
-}
-
-/* One of a crowd of timers is not in the cache. Retiring several together overlaps the misses. */
-static void cancel_in_batch(struct event_loop *loop, struct event *task, struct event **ref)
-{
-    rd_assert(loop_is_owner(loop));
-    if (loop->cancelled_count == RD_COUNT(loop->cancelled))
-        tasks_retire_cancelled(loop);
-    __builtin_prefetch(task, 1);
-    __builtin_prefetch(&task->state, 1);
-    __atomic_store_n(ref, NULL, __ATOMIC_RELEASE);
-    /* It may have been cancelled already, through a copy of its ref. */
-    for (unsigned i = 0; i < loop->cancelled_count; i++) {
-        if (loop->cancelled[i].task == task) {
-            if (task->ref == ref)
-                task->ref = NULL;
-            return;
-        }
-    }
-    loop->cancelled[loop->cancelled_count++] = (struct cancellation){task, ref};
-}
-
-void event_cancel(struct event **ref)
-{
-    struct event *task = load_ref(ref);
-
-    if (!task)
-        return;
-
-    struct event_loop *crowded = task_paged_loop(task);
-
-    if (crowded) {
-        cancel_in_batch(crowded, task, ref);
-        return;
-    }
-    rd_assert(loop_is_owner(task->master));
-    if (rd_unlikely(task->state == TASK_POSTED)) {
-        inbox_take_tasks(task->master);
-        /* A later task for the same descriptor may have replaced it. */
-        event_cancel(ref);
-        return;
-    }
-    /* The caller may hold a copy of the pointer, rather than the ref it scheduled with. */
-    if (task->ref != ref)
-        *ref = NULL;
-    retire(task->master, task);
-}
-
-struct sweep {
-    struct event_loop *loop;
-    void *arg; /* NULL takes every task and leaves the refs alone */
-};
-
-static void sweep_task(const struct sweep *sweep, struct event *task)
-{
-    if (!task || (sweep->arg && task->arg != sweep->arg))
-        return;
-    if (!sweep->arg)
-        task->ref = NULL;
-    retire(sweep->loop, task);
-}
-
-static void sweep_ready(struct sweep *sweep)
-{
-    tasks_retire_cancelled(sweep->loop);
-    rd_list_for_each_safe (node, &sweep->loop->queued_tasks) {
-        sweep_task(sweep, task_of(node));
-    }
-    rd_list_for_each_safe (node, &sweep->loop->ready_tasks) {
-        sweep_task(sweep, task_of(node));
-    }
-}
-
-static bool sweep_timer(struct event_timer *timer, void *sweep)
-{
-    if (timer->is_task)
-        sweep_task(sweep, task_of(&timer->link));
-    return true;
-}
-
-static void sweep_waiting(struct sweep *sweep)
-{
-    struct event_loop *loop = sweep->loop;
-
-    for (int fd = 0; fd < loop->fds.slot_count; fd++) {
-        sweep_task(sweep, loop->fds.slots[fd].reader);
-        sweep_task(sweep, loop->fds.slots[fd].writer);
-    }
-    if (loop->task_timers)
-        timer_queue_visit(&loop->timers, sweep_timer, sweep);
-}
-
-void event_cancel_event_ready(struct event_loop *loop, void *arg)
-{
-    if (!arg)
-        return;
-    rd_assert(loop_is_owner(loop));
-    inbox_take_tasks(loop);
-    sweep_ready(&(struct sweep){loop, arg});
-}
-
-void event_cancel_event(struct event_loop *loop, void *arg)
-{
-    event_cancel_event_ready(loop, arg);
-    if (arg)
-        sweep_waiting(&(struct sweep){loop, arg});
-}
-
-static void cancel_ref(struct event_loop *loop, void *ref)
-{
-    event_cancel(ref);
-}
-
-void event_cancel_async(struct event_loop *loop, struct event **ref, void *arg)
-{
-    rd_assert(!loop_is_owner(loop));
-    rd_assert(!ref != !arg);
-    inbox_call(loop, ref ? cancel_ref : event_cancel_event, ref ? (void *)ref : arg, EVENT_NEVER);
-}
-
-void tasks_free_all(struct event_loop *loop)
-{
-    struct sweep everything = {loop, NULL};
-
-    inbox_take_tasks(loop);
-    sweep_ready(&everything);
-    sweep_waiting(&everything);
-    task_pool_free(&loop->task_pool);
 }

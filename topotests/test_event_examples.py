@@ -1,0 +1,90 @@
+"""Programs outside the checkout build against the installed event library, and run."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).resolve().parent.parent / "doc" / "examples"
+
+OLD_OR_NEW = """
+#include "HEADER"
+
+static void tick(struct NAME *task)
+{
+    printf("%s %d\\n", (char *)UPPER_ARG(task), UPPER_VAL(task));
+}
+
+int main(void)
+{
+    static char word[] = "hello";
+    struct LOOP *master = NAME_master_create(NULL);
+    struct NAME task, *timer = NULL;
+
+    NAME_add_timer(master, tick, word, 60, &timer);
+    NAME_add_event(master, tick, word, 2, NULL);
+    NAME_execute(master, tick, word, 1);
+    UPPER_OFF(timer);
+    while (NAME_fetch(master, &task))
+        NAME_call(&task);
+    NAME_master_free(master);
+    return 0;
+}
+"""
+
+
+def run(*command, **options):
+    return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
+
+
+@pytest.fixture(scope="module")
+def toolchain(prefix):
+    """The environment for a build. A program must have the sanitizers that the library has."""
+    needed = run("readelf", "-d", prefix / "lib" / "librondo.so").stdout
+    flags = "-O1 -Wall -Wextra -Werror"
+    if "libasan" in needed:
+        flags += " -fsanitize=address,undefined"
+    return {**os.environ, "PKG_CONFIG_PATH": str(prefix / "lib" / "pkgconfig"), "CFLAGS": flags}
+
+
+def build_example(name, folder, toolchain):
+    shutil.copytree(EXAMPLES / name, folder, dirs_exist_ok=True)
+    built = run("make", "-B", "-C", folder, env=toolchain)
+    assert built.returncode == 0, built.stderr
+
+
+def test_the_frr_example_runs_on_every_backend(tmp_path, toolchain):
+    build_example("frr-api", tmp_path, toolchain)
+    for backend in ("epoll", "poll", "libev"):
+        result = run(tmp_path / "ping", env={"RONDO_EVENT_BACKEND": backend})
+        assert (result.returncode, result.stderr) == (0, "")
+        assert result.stdout == f"backend: {backend}\nping 1\nping 2\nping 3\npeer closed\n"
+
+    result = run(tmp_path / "ping", env={"RONDO_EVENT_BACKEND": "kqueue"})
+    assert result.returncode == 1
+    assert "unknown event backend 'kqueue' in RONDO_EVENT_BACKEND" in result.stderr
+
+
+def test_a_libev_program_hosts_a_rondo_loop(tmp_path, toolchain):
+    build_example("libev-host", tmp_path, toolchain)
+    result = run(tmp_path / "host")
+    assert (result.returncode, result.stderr) == (0, "")
+    ticks = [f"rondo read tick {number} from libev" for number in (1, 2, 3)]
+    assert result.stdout.splitlines() == [*ticks, "rondo timed out"]
+
+
+@pytest.mark.parametrize("compiler", ["cc -std=c11 -pedantic", "c++ -x c++"])
+@pytest.mark.parametrize(
+    ("header", "name", "loop"),
+    [("frrevent.h", "event", "event_loop"), ("thread.h", "thread", "thread_master")],
+)
+def test_one_header_is_enough(tmp_path, toolchain, compiler, header, name, loop):
+    source = OLD_OR_NEW.replace("HEADER", header).replace("LOOP", loop)
+    (tmp_path / "main.c").write_text(source.replace("NAME", name).replace("UPPER", name.upper()))
+    command = f"{compiler} $CFLAGS main.c $(pkg-config --cflags --libs rondo-frr)"
+    built = run("sh", "-c", command, cwd=tmp_path, env=toolchain)
+    assert built.returncode == 0, built.stderr
+    result = run(tmp_path / "a.out")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "hello 1\nhello 2\n", "")
