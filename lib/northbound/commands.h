@@ -8,7 +8,7 @@
  *         return rd_nb_finish(cli);
  *     }
  *
- * Serving a model also gives the daemon its part of `show running-config`, reloading, candidate
+ * A model also gives the daemon its part of `show running-config`, reloading, candidate
  * mode with commit and rollback, and `show configuration running <json|xml>`.
  */
 #ifndef RONDO_NORTHBOUND_COMMANDS_H
@@ -19,7 +19,10 @@
 
 RD_BEGIN_DECLS
 
-/* Declares the one model that this program's CLI configures. It must have `store`. */
+/*
+ * A daemon names its model in struct rd_daemon_info. A program with many instances declares it
+ * with this instead, and each instance gets a store, through the model's `store`, when first used.
+ */
 #define RD_NB_SERVE(model) RD_CLI_AT_LOAD(model, rd_nb_serve)
 void rd_nb_serve(const struct rd_nb_model *model);
 

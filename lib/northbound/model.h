@@ -68,7 +68,7 @@ struct rd_nb_model {
     void (*begin)(void *instance);
     void (*end)(void *instance);
     /*
-     * For the CLI: where the instance keeps its store. That is NULL until the CLI first needs
+     * For RD_NB_SERVE: where the instance keeps its store. That is NULL until the CLI first needs
      * it, and the instance passes it to rd_nb_store_free() when it is destroyed.
      */
     struct rd_nb_store **(*store)(void *instance);

@@ -34,8 +34,9 @@ struct nb_session *nb_session(struct rd_cli *cli)
 struct rd_nb_store *nb_session_store(struct rd_cli *cli)
 {
     void *instance = rd_cli_instance(cli);
-    if (!served || !instance)
-        return NULL;
+    struct rd_nb_store *declared = rd_settings_store(rd_cli_settings(cli));
+    if (declared || !served || !instance)
+        return declared;
     struct rd_nb_store **store = served->store(instance);
     if (!*store)
         *store = rd_nb_store_new(served, instance, rd_cli_loop(cli));
