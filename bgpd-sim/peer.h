@@ -54,6 +54,10 @@ uint32_t bgp_peer_local_as(const struct bgp_peer *peer);
 
 /* The families that it is configured for. */
 unsigned bgp_peer_active_families(const struct bgp_peer *peer);
+/* How many hops away it may be; 1 means that it must be on a connected network. */
+unsigned bgp_peer_max_hops(const struct bgp_peer *peer);
+/* Its address, as a prefix of full length. */
+struct rd_prefix bgp_peer_prefix(const struct bgp_peer *peer);
 /* Whether it, or its router, is shut down. */
 bool bgp_peer_is_shut_down(const struct bgp_peer *peer);
 
@@ -85,6 +89,9 @@ void bgp_listen_range_configure(struct bgp_router *router, const struct rd_prefi
                                 const char *group);
 /* The group of exactly this range, or NULL. */
 const char *bgp_listen_range_group(const struct bgp_router *router, const struct rd_prefix *range);
+/* The longest range that covers `address`. */
+bool bgp_listen_range_match(const struct bgp_router *router, const struct rd_addr *address,
+                            struct rd_prefix *range);
 /* The range that follows `after` (NULL: the first). */
 bool bgp_listen_range_after(const struct bgp_router *router, const struct rd_prefix *after,
                             struct rd_prefix *range);

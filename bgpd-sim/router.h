@@ -37,7 +37,7 @@ struct bgp_shared {
     struct bgp_message_hook *on_message; /* each whole message received, before it is acted on */
     struct bgp_session_totals totals;
 
-    struct bgp_settings_pool *settings;
+    struct bgp_settings_pool *settings_pool;
     struct bgp_tcp_shared *tcp;
     struct bgp_memory_shared *memory;
     struct rd_slab peers;
@@ -63,7 +63,9 @@ struct bgp_router {
     struct rd_tree peers, peer_groups, listen_ranges;
 
     uint32_t fallback_id; /* used when neither the settings nor the host give one; set it first */
-    uint32_t dynamic_peers;
+    uint32_t dynamic_peers, established_peers;
+    uint64_t updates_sent; /* these two as in struct bgp_session_totals */
+    rd_time last_update;
     unsigned changing; /* the depth of bgp_router_begin_changes() */
     struct bgp_listener *listeners;
     struct bgp_ticker *tickers;
@@ -71,6 +73,7 @@ struct bgp_router {
         struct rd_btree queue;
         struct event_timer timer;
         uint32_t position;
+        rd_time not_before;
     } dialler;
     struct event_timer review; /* of the peers, after a change in the host */
 };

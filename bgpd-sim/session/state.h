@@ -24,9 +24,7 @@ enum bgp_reset_reason {
     BGP_RESET_LOCAL_AS,
     BGP_RESET_CLUSTER_ID,
     BGP_RESET_CONFEDERATION = 6,
-    BGP_RESET_REFLECTOR_CLIENT,
-    BGP_RESET_SERVER_CLIENT,
-    BGP_RESET_UPDATE_SOURCE,
+    BGP_RESET_UPDATE_SOURCE = 9,
     BGP_RESET_FAMILIES,
     BGP_RESET_SHUTDOWN,
     BGP_RESET_USER,
@@ -56,7 +54,7 @@ struct bgp_reset {
     const char *message; /* a shutdown communication that came with it, or NULL */
     uint32_t at;         /* seconds on the loop's clock */
     uint8_t reason;      /* enum bgp_reset_reason */
-    uint8_t os_error;    /* an errno, or 0 */
+    uint8_t os_error;    /* an errno, from this reset or from dialling since; or 0 */
     bool notified;       /* this reset had a NOTIFICATION: `last_error` */
 };
 
@@ -82,10 +80,13 @@ struct bgp_session {
     uint8_t failures;         /* in a row; they lengthen the wait before dialling */
     bool batched : 1;         /* keepalives wait in the link until the tick */
     bool quiet : 1;           /* keepalives are accounted for, not sent */
+    bool extended : 1;        /* a copy of negotiated.extended_message, in this cache line */
     bool queued : 1;          /* waiting for its turn to dial */
+    bool unreachable : 1;     /* the host had no way to the peer when we last tried */
     bool over_limit : 1;      /* held down by maximum-prefix */
     bool withheld : 1;        /* OpenConfirm, but our KEEPALIVE waits for a collision's outcome */
     bool confirmed : 1;       /* ...and the peer's has come */
+    bool restart_offered : 1; /* our OPEN had the graceful-restart capability */
 
     union {
         struct bgp_ticker *ticker;
@@ -101,6 +102,7 @@ struct bgp_session {
     uint32_t last_update; /* seconds on the loop's clock; meaningless before the first UPDATE */
     struct bgp_capabilities offered; /* by the peer; valid from OpenConfirm on */
     struct bgp_last_error last_error;
+    uint16_t hold_offered; /* in our OPEN */
 };
 
 #endif

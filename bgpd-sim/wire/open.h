@@ -32,7 +32,7 @@ struct bgp_capabilities {
 struct bgp_open {
     uint32_t as, id;
     uint16_t hold;
-    bool extended_parameters; /* RFC 9072's form; also written when the classic one is too small */
+    bool extended_parameters; /* RFC 9072's form */
     struct bgp_capabilities capabilities;
     struct bgp_bytes hostname; /* at most BGP_MAX_HOSTNAME bytes of it are kept */
 };

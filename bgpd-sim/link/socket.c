@@ -1,0 +1,199 @@
+#include "bgpd-sim/link/socket.h"
+
+#include <errno.h>
+#include <ifaddrs.h>
+#include <netinet/in.h>
+#include <netinet/ip.h>
+#include <netinet/tcp.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "bgpd-sim/link/listener.h"
+
+/* A short kernel queue keeps a NOTIFICATION near the front, and shows a stalled reader early. */
+#define MOST_UNSENT (256 * 1024)
+
+static int set_option(int fd, int level, int name, int value)
+{
+    return setsockopt(fd, level, name, &value, sizeof(value)) ? -errno : 0;
+}
+
+static int set_hops(int fd, int family, int hops)
+{
+    return family == AF_INET6 ? set_option(fd, IPPROTO_IPV6, IPV6_UNICAST_HOPS, hops)
+                              : set_option(fd, IPPROTO_IP, IP_TTL, hops);
+}
+
+/* Accepted sockets inherit these options, none of which a session depends on. */
+static int open_socket(int family)
+{
+    int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    if (fd < 0)
+        return -errno;
+    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, MOST_UNSENT);
+    if (family == AF_INET6)
+        set_option(fd, IPPROTO_IPV6, IPV6_TCLASS, IPTOS_PREC_INTERNETCONTROL);
+    else
+        set_option(fd, IPPROTO_IP, IP_TOS, IPTOS_PREC_INTERNETCONTROL);
+    return fd;
+}
+
+static int bind_to(int fd, const struct rd_addr *address, uint16_t port, uint32_t scope)
+{
+    struct sockaddr_storage name;
+    socklen_t size = rd_addr_to_socket(address, port, scope, &name);
+
+    return bind(fd, (struct sockaddr *)&name, size) ? -errno : 0;
+}
+
+int bgp_socket_set_ttl(int fd, const struct bgp_peer *peer)
+{
+    int family = peer->address.family, hops = peer->settings->ttl_security_hops;
+
+    if (!hops)
+        return set_hops(fd, family, (int)bgp_peer_max_hops(peer));
+
+    int error = family == AF_INET6 ? set_option(fd, IPPROTO_IPV6, IPV6_MINHOPCOUNT, 256 - hops)
+                                   : set_option(fd, IPPROTO_IP, IP_MINTTL, 256 - hops);
+
+    return error ? error : set_hops(fd, family, MAXTTL);
+}
+
+int bgp_socket_set_password(int fd, const struct rd_prefix *sources, const char *password)
+{
+    struct tcp_md5sig key = {.tcpm_flags = TCP_MD5SIG_FLAG_PREFIX,
+                             .tcpm_prefixlen = sources->length};
+    size_t size = password ? strlen(password) : 0;
+
+    if (size > sizeof(key.tcpm_key))
+        return -EINVAL;
+    rd_addr_to_socket(&sources->addr, 0, 0, &key.tcpm_addr);
+    key.tcpm_keylen = (uint16_t)size;
+    if (size)
+        memcpy(key.tcpm_key, password, size);
+    return setsockopt(fd, IPPROTO_TCP, TCP_MD5SIG_EXT, &key, sizeof(key)) ? -errno : 0;
+}
+
+struct rd_addr bgp_socket_local(int fd, uint16_t *port)
+{
+    struct sockaddr_storage name;
+    socklen_t size = sizeof(name);
+
+    if (getsockname(fd, (struct sockaddr *)&name, &size))
+        return (struct rd_addr){AF_UNSPEC, {0}};
+    return rd_addr_from_socket((struct sockaddr *)&name, port, NULL);
+}
+
+/* For a router without a host: the interface's first address that is of the same kind as `like`. */
+static struct rd_addr system_address(const char *interface, const struct rd_addr *like)
+{
+    struct rd_addr found = {AF_UNSPEC, {0}};
+    struct ifaddrs *all;
+
+    if (getifaddrs(&all))
+        return found;
+    for (struct ifaddrs *entry = all; entry && !found.family; entry = entry->ifa_next) {
+        if (!entry->ifa_addr || entry->ifa_addr->sa_family != like->family ||
+            strcmp(entry->ifa_name, interface) != 0)
+            continue;
+
+        struct rd_addr address = rd_addr_from_socket(entry->ifa_addr, NULL, NULL);
+
+        if (rd_addr_is_link_local(&address) == rd_addr_is_link_local(like) &&
+            rd_addr_is_loopback(&address) == rd_addr_is_loopback(like))
+            found = address;
+    }
+    freeifaddrs(all);
+    return found;
+}
+
+static struct rd_addr interface_address(const struct bgp_peer *peer, const char *name)
+{
+    struct bgp_host *host = peer->router->host;
+    struct bgp_interface interface;
+
+    if (!host || rd_addr_is_loopback(&peer->address))
+        return system_address(name, &peer->address);
+    if (!host->ops->interface_by_name(host, name, &interface))
+        return (struct rd_addr){AF_UNSPEC, {0}};
+    if (rd_addr_is_link_local(&peer->address))
+        return interface.link_local;
+    return peer->address.family == AF_INET6 ? interface.ipv6 : interface.ipv4;
+}
+
+static int bind_source(int fd, const struct bgp_peer *peer, uint32_t scope)
+{
+    const struct bgp_peer_settings *settings = peer->settings;
+    struct rd_addr source = settings->update_source;
+
+    if (settings->update_source_interface) {
+        source = interface_address(peer, settings->update_source_interface);
+    } else if (!source.family) {
+        source = bgp_listeners_source(peer->router, &peer->address);
+        if (!source.family)
+            return 0;
+    }
+    if (source.family != peer->address.family)
+        return -EADDRNOTAVAIL;
+    /* connect() may share a port among destinations; bind() would use one up for each. */
+    set_option(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+    return bind_to(fd, &source, 0, scope);
+}
+
+static int connect_to(int fd, const struct bgp_peer *peer)
+{
+    const struct bgp_peer_settings *settings = peer->settings;
+    struct rd_prefix remote = bgp_peer_prefix(peer);
+    uint32_t scope = peer->ifindex;
+    struct sockaddr_storage name;
+    int error = bgp_socket_set_ttl(fd, peer);
+
+    if (!scope && settings->interface && rd_addr_is_link_local(&peer->address))
+        scope = if_nametoindex(settings->interface);
+    if (!error && settings->password)
+        error = bgp_socket_set_password(fd, &remote, settings->password);
+    if (!error)
+        error = bind_source(fd, peer, scope);
+    if (error)
+        return error;
+
+    socklen_t size = rd_addr_to_socket(&peer->address, settings->port, scope, &name);
+
+    return connect(fd, (struct sockaddr *)&name, size) && errno != EINPROGRESS ? -errno : 0;
+}
+
+static int keep_unless(int error, int fd)
+{
+    if (error)
+        close(fd);
+    return error ? error : fd;
+}
+
+int bgp_socket_connect(const struct bgp_peer *peer)
+{
+    int fd = open_socket(peer->address.family);
+
+    return fd < 0 ? fd : keep_unless(connect_to(fd, peer), fd);
+}
+
+int bgp_socket_listen(const struct rd_addr *address, uint16_t port)
+{
+    int fd = open_socket(address->family);
+
+    if (fd < 0)
+        return fd;
+    set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+    if (address->family == AF_INET6)
+        set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 1);
+    /* The SYN-ACK must pass a peer's GTSM before we know who the peer is. */
+    set_hops(fd, address->family, MAXTTL);
+
+    int error = bind_to(fd, address, port, 0);
+
+    /* The kernel lowers the depth to its own limit. */
+    if (!error && listen(fd, UINT16_MAX))
+        error = -errno;
+    return keep_unless(error, fd);
+}

@@ -1,0 +1,175 @@
+/* bgpd-sim: one router, on the kernel's network. */
+#include <errno.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <rondo/daemon/daemon.h>
+
+#include "bgpd-sim/kernel/kernel.h"
+#include "bgpd-sim/link/listener.h"
+
+#define MOST_ADDRESSES 64
+
+static struct {
+    struct rd_addr addresses[MOST_ADDRESSES];
+    size_t address_count;
+    uint16_t port;
+    bool no_install, no_kernel;
+} flags = {.port = 179};
+
+static const char *parse_address(const char *text)
+{
+    struct rd_addr address;
+
+    if (!rd_addr_parse(text, &address))
+        return "not an IPv4 or IPv6 address";
+    if (rd_addr_is_link_local(&address) || rd_addr_is_multicast(&address))
+        return "a link-local or multicast address cannot be listened on alone";
+    for (size_t i = 0; i < flags.address_count; i++) {
+        if (rd_addr_equal(&flags.addresses[i], &address))
+            return NULL;
+    }
+    if (flags.address_count == MOST_ADDRESSES)
+        return "more than 64 addresses";
+    flags.addresses[flags.address_count++] = address;
+    return NULL;
+}
+
+static const char *parse_port(const char *text)
+{
+    char *end;
+    unsigned long port = strtoul(text, &end, 10);
+
+    if (*text < '0' || *text > '9' || *end || port > UINT16_MAX)
+        return "not a port number from 0 to 65535";
+    flags.port = (uint16_t)port;
+    return NULL;
+}
+
+static const char *parse_no_install(const char *none)
+{
+    flags.no_install = true;
+    return NULL;
+}
+
+static const char *parse_no_kernel(const char *none)
+{
+    flags.no_kernel = true;
+    return NULL;
+}
+
+static const char *parse_keep_user(const char *none)
+{
+    return NULL;
+}
+
+static const struct rd_option options[] = {
+    {"listenon", 'l', "ADDRESS", "listen on this address only; may be repeated", parse_address},
+    {"bgp_port", 'p', "PORT", "listen on this port, not 179; 0 does not listen", parse_port},
+    {"no_kernel", 'n', NULL, "install no routes in the kernel", parse_no_install},
+    {"no_zebra", 'Z', NULL, "do not consult the kernel: every next hop is reachable",
+     parse_no_kernel},
+    {"skip_runas", 'S', NULL, "keep the current user, which is the default", parse_keep_user},
+    {0},
+};
+
+/* Routers that start together must not keep in step, so each gets a seed of its own. */
+static uint64_t fresh_seed(void)
+{
+    return (uint64_t)rd_monotonic().ns ^ (uint64_t)getpid() << 32;
+}
+
+static uint32_t first_ipv4_address(void)
+{
+    for (size_t i = 0; i < flags.address_count; i++) {
+        if (flags.addresses[i].family == AF_INET)
+            return rd_addr_number(&flags.addresses[i]);
+    }
+    return 0;
+}
+
+static void *create(struct rd_daemon *daemon)
+{
+    struct event_loop *loop = rd_daemon_loop(daemon);
+    struct bgp_host *host = NULL;
+
+    if (!flags.no_kernel && !rd_daemon_checking(daemon)) {
+        host = bgp_kernel_new(loop, !flags.no_install);
+        if (!host) {
+            rd_daemon_fail(daemon, "cannot read the kernel's network state: %s (-Z does without)",
+                           strerror(errno));
+            return NULL;
+        }
+    }
+
+    struct bgp_router *router = bgp_router_new(bgp_shared_new(loop), host, fresh_seed());
+
+    router->fallback_id = first_ipv4_address();
+    if (host)
+        bgp_kernel_attach(host, router);
+    return router;
+}
+
+static bool listen_on(struct rd_daemon *daemon, struct bgp_router *router,
+                      const struct rd_addr *address, bool optional)
+{
+    int error = -bgp_listen(router, address, flags.port);
+    const char *hint = "";
+
+    if (!error || (optional && (error == EAFNOSUPPORT || error == EADDRNOTAVAIL)))
+        return true;
+    if (error == EACCES)
+        hint = " (a port below 1024 needs privilege; choose another with -p)";
+    else if (error == EADDRINUSE)
+        hint = " (choose another address with -l, or port with -p)";
+    return rd_daemon_fail(daemon, "cannot listen on %s port %u: %s%s", rd_addr_text(address),
+                          flags.port, strerror(error), hint);
+}
+
+static bool start(struct rd_daemon *daemon, void *instance)
+{
+    struct bgp_router *router = instance;
+
+    if (router->settings.as && !router->id)
+        rd_log_warn("no session can start without a router ID: set `bgp router-id`");
+    if (!flags.port)
+        return true;
+    if (!flags.address_count)
+        return listen_on(daemon, router, &(struct rd_addr){.family = AF_INET}, false) &&
+               listen_on(daemon, router, &(struct rd_addr){.family = AF_INET6}, true);
+    for (size_t i = 0; i < flags.address_count; i++) {
+        if (!listen_on(daemon, router, &flags.addresses[i], false))
+            return false;
+    }
+    return true;
+}
+
+static void destroy(void *instance)
+{
+    struct bgp_router *router = instance;
+    struct bgp_shared *shared = router->shared;
+    struct bgp_host *host = router->host;
+
+    bgp_router_free(router);
+    bgp_kernel_free(host);
+    bgp_shared_free(shared);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct rd_daemon_info info = {
+        .name = "bgpd",
+        .program = "bgpd-sim",
+        .summary = "A BGP router that speaks FRR's configuration language.",
+        .options = options,
+        .capabilities = 1ULL << CAP_NET_BIND_SERVICE | 1ULL << CAP_NET_ADMIN | 1ULL << CAP_NET_RAW,
+        .many_descriptors = true,
+        .create = create,
+        .start = start,
+        .destroy = destroy,
+    };
+
+    return rd_daemon_main(&info, argc, argv);
+}

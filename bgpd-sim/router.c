@@ -1,0 +1,235 @@
+#include "bgpd-sim/router.h"
+
+#include <string.h>
+
+#include <rondo/base/name.h>
+
+#include "bgpd-sim/config/config.h"
+#include "bgpd-sim/link/listener.h"
+#include "bgpd-sim/mrt/mrt.h"
+#include "bgpd-sim/peer_private.h"
+#include "bgpd-sim/session/events.h"
+#include "bgpd-sim/settings_pool.h"
+
+/* Lets a burst of changes in the host end before the peers are looked at. */
+#define REVIEW_DELAY rd_msec(20)
+
+RD_MTYPE(router_memory, "bgpd", "BGP router");
+RD_MTYPE(peer_memory, "bgpd", "BGP peer");
+
+struct bgp_shared *bgp_shared_new(struct event_loop *loop)
+{
+    struct bgp_shared *shared = rd_zalloc(&router_memory, sizeof(*shared));
+
+    shared->loop = loop;
+    shared->settings_pool = bgp_settings_pool_new();
+    rd_slab_init(&shared->peers, &peer_memory, sizeof(struct bgp_peer));
+    bgp_routing_shared_init(shared);
+    return shared;
+}
+
+void bgp_shared_free(struct bgp_shared *shared)
+{
+    bgp_memory_shared_free(shared);
+    bgp_tcp_shared_free(shared);
+    bgp_routing_shared_free(shared);
+    bgp_settings_pool_free(shared->settings_pool);
+    rd_buf_free(&shared->message);
+    rd_free(&router_memory, shared);
+}
+
+static uint32_t choose_id(const struct bgp_router *router,
+                          const struct bgp_router_settings *settings)
+{
+    if (settings->router_id)
+        return settings->router_id;
+    /* An ID that the host chose is not worth a reset. */
+    if (router->established_peers && !router->settings.router_id)
+        return router->id;
+
+    uint32_t id = router->host ? router->host->ops->router_id(router->host) : 0;
+
+    return id ? id : router->fallback_id;
+}
+
+static void bgp_review_timer(struct event_timer *timer)
+{
+    struct bgp_router *router = rd_container_of(timer, struct bgp_router, review);
+
+    if (choose_id(router, &router->settings) != router->id)
+        bgp_router_configure(router, &router->settings);
+    for (struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer))
+        bgp_session_review(peer);
+}
+
+struct bgp_router *bgp_router_new(struct bgp_shared *shared, struct bgp_host *host, uint64_t seed)
+{
+    struct bgp_router *router = rd_alloc(&router_memory, sizeof(*router));
+
+    *router = (struct bgp_router){.shared = shared,
+                                  .loop = shared->loop,
+                                  .host = host,
+                                  .settings = bgp_router_defaults(false),
+                                  .random = {seed}};
+    event_timer_init(&router->review, bgp_review_timer);
+    bgp_dialler_init(router);
+    bgp_routing_init(router);
+    return router;
+}
+
+static void delete_neighbors(struct bgp_router *router)
+{
+    while (router->peers.count)
+        bgp_peer_delete(bgp_peer_first(router));
+    while (router->peer_groups.count)
+        bgp_peer_group_delete(router, bgp_peer_group_after(router, NULL));
+}
+
+static struct bgp_router_settings copy_settings(const struct bgp_router_settings *settings)
+{
+    struct bgp_router_settings copy = *settings;
+    size_t size = settings->confederation_peer_count * sizeof(*settings->confederation_peers);
+
+    copy.hostname = rd_name_intern(settings->hostname);
+    copy.confederation_peers =
+        size ? memcpy(rd_alloc(&router_memory, size), settings->confederation_peers, size) : NULL;
+    return copy;
+}
+
+static void free_settings(const struct bgp_router_settings *settings)
+{
+    rd_name_unref(settings->hostname);
+    rd_free(&router_memory, (void *)settings->confederation_peers);
+}
+
+void bgp_router_free(struct bgp_router *router)
+{
+    bgp_config_free(router);
+    bgp_listeners_free(router);
+    delete_neighbors(router);
+    bgp_mrt_free(router);
+    bgp_routing_free(router);
+    event_timer_stop(router->loop, &router->review);
+    event_timer_stop(router->loop, &router->dialler.timer);
+    free_settings(&router->settings);
+    rd_free(&router_memory, router);
+}
+
+/* Why no session can go on under the `new` settings, if none can. */
+static enum bgp_reset_reason reset_reason(const struct bgp_router *router,
+                                          const struct bgp_router_settings *new, uint32_t id)
+{
+    const struct bgp_router_settings *old = &router->settings;
+
+    if (new->shutdown && !old->shutdown)
+        return BGP_RESET_SHUTDOWN;
+    if (new->as != old->as)
+        return BGP_RESET_LOCAL_AS;
+    if (new->confederation_id != old->confederation_id)
+        return BGP_RESET_CONFEDERATION;
+    return id != router->id ? BGP_RESET_ROUTER_ID : BGP_RESET_NONE;
+}
+
+static bool same_confederation(const struct bgp_router_settings *a,
+                               const struct bgp_router_settings *b)
+{
+    size_t count = a->confederation_peer_count;
+
+    return count == b->confederation_peer_count &&
+           (!count ||
+            memcmp(a->confederation_peers, b->confederation_peers, count * sizeof(uint32_t)) == 0);
+}
+
+/* Whether a change must be brought to every peer. */
+static bool concerns_peers(const struct bgp_router_settings *old,
+                           const struct bgp_router_settings *new)
+{
+    return !bgp_settings_same_defaults(old, new) || !same_confederation(old, new) ||
+           old->shutdown != new->shutdown || old->cluster_id != new->cluster_id ||
+           old->keepalive_batching != new->keepalive_batching;
+}
+
+static void stop_sessions(struct bgp_router *router, enum bgp_reset_reason reason,
+                          bool cluster_changed)
+{
+    for (struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer)) {
+        if (reason)
+            bgp_session_stop(peer, reason, NULL);
+        else if (cluster_changed && peer->sort == BGP_IBGP)
+            bgp_session_stop(peer, BGP_RESET_CLUSTER_ID, NULL);
+    }
+}
+
+static void restart_sessions(struct bgp_router *router, bool batching_changed)
+{
+    for (struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer)) {
+        bgp_peer_refresh(peer);
+        bgp_session_start(peer);
+        if (batching_changed)
+            bgp_session_retime(peer);
+    }
+}
+
+void bgp_router_configure(struct bgp_router *router, const struct bgp_router_settings *settings)
+{
+    struct bgp_router_settings old = router->settings, new = copy_settings(settings);
+    uint32_t old_id = router->id, id = choose_id(router, &new);
+    enum bgp_reset_reason reason = reset_reason(router, &new, id);
+    bool visit = reason || concerns_peers(&old, &new);
+
+    if (old.as && !new.as) {
+        delete_neighbors(router);
+        bgp_mrt_reset(router);
+    }
+    if (visit)
+        stop_sessions(router, reason,
+                      (old.cluster_id ? old.cluster_id : id) !=
+                          (new.cluster_id ? new.cluster_id : id));
+    router->settings = new;
+    router->id = id;
+    if (visit)
+        restart_sessions(router, old.keepalive_batching != new.keepalive_batching);
+    bgp_routing_reconfigured(router, &old, old_id);
+    free_settings(&old);
+}
+
+void bgp_router_begin_changes(struct bgp_router *router)
+{
+    if (!router->changing++)
+        bgp_listeners_pause(router, true);
+}
+
+void bgp_router_end_changes(struct bgp_router *router)
+{
+    rd_assert(router->changing);
+    if (--router->changing)
+        return;
+    bgp_listeners_pause(router, false);
+    bgp_dialler_resume(router);
+}
+
+static void review_soon(struct bgp_router *router)
+{
+    if (!event_timer_is_running(&router->review))
+        event_timer_start(router->loop, &router->review, REVIEW_DELAY);
+}
+
+static bool covers_a_peer(const struct bgp_router *router, const struct rd_prefix *prefix)
+{
+    const struct bgp_peer *next = bgp_peer_after_address(router, &prefix->addr);
+
+    return (next && !next->interface && rd_prefix_contains(prefix, &next->address)) ||
+           bgp_peer_find_address(router, &prefix->addr);
+}
+
+void bgp_router_route_changed(struct bgp_router *router, const struct rd_prefix *prefix)
+{
+    if (!prefix || covers_a_peer(router, prefix))
+        review_soon(router);
+    bgp_routing_host_route_changed(router, prefix);
+}
+
+void bgp_router_interface_changed(struct bgp_router *router, const char *name)
+{
+    review_soon(router);
+}

@@ -1,0 +1,181 @@
+/* Messages in and out of a session, and what others may ask of its connection. */
+#include "bgpd-sim/session/private.h"
+#include "bgpd-sim/wire/message.h"
+#include "bgpd-sim/wire/notification.h"
+
+/* An UPDATE with nothing in it, or with only an empty MP_UNREACH_NLRI (RFC 4724 2). */
+static bool is_end_of_rib(const uint8_t *message, size_t size)
+{
+    enum {
+        EMPTY = BGP_HEADER_SIZE + 4,
+        MP_UNREACH_NLRI = 15
+    };
+
+    if (size == EMPTY)
+        return true;
+    return (size == EMPTY + 6 || size == EMPTY + 7) &&
+           rd_load32(message + BGP_HEADER_SIZE) == size - EMPTY &&
+           message[EMPTY + 1] == MP_UNREACH_NLRI && message[size - 4] == 3;
+}
+
+void bgp_session_write(struct bgp_link *link, enum bgp_message_type type, const uint8_t *messages,
+                       size_t size, size_t count)
+{
+    struct bgp_peer *peer = link->peer;
+
+    peer->session.sent.of[type - 1] += count;
+    peer->session.last_write = bgp_now(peer);
+    peer->router->shared->totals.keepalives_sent += type == BGP_KEEPALIVE;
+    link->ops->send(link, messages, size);
+}
+
+void bgp_session_send(struct bgp_peer *peer, enum bgp_message_type type, const uint8_t *messages,
+                      size_t size, size_t count)
+{
+    if (peer->session.state != BGP_ESTABLISHED || !size)
+        return;
+    if (type == BGP_UPDATE && !is_end_of_rib(messages, size)) {
+        peer->router->updates_sent += count;
+        peer->router->shared->totals.updates_sent += count;
+    }
+    bgp_session_write(peer->session.link, type, messages, size, count);
+}
+
+bool bgp_session_backed_up(const struct bgp_peer *peer)
+{
+    return peer->session.link && peer->session.link->backed_up;
+}
+
+void bgp_session_drained(struct bgp_link *link)
+{
+    if (link == link->peer->session.link && bgp_peer_is_established(link->peer))
+        bgp_routing_writable(link->peer);
+}
+
+void bgp_session_catch_up(struct bgp_peer *peer)
+{
+    struct bgp_link *link = peer->session.link;
+
+    if (link && link->ops->poll)
+        link->ops->poll(link);
+}
+
+struct rd_addr bgp_session_local_address(const struct bgp_peer *peer)
+{
+    const struct bgp_link *link = peer->session.link;
+
+    return link ? link->ops->local_address(link) : (struct rd_addr){AF_UNSPEC, {0}};
+}
+
+bool bgp_session_link_info(const struct bgp_peer *peer, struct bgp_link_info *info)
+{
+    const struct bgp_link *link = peer->session.link;
+
+    *info = (struct bgp_link_info){.fd = -1};
+    if (!link || peer->session.state == BGP_CONNECT)
+        return false;
+    info->local = link->ops->local_address(link);
+    link->ops->describe(link, info);
+    return true;
+}
+
+static enum bgp_state state_of(const struct bgp_link *link)
+{
+    const struct bgp_session *session = &link->peer->session;
+
+    return link == session->link ? session->state : BGP_OPEN_SENT;
+}
+
+/* RFC 6608. */
+static void refuse_unexpected(struct bgp_link *link, uint8_t type)
+{
+    uint8_t subcode = state_of(link) - BGP_OPEN_SENT + 1;
+
+    bgp_session_refuse(link, &(struct bgp_error){BGP_ERROR_FSM, subcode, {&type, 1}});
+}
+
+static void pass_to_routing(struct bgp_peer *peer, struct bgp_bytes message)
+{
+    struct bgp_error error;
+    bool accepted;
+
+    if (bgp_message_type(message) == BGP_UPDATE) {
+        peer->session.last_update = (uint32_t)rd_to_seconds(peer->session.last_read);
+        if (!is_end_of_rib(message.data, message.size))
+            peer->router->shared->totals.last_update = peer->router->last_update =
+                peer->session.last_read;
+        accepted = bgp_routing_receive_update(peer, bgp_message_body(message), &error);
+    } else {
+        accepted = bgp_routing_receive_refresh(peer, bgp_message_body(message), &error);
+    }
+    if (!accepted)
+        bgp_session_fail(peer, &error);
+}
+
+static void handle_in_handshake(struct bgp_link *link, struct bgp_bytes message)
+{
+    struct bgp_peer *peer = link->peer;
+    enum bgp_message_type type = bgp_message_type(message);
+
+    if (state_of(link) == BGP_OPEN_SENT) {
+        if (type == BGP_OPEN)
+            bgp_handshake_receive_open(link, bgp_message_body(message));
+        else
+            refuse_unexpected(link, type);
+    } else if (type == BGP_KEEPALIVE) {
+        bgp_handshake_confirm(peer);
+    } else if (type != BGP_OPEN && peer->session.confirmed) {
+        /* The peer has made up its mind about the collision. */
+        bgp_handshake_release(peer);
+        if (link->peer)
+            pass_to_routing(peer, message);
+    } else {
+        refuse_unexpected(link, type);
+    }
+}
+
+static void handle(struct bgp_link *link, struct bgp_bytes message)
+{
+    enum bgp_message_type type = bgp_message_type(message);
+
+    if (type == BGP_NOTIFICATION) {
+        struct bgp_error error = bgp_notification_read(bgp_message_body(message));
+
+        bgp_session_notified(link, &error);
+    } else if (state_of(link) != BGP_ESTABLISHED) {
+        handle_in_handshake(link, message);
+    } else if (type == BGP_OPEN) {
+        refuse_unexpected(link, type);
+    } else if (type != BGP_KEEPALIVE) {
+        pass_to_routing(link->peer, message);
+    }
+}
+
+size_t bgp_session_receive(struct bgp_link *link, const uint8_t *bytes, size_t size)
+{
+    struct bgp_peer *peer = link->peer;
+    struct bgp_session *session = &peer->session;
+    rd_time now = bgp_now(peer);
+    size_t used = 0;
+
+    while (used < size && link->peer) {
+        struct bgp_bytes rest = {bytes + used, size - used}, message;
+        bool extended = state_of(link) >= BGP_OPEN_CONFIRM && session->extended;
+        struct bgp_error error;
+        enum bgp_frame frame = bgp_message_frame(rest, extended, &message, &error);
+
+        if (frame == BGP_FRAME_PARTIAL)
+            return used;
+        if (frame == BGP_FRAME_BAD) {
+            bgp_session_refuse(link, &error);
+            break;
+        }
+        used += message.size;
+        session->received.of[bgp_message_type(message) - 1]++;
+        if (link == session->link)
+            session->last_read = now;
+        rd_hook_call(peer->router->shared->on_message, peer, message);
+        handle(link, message);
+    }
+    return size;
+}

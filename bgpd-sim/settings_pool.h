@@ -1,0 +1,28 @@
+/* Peer settings, interned: equal ones are one pointer, and their strings are rd_names. */
+#ifndef BGP_SETTINGS_POOL_H
+#define BGP_SETTINGS_POOL_H
+
+#include "bgpd-sim/settings.h"
+
+struct bgp_settings_pool;
+
+struct bgp_settings_pool *bgp_settings_pool_new(void);
+void bgp_settings_pool_free(struct bgp_settings_pool *pool);
+
+/* A new reference to the one copy of `settings`. */
+const struct bgp_peer_settings *bgp_settings_intern(struct bgp_settings_pool *pool,
+                                                    const struct bgp_peer_settings *settings);
+/* A new reference to what a neighbor gets from its own settings, its group's and its router's. */
+const struct bgp_peer_settings *bgp_settings_effective(struct bgp_settings_pool *pool,
+                                                       const struct bgp_peer_settings *own,
+                                                       const struct bgp_peer_settings *group,
+                                                       const struct bgp_router_settings *router,
+                                                       bool unnumbered);
+/* `settings` may be NULL. */
+void bgp_settings_release(struct bgp_settings_pool *pool, const struct bgp_peer_settings *settings);
+
+/* Whether two routers' settings give their neighbors the same defaults. */
+bool bgp_settings_same_defaults(const struct bgp_router_settings *a,
+                                const struct bgp_router_settings *b);
+
+#endif

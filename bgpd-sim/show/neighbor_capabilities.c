@@ -1,0 +1,240 @@
+/* What a neighbor and we have offered each other, in `show bgp neighbors`. */
+#include <stdio.h>
+
+#include "bgpd-sim/show/neighbors.h"
+
+#define have bgp_families_have
+
+static const struct offer_words {
+    const char *text, *key, *suffix;
+} offer_words[] = {
+    {NULL, NULL, NULL},
+    {"advertised", "advertised", "Advertised"},
+    {"received", "received", "Received"},
+    {"advertised and received", "advertisedAndReceived", "AdvertisedAndReceived"},
+};
+
+static const struct offer_words *words_for(bool advertised, bool received)
+{
+    return &offer_words[advertised | received << 1];
+}
+
+static void show_offer(struct bgp_facts *facts, const char *label, const char *key, bool advertised,
+                       bool received)
+{
+    const struct offer_words *words = words_for(advertised, received);
+
+    bgp_facts_string(facts, label, facts->json ? words->key : words->text, "\n", key);
+}
+
+static void show_add_path_way(struct bgp_facts *facts, enum bgp_family family, bool sending,
+                              unsigned own, unsigned remote)
+{
+    const struct offer_words *words = words_for(have(own, family), have(remote, family));
+    char key[32];
+
+    if (!words->text)
+        return;
+    snprintf(key, sizeof(key), "%s%s", sending ? "tx" : "rx", words->suffix);
+    bgp_facts_flag(facts, true, "", key);
+    bgp_facts_say(facts, "      %s: %s %s\n", bgp_show_family_title(family), sending ? "TX" : "RX",
+                  words->text);
+}
+
+static void show_add_path(struct bgp_facts *facts, const struct bgp_capabilities *own,
+                          const struct bgp_capabilities *remote)
+{
+    unsigned any = own->add_path_rx | own->add_path_tx | remote->add_path_rx | remote->add_path_tx;
+
+    if (!any)
+        return;
+    bgp_facts_open(facts, "    AddPath:\n", "addPath");
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
+        if (!have(any, family))
+            continue;
+        bgp_facts_open(facts, NULL, bgp_show_family_key(family));
+        show_add_path_way(facts, family, true, own->add_path_tx, remote->add_path_tx);
+        show_add_path_way(facts, family, false, own->add_path_rx, remote->add_path_rx);
+        bgp_facts_close(facts);
+    }
+    bgp_facts_close(facts);
+}
+
+static void show_multiprotocol(struct bgp_facts *facts, unsigned own, unsigned remote)
+{
+    bgp_facts_open(facts, NULL, "multiprotocolExtensions");
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
+        const struct offer_words *words = words_for(have(own, family), have(remote, family));
+
+        if (!words->text)
+            continue;
+        bgp_facts_open(facts, NULL, bgp_show_family_key(family));
+        bgp_facts_flag(facts, true, "", words->key);
+        bgp_facts_say(facts, "    Address Family %s: %s\n", bgp_show_family_title(family),
+                      words->text);
+        bgp_facts_close(facts);
+    }
+    bgp_facts_close(facts);
+}
+
+static void show_hostnames(struct bgp_facts *facts, const struct bgp_peer *peer)
+{
+    const char *own = peer->settings->dont_negotiate ? NULL : peer->router->settings.hostname;
+
+    bgp_facts_open(facts, "    Hostname Capability:", "hostName");
+    bgp_facts_string(facts, " advertised (name: ", own, ",", "advHostName");
+    bgp_facts_string(facts, "domain name: ", own ? "n/a" : NULL, ")", "advDomainName");
+    bgp_facts_say(facts, "%s", own ? "" : " not advertised");
+    bgp_facts_string(facts, " received (name: ", peer->hostname, ",", "rcvHostName");
+    bgp_facts_string(facts, "domain name: ", peer->hostname ? "n/a" : NULL, ")", "rcvDomainName");
+    bgp_facts_say(facts, "%s\n", peer->hostname ? "" : " not received");
+    bgp_facts_close(facts);
+}
+
+static void show_restart_offer(struct bgp_facts *facts, const struct bgp_capabilities *remote)
+{
+    const char *separator = "";
+
+    bgp_facts_say(facts,
+                  "      Remote Restart timer is %u seconds\n      Address families by peer:\n"
+                  "        ",
+                  remote->restart_time);
+    bgp_facts_number(facts, NULL, 1000 * remote->restart_time, "",
+                     "gracefulRestartRemoteTimerMsecs");
+    if (!remote->restart_families) {
+        bgp_facts_string(facts, "", "none", "\n", "addressFamiliesByPeer");
+        return;
+    }
+    bgp_facts_open(facts, NULL, "addressFamiliesByPeer");
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
+        bool preserved = have(remote->forwarding_families, family);
+
+        if (!have(remote->restart_families, family))
+            continue;
+        bgp_facts_open(facts, separator, bgp_show_family_key(family));
+        bgp_facts_flag(facts, preserved, "", "preserved");
+        bgp_facts_say(facts, "%s(%spreserved)", bgp_show_family_title(family),
+                      preserved ? "" : "not ");
+        bgp_facts_close(facts);
+        separator = ", ";
+    }
+    bgp_facts_say(facts, "\n");
+    bgp_facts_close(facts);
+}
+
+void bgp_show_capabilities(struct bgp_facts *facts, const struct bgp_peer *peer)
+{
+    struct bgp_capabilities own = bgp_session_own_capabilities(peer);
+    const struct bgp_capabilities *remote = &peer->session.offered;
+
+    bgp_facts_open(facts, "  Neighbor capabilities:\n", "neighborCapabilities");
+    show_offer(facts, "    4 Byte AS: ", "4byteAs", own.as4, remote->as4);
+    show_offer(facts, "    Extended Message: ", "extendedMessage", own.extended_message,
+               remote->extended_message);
+    show_add_path(facts, &own, remote);
+    show_offer(facts, "    Role: ", "role", own.role, remote->role);
+    show_offer(facts, "    Extended nexthop: ", "extendedNexthop", own.extended_next_hop,
+               remote->extended_next_hop);
+    if (facts->json && own.route_refresh && remote->route_refresh)
+        rd_json_string(facts->json, "routeRefresh", "advertisedAndReceivedNew");
+    else
+        show_offer(facts, "    Route refresh: ", "routeRefresh", own.route_refresh,
+                   remote->route_refresh);
+    show_offer(facts, "    Enhanced Route Refresh: ", "enhancedRouteRefresh", own.enhanced_refresh,
+               remote->enhanced_refresh);
+    show_multiprotocol(facts, own.families, remote->families);
+    show_hostnames(facts, peer);
+    show_offer(facts, "    Graceful Restart Capability: ", "gracefulRestart",
+               peer->session.restart_offered, remote->graceful_restart);
+    if (remote->graceful_restart)
+        show_restart_offer(facts, remote);
+    bgp_facts_close(facts);
+}
+
+static void show_family_list(struct bgp_facts *facts, const char *label, const char *key,
+                             unsigned families)
+{
+    bgp_facts_open(facts, label, key);
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
+        bgp_facts_flag(facts, have(families, family), bgp_show_family_title(family),
+                       bgp_show_family_key(family));
+        if (have(families, family) && families >> family >> 1)
+            bgp_facts_say(facts, ", ");
+    }
+    if (label)
+        bgp_facts_say(facts, "\n");
+    bgp_facts_close(facts);
+}
+
+/* A star says that the mode is the router's. */
+static const char *local_mode(const struct bgp_peer *peer)
+{
+    bool own = peer->own->graceful_restart || peer->own->graceful_restart_disable;
+
+    if (peer->settings->graceful_restart_disable)
+        return own ? "Disable" : "Disable*";
+    if (peer->settings->graceful_restart)
+        return own ? "Restart" : "Restart*";
+    return own ? "Helper" : "Helper*";
+}
+
+static const char *remote_mode(const struct bgp_peer *peer)
+{
+    const struct bgp_capabilities *remote = &peer->session.offered;
+
+    if (!bgp_peer_is_established(peer))
+        return "NotApplicable";
+    if (!remote->graceful_restart)
+        return "Disable";
+    return remote->restart_families ? "Restart" : "Helper";
+}
+
+static void show_family_restart(struct bgp_facts *facts, const struct bgp_peer *peer,
+                                enum bgp_family family)
+{
+    bgp_facts_say(facts, "    %s:\n", bgp_show_family_title(family));
+    bgp_facts_open(facts, NULL, bgp_show_family_key(family));
+    bgp_facts_truth(facts, "      F bit: ", have(peer->negotiated.forwarding_families, family),
+                    "fBit");
+    bgp_facts_open(facts, NULL, "endOfRibStatus");
+    bgp_facts_answer(facts, "      End-of-RIB sent: ", have(peer->routing.end_of_rib_sent, family),
+                     "endOfRibSend");
+    bgp_facts_answer(facts, "      End-of-RIB sent after update: ",
+                     have(peer->routing.end_of_rib_sent, family), "endOfRibSentAfterUpdate");
+    bgp_facts_answer(facts,
+                     "      End-of-RIB received: ", have(peer->routing.end_of_rib_received, family),
+                     "endOfRibRecv");
+    bgp_facts_close(facts);
+    bgp_facts_open(facts, "      Timers:\n", "timers");
+    bgp_facts_number(facts, "        Configured Stale Path Time(sec): ",
+                     peer->router->settings.stalepath_time, "\n", "stalePathTimer");
+    bgp_facts_close(facts);
+    bgp_facts_close(facts);
+}
+
+void bgp_show_graceful_restart(struct bgp_facts *facts, const struct bgp_peer *peer)
+{
+    bool up = bgp_peer_is_established(peer);
+    unsigned families = up ? peer->negotiated.families : 0;
+    struct bgp_capabilities remote = up ? peer->session.offered : (struct bgp_capabilities){0};
+
+    show_family_list(facts, up ? "    End-of-RIB send: " : NULL, "endOfRibSend",
+                     peer->routing.end_of_rib_sent & families);
+    show_family_list(facts, up ? "    End-of-RIB received: " : NULL, "endOfRibRecv",
+                     peer->routing.end_of_rib_received & families);
+    bgp_facts_string(facts, "    Local GR Mode: ", local_mode(peer), "\n", "localGrMode");
+    bgp_facts_string(facts, "    Remote GR Mode: ", remote_mode(peer), "\n", "remoteGrMode");
+    bgp_facts_truth(facts, "    R bit: ", remote.restarting, "rBit");
+    bgp_facts_truth(facts, "    N bit: ", remote.graceful_notification, "nBit");
+    bgp_facts_open(facts, "    Timers:\n", "timers");
+    bgp_facts_number(facts,
+                     "      Configured Restart Time(sec): ", peer->router->settings.restart_time,
+                     "\n", "configuredRestartTimer");
+    bgp_facts_number(facts, "      Received Restart Time(sec): ", remote.restart_time, "\n",
+                     "receivedRestartTimer");
+    bgp_facts_close(facts);
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
+        if (have(families, family) && remote.graceful_restart)
+            show_family_restart(facts, peer, family);
+    }
+}

@@ -1,0 +1,9 @@
+#ifndef TESTS_BGP_SESSION_TESTS_H
+#define TESTS_BGP_SESSION_TESTS_H
+
+#include "tests/bgpd-sim/network.h"
+
+/* Each runs one file's tests and returns how many failed. */
+int run_session_tests(void);
+
+#endif
