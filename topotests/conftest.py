@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -81,3 +82,42 @@ def pytest_runtest_makereport(item, call):
             for daemon in value.daemons if isinstance(value, CheckedLab) else ():
                 title = f"{daemon.name}/{daemon.log_path.name}"
                 report.sections.append((title, daemon.log()[-4000:]))
+
+
+@pytest.fixture(scope="session")
+def toolchain(prefix):
+    """The environment in which to build against the installed library, with its sanitizers."""
+    needs = subprocess.check_output(["readelf", "-d", prefix / "lib/librondo.so"], text=True)
+    sanitizers = " -fsanitize=address,undefined" if "libasan" in needs else ""
+    return os.environ | {
+        "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig"),
+        "CFLAGS": "-g -Wall -Werror" + sanitizers,
+    }
+
+
+@pytest.fixture(scope="session")
+def examples(prefix, toolchain):
+    """A folder with echod and the probe module, built from the installation alone."""
+    with tempfile.TemporaryDirectory(prefix="rondo-echod-", dir="/tmp") as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        shutil.copytree(prefix / "share/doc/rondo/examples/echod", folder, dirs_exist_ok=True)
+        shutil.copy(Path(__file__).parent / "fixtures/probe.c", folder)
+        script = "make && cc $CFLAGS -shared -fPIC -o probe.so probe.c $(pkg-config --cflags rondo)"
+        subprocess.run(script, shell=True, cwd=folder, env=toolchain, check=True)
+        yield folder
+
+
+@pytest.fixture
+def echod(lab, examples):
+    """Starts echod with the probe module. Its configuration file is `.config`."""
+
+    def start(config="", *args, name="echod", env=None):
+        path = lab.dir / f"{name}.conf"
+        path.write_text(config)
+        argv = [examples / "echod", "-f", path, "--moduledir", examples, "-M", "probe", *args]
+        daemon = lab.start_vty(name, "echod.vty", *argv, env=env)
+        daemon.config = path
+        return daemon
+
+    return start

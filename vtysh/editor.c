@@ -69,7 +69,7 @@ static size_t ask_choices(EditLine *line, struct choices *choices)
     return info->cursor - word;
 }
 
-static unsigned char show_help(EditLine *line, int key)
+static unsigned char show_help(EditLine *line, wint_t key)
 {
     struct choices choices;
 
@@ -80,7 +80,7 @@ static unsigned char show_help(EditLine *line, int key)
     return CC_REDISPLAY;
 }
 
-static unsigned char complete(EditLine *line, int key)
+static unsigned char complete(EditLine *line, wint_t key)
 {
     struct rd_buf addition = {0};
     struct choices choices;
@@ -202,8 +202,8 @@ static void open_editor(struct editor *editor)
     el_set(line, EL_PROMPT, prompt);
     el_set(line, EL_GETCFN, read_key);
     el_set(line, EL_HIST, history, editor->history);
-    el_set(line, EL_ADDFN, "show-help", "List what may follow", show_help);
-    el_set(line, EL_ADDFN, "complete", "Complete the word", complete);
+    el_wset(line, EL_ADDFN, L"show-help", L"List what may follow", show_help);
+    el_wset(line, EL_ADDFN, L"complete", L"Complete the word", complete);
     el_set(line, EL_BIND, "?", "show-help", NULL);
     el_set(line, EL_BIND, "^I", "complete", NULL);
     el_set(line, EL_BIND, "^R", "em-inc-search-prev", NULL);

@@ -101,6 +101,13 @@ static bool try_top(const struct rd_cli *cli, struct search *search, struct rd_a
     return true;
 }
 
+/* Whether no mode knew more of a line than a word as common as `ip`. */
+static bool is_strange(const struct search *search)
+{
+    return search->fitted <= 1u + !strcmp(search->word[0], "no") &&
+           strcmp(search->word[0], "router") != 0;
+}
+
 /* Finds the command in the current mode, or else in each enclosing one. */
 static struct search find_command(const struct rd_cli *cli, const struct cli_words *words,
                                   struct rd_args *args)
@@ -114,6 +121,8 @@ static struct search find_command(const struct rd_cli *cli, const struct cli_wor
         search.word++;
         search.count--;
         search.in_enable = true;
+        if (!search.count)
+            search.result.status = RD_CLI_INCOMPLETE;
     }
     if (search.in_enable || cli->depth < DEPTH_CONFIG) {
         unsigned depth = RD_MIN(cli->depth, DEPTH_ENABLE);
@@ -123,7 +132,7 @@ static struct search find_command(const struct rd_cli *cli, const struct cli_wor
     }
     /* Another daemon's line may be shortened only as a last resort: `router` is not `router-id`. */
     if (!try_blocks(cli, &search, args, false) && !try_top(cli, &search, args) &&
-        strcmp(search.word[0], "router") != 0 && search.fitted <= 1)
+        is_strange(&search))
         try_blocks(cli, &search, args, true);
     return search;
 }
@@ -233,9 +242,7 @@ static bool is_pasted_header(const struct cli_words *words)
 static bool seems_foreign(const struct rd_cli *cli, const struct search *search, const char *line)
 {
     return cli->batch.kind && cli_mode_is_foreign(cli->levels[cli->depth].mode) &&
-           cli_space_size(line) && search->result.status == RD_CLI_UNKNOWN &&
-           search->result.word <= 1u + !strcmp(search->word[0], "no") &&
-           strcmp(search->word[0], "router") != 0;
+           cli_space_size(line) && search->result.status == RD_CLI_UNKNOWN && is_strange(search);
 }
 
 enum rd_cli_status cli_run_line(struct rd_cli *cli, const char *line, size_t size)

@@ -99,7 +99,7 @@ static struct rd_command commands[] = {
           "redistribute|refresh|register-suppress-time|route|route-map NAME <in|out>|router-id|"
           "router-info|rp|segment-routing NAME|set-attached-bit|set-overload-bit|socket|"
           "spf-delay-ietf|spf-interval|spf|spt-switchover|ssm|stub-router|summary-address|timers|"
-          "topology|use-source|variance|version|write-multiplier>"),
+          "topology|triggered-csnp-delay|use-source|variance|version|write-multiplier>"),
 
     BLOCK("~config", "router bgp [LINE...]", "~bgp"),
     LINES("~bgp ~bgp-af", "<aggregate-address|bgp|coalesce-time|distance|maximum-paths|neighbor|"
@@ -130,7 +130,8 @@ static struct rd_command commands[] = {
     LINES("~pw", "<control-word|mpls label local|neighbor>"),
 
     BLOCK("~config", "mpls ldp", "~ldp"),
-    LINES("~ldp", "<discovery|dual-stack|neighbor|ordered-control|router-id|wait-for-sync>"),
+    LINES("~ldp", "<discovery|dual-stack|install|neighbor|ordered-control|router-id|"
+          "wait-for-sync>"),
     BLOCK("~ldp", "address-family NAME", "~ldp-af", "exit-address-family"),
     LINES("~ldp-af", "<discovery|label|neighbor|session|ttl-security>"),
     CLOSER("~ldp-af", "exit-address-family"),

@@ -39,7 +39,8 @@ RD_COMMAND(configure, "enable", "configure [terminal]",
     return cli_configure(cli);
 }
 
-/* Files that were written to be pasted into a terminal start with this. */
+/* Files that were written to be pasted into a terminal start with these. */
+RD_COMMAND_FOR(enable_again, "config", "enable", NULL, enable, NULL);
 RD_COMMAND_FOR(configure_again, "config", "configure [terminal]", NULL, configure, NULL);
 
 RD_COMMAND(leave, "*", "<exit|quit>", "Exit current mode and down to previous mode")

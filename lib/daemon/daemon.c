@@ -9,6 +9,7 @@
 
 #include <rondo/base/log.h>
 #include <rondo/cli/vty.h>
+#include <rondo/northbound/store.h>
 
 #include "lib/cli/session_private.h"
 #include "lib/cli/settings.h"
@@ -140,8 +141,13 @@ static bool create(struct rd_daemon *daemon)
     event_signal_set_defaults();
     daemon->settings = rd_settings_new();
     cli_settings_set_default_profile(daemon->settings, daemon->flags.datacenter);
-    return daemon_start_logging(daemon) &&
-           (!info->create || (daemon->instance = info->create(daemon)));
+    if (!daemon_start_logging(daemon) ||
+        (info->create && !(daemon->instance = info->create(daemon))))
+        return false;
+    if (info->model)
+        rd_settings_set_store(daemon->settings,
+                              rd_nb_store_new(info->model, daemon->instance, daemon->loop));
+    return true;
 }
 
 static bool open_cli(struct rd_daemon *daemon)
@@ -218,6 +224,8 @@ static void finish(struct rd_daemon *daemon)
         daemon_close_terminal(daemon);
         rd_vty_close(daemon->vty);
         daemon_stop_loading(daemon);
+        if (daemon->info->model)
+            rd_nb_store_free(rd_settings_store(daemon->settings));
         daemon_stop_modules(daemon);
         if (daemon->instance && daemon->info->destroy)
             daemon->info->destroy(daemon->instance);

@@ -17,6 +17,7 @@
 RD_BEGIN_DECLS
 
 struct rd_daemon;
+struct rd_nb_model;
 
 /* A flag of the daemon's own. */
 struct rd_option {
@@ -35,6 +36,7 @@ struct rd_daemon_info {
     const char *version;             /* the library's, if NULL */
     const char *summary;             /* a line for --help */
     const struct rd_option *options; /* ends with a NULL name */
+    const struct rd_nb_model *model; /* its configuration: see <rondo/northbound/model.h> */
     uint64_t capabilities;           /* kept under -u: 1ULL << CAP_NET_BIND_SERVICE | ... */
     bool many_descriptors;           /* raise the soft descriptor limit to the hard one */
 

@@ -160,6 +160,8 @@ static void other_daemons_lines_are_kept_and_never_reach_ours(void **state)
     load("no ip forwarding\nno interface eth0\nno bfd\nno vrf red\nno router rip\nno router ospf\n",
          RD_CLI_OK);
     assert_string_equal(kept(), "ip route 0.0.0.0/0 10.0.0.2\n");
+    assert_string_equal(
+        load("enable\nconf t\nint a\nip add 1.1.1.1/8\nno ip add 1.1.1.1/8\n", RD_CLI_OK), "");
 }
 
 static void a_foreign_block_does_not_swallow_mistakes(void **state)

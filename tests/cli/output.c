@@ -58,7 +58,8 @@ static void a_file_waits_for_a_late_answer(void **state)
 {
     const char *text = "!\nlater\nhostname after\n";
 
-    assert_int_equal(rd_cli_load_text(session, "f", text, strlen(text), RD_BATCH_MERGE), RD_CLI_LATER);
+    assert_int_equal(rd_cli_load_text(session, "f", text, strlen(text), RD_BATCH_MERGE),
+                     RD_CLI_LATER);
     rd_cli_finish(session, rd_cli_fail(session, "No"));
     assert_int_equal(rd_cli_status(session), RD_CLI_FAILED);
     assert_string_equal(rd_buf_text(rd_cli_out(session)), "f:2: No\n");

@@ -8,7 +8,7 @@ from ..lab import Lab
 from ..sandbox import Namespace
 from .speaker import Speaker
 
-_OUR_PROGRAMS = ("bgpd-sim", "rondo-snmp")
+_OUR_PROGRAMS = ("bgpd-sim", "rondo-snmp", "echod")
 
 
 class CheckedLab(Lab):
