@@ -115,6 +115,7 @@ void shell_monitor(struct shell *shell, bool on)
 void shell_disconnect(struct shell *shell)
 {
     shell_monitor(shell, false);
+    rd_buf_free(&shell->prompt);
     for (struct link *link = shell->links; link < shell->links + shell->count; link++) {
         link_close(link);
         rd_buf_free(&link->prompt);
@@ -134,4 +135,22 @@ struct link *shell_lead(struct shell *shell)
         if (lead->fd < 0 || link->depth > lead->depth)
             lead = link;
     return lead;
+}
+
+const char *shell_prompt(struct shell *shell)
+{
+    struct link *lead = shell_lead(shell);
+
+    if (lead->fd < 0)
+        return "(disconnected)> ";
+    if (!lead->is_rondo)
+        return lead->depth >= DEPTH_CONFIG ? "frr(config)# " : "frr# ";
+
+    const char *host = rd_buf_text(shell->links->is_rondo ? &shell->links->prompt : &lead->prompt);
+    const char *mode = rd_buf_text(&lead->prompt);
+
+    rd_buf_clear(&shell->prompt);
+    rd_buf_printf(&shell->prompt, "%.*s%s", (int)strcspn(host, "(#>"), host,
+                  mode + strcspn(mode, "(#>"));
+    return rd_buf_text(&shell->prompt);
 }

@@ -45,13 +45,7 @@ static struct editor *editor_of(EditLine *line)
 
 static char *prompt(EditLine *line)
 {
-    struct link *lead = shell_lead(editor_of(line)->shell);
-
-    if (lead->fd < 0)
-        return "(disconnected)> ";
-    if (!lead->is_rondo)
-        return lead->depth >= DEPTH_CONFIG ? "frr(config)# " : "frr# ";
-    return (char *)rd_buf_text(&lead->prompt);
+    return (char *)shell_prompt(editor_of(line)->shell);
 }
 
 /* The choices for the word that the cursor ends, and the bytes of that word. */

@@ -105,7 +105,7 @@ static int parse_flags(struct flags *flags, int argc, char **argv)
 static bool succeeds(struct shell *shell, const struct flags *flags, const char *line)
 {
     if (flags->echo)
-        printf("%s%s\n", rd_buf_text(&shell_lead(shell)->prompt), line);
+        printf("%s%s\n", shell_prompt(shell), line);
     return shell_run(shell, line) <= RD_CLI_WARNING;
 }
 

@@ -12,6 +12,7 @@
 struct shell {
     struct link links[MAX_DAEMONS]; /* the first keeps the common settings and foreign lines */
     unsigned count;
+    struct rd_buf prompt;
     bool view_only, interactive, paginate, quit;
 };
 
@@ -27,6 +28,8 @@ void shell_reconnect(struct shell *shell);
 void shell_disconnect(struct shell *shell);
 /* The link that is deepest in its modes, which is where the user is. */
 struct link *shell_lead(struct shell *shell);
+/* The first daemon's host name, with the mode of the lead. */
+const char *shell_prompt(struct shell *shell);
 /* `terminal monitor`. */
 void shell_monitor(struct shell *shell, bool on);
 
