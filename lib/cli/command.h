@@ -120,7 +120,7 @@ void rd_cli_free_grammar(void);
 
 /*
  * Arguments go by their $name, and also by their token as the syntax spells it: "json", "no",
- * "A.B.C.D". They last until the handler returns.
+ * "A.B.C.D". In `port (1-9)$port` the name wins. They last until the handler returns.
  */
 
 /* The word typed, or a keyword in full; NULL if absent. */

@@ -137,8 +137,8 @@ static bool trace_token(struct trace *t, const struct syntax_node *node, unsigne
     struct token token = {syntax_string(t->syntax, node->text), 0, 0, node->token_kind};
 
     return word < t->args->count && !cli_token_compare(&token, t->args->token[word]) &&
-           add_binding(t, node->text, word) && add_binding(t, node->name, word) &&
-           trace_from(t, node->next, word + 1, 0);
+           (node->shadowed || add_binding(t, node->text, word)) &&
+           add_binding(t, node->name, word) && trace_from(t, node->next, word + 1, 0);
 }
 
 /* `idle` counts the nodes since the last word, to leave a loop that takes none. */

@@ -161,6 +161,16 @@ static uint16_t sequence(struct compiler *c, uint16_t tail)
     return tail;
 }
 
+static void mark_shadowed(struct compiler *c)
+{
+    const char *strings = (const char *)c->strings.data;
+
+    for (const struct syntax_node *named = c->nodes; named < c->nodes + c->count; named++)
+        for (struct syntax_node *node = c->nodes; named->name && node < c->nodes + c->count; node++)
+            if (node->text && !strcmp(strings + node->text, strings + named->name))
+                node->shadowed = true;
+}
+
 struct syntax *cli_syntax_compile(const struct rd_command *command, enum syntax_form form,
                                   const char **error)
 {
@@ -179,6 +189,7 @@ struct syntax *cli_syntax_compile(const struct rd_command *command, enum syntax_
     if (!c.error) {
         size_t size = c.count * sizeof(c.nodes[0]);
 
+        mark_shadowed(&c);
         syntax = rd_alloc(&syntax_memory, sizeof(*syntax) + size + c.strings.size);
         syntax->command = command;
         syntax->count = c.count;

@@ -15,7 +15,9 @@ enum node_kind {
 };
 
 struct syntax_node {
-    uint8_t kind, token_kind;
+    uint8_t kind;
+    uint8_t token_kind : 7;
+    bool shadowed : 1; /* its text is also a $name, which then means only the named word */
     uint16_t next, other;
     uint16_t text, name; /* offsets into the strings; 0 is none */
 };

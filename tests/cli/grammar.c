@@ -32,6 +32,7 @@ REPORTING(apricot, "fruit apricot <pie|jam>");
 REPORTING(bounds, "bounds [{ge (0-32)$a|le (0-32)$b}]");
 REPORTING(list, "paths <ASNUM|none>$a... [end$b]");
 REPORTING(timers, "[no] timers ![(0-9)$a (0-9)$b]");
+REPORTING(shadow, "shadow a [WORD$a]");
 REPORTING(random_lines, "r [a|b b] {x|y z} <p|q [p]>... [e]");
 
 RD_COMMAND(typed, "view", "typed ASNUM$as <A.B.C.D/M|WORD>$net LINE...",
@@ -116,6 +117,8 @@ static void arguments_are_typed(void **state)
 {
     assert_string_equal(run("ty 1.1 10.1.2.3/8  two\t words ", RD_CLI_OK),
                         "65537 10.0.0.0/8 [two words] [typed 1.1 10.1.2.3/8 two words]");
+    assert_string_equal(run("shadow a x", RD_CLI_OK), "shadow a=x");
+    assert_string_equal(run("shadow a", RD_CLI_OK), "shadow");
     assert_contains(run("ty 7 x y", RD_CLI_OK), "7 - [y]");
 }
 
