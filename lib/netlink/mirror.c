@@ -1,6 +1,5 @@
 #include <inttypes.h>
 
-#include <rondo/base/json.h>
 #include <rondo/base/mem.h>
 
 #include "lib/netlink/mirror_private.h"
@@ -76,41 +75,50 @@ static const char *state_name(const struct feed *feed)
     return feed->state == FEED_LIVE && !feed->stale ? "current" : "repairing";
 }
 
-void rd_mirror_show(const struct rd_mirror *mirror, struct rd_buf *out, bool as_json)
+#define TABLES 4
+
+struct table {
+    const char *key;
+    const struct feed *feed;
+    size_t entries;
+};
+
+static struct table table_of(const struct rd_mirror *mirror, int index)
 {
-    const struct {
-        const char *key;
-        const struct feed *feed;
-        size_t entries;
-    } rows[] = {
+    const struct table tables[TABLES] = {
         {"links", &mirror->links, mirror->links.table.count},
         {"addresses", &mirror->addresses, mirror->addresses.table.count},
         {"ipv4Routes", &mirror->routes[0].feed, mirror->routes[0].live_count},
         {"ipv6Routes", &mirror->routes[1].feed, mirror->routes[1].live_count},
     };
-    struct rd_json json;
 
-    if (!as_json) {
-        rd_buf_puts(out, "Table        State        Entries      Events  Overruns   Dumps\n");
-        for (size_t i = 0; i < RD_COUNT(rows); i++) {
-            const struct feed *feed = rows[i].feed;
+    return tables[index];
+}
 
-            rd_buf_printf(out, "%-12s %-9s %10zu %11" PRIu64 " %9" PRIu64 " %7" PRIu64 "\n",
-                          feed->kind->name, state_name(feed), rows[i].entries, feed->event_count,
-                          feed->overrun_count, feed->dump_count);
-        }
-        return;
+void rd_mirror_show(const struct rd_mirror *mirror, struct rd_buf *out)
+{
+    rd_buf_puts(out, "Table        State        Entries      Events  Overruns   Dumps\n");
+    for (int i = 0; i < TABLES; i++) {
+        struct table table = table_of(mirror, i);
+        const struct feed *feed = table.feed;
+
+        rd_buf_printf(out, "%-12s %-9s %10zu %11" PRIu64 " %9" PRIu64 " %7" PRIu64 "\n",
+                      feed->kind->name, state_name(feed), table.entries, feed->event_count,
+                      feed->overrun_count, feed->dump_count);
     }
-    rd_json_init(&json, out);
-    rd_json_object(&json, NULL);
-    for (size_t i = 0; i < RD_COUNT(rows); i++) {
-        rd_json_object(&json, rows[i].key);
-        rd_json_string(&json, "state", state_name(rows[i].feed));
-        rd_json_uint(&json, "entries", rows[i].entries);
-        rd_json_uint(&json, "events", rows[i].feed->event_count);
-        rd_json_uint(&json, "overruns", rows[i].feed->overrun_count);
-        rd_json_uint(&json, "dumps", rows[i].feed->dump_count);
-        rd_json_end(&json);
+}
+
+void rd_mirror_show_json(const struct rd_mirror *mirror, struct rd_json *json)
+{
+    for (int i = 0; i < TABLES; i++) {
+        struct table table = table_of(mirror, i);
+
+        rd_json_object(json, table.key);
+        rd_json_string(json, "state", state_name(table.feed));
+        rd_json_uint(json, "entries", table.entries);
+        rd_json_uint(json, "events", table.feed->event_count);
+        rd_json_uint(json, "overruns", table.feed->overrun_count);
+        rd_json_uint(json, "dumps", table.feed->dump_count);
+        rd_json_end(json);
     }
-    rd_json_end(&json);
 }

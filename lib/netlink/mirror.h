@@ -11,8 +11,8 @@
 
 #include <rondo/base/addr.h>
 #include <rondo/base/btree.h>
-#include <rondo/base/buf.h>
 #include <rondo/base/clock.h>
+#include <rondo/base/json.h>
 
 RD_BEGIN_DECLS
 
@@ -63,6 +63,7 @@ struct rd_mirror_observer {
     void (*link)(void *context, const struct rd_link *before, const struct rd_link *after);
     /* A changed address is reported as gone and then as present. */
     void (*address)(void *context, const struct rd_link_address *address, bool present);
+    /* A hop that is present is the very one that a cursor gives. */
     void (*route)(void *context, const struct rd_prefix *prefix, const struct rd_hop *hop,
                   bool present);
     /* Once, when the first dump of the routes is complete. */
@@ -78,8 +79,9 @@ int rd_mirror_start(struct rd_mirror *mirror);
 void rd_mirror_free(struct rd_mirror *mirror);
 /* Whether everything has been read once. */
 bool rd_mirror_is_ready(const struct rd_mirror *mirror);
-/* Appends sizes and counts of events, overruns and dumps, for `show netlink`. */
-void rd_mirror_show(const struct rd_mirror *mirror, struct rd_buf *out, bool json);
+/* Appends sizes and counts of events, overruns and dumps, as text or into an open object. */
+void rd_mirror_show(const struct rd_mirror *mirror, struct rd_buf *out);
+void rd_mirror_show_json(const struct rd_mirror *mirror, struct rd_json *json);
 
 /* The link with this index, the first with a higher one, and the one with this name; or NULL. */
 const struct rd_link *rd_mirror_link(const struct rd_mirror *mirror, uint32_t index);

@@ -102,6 +102,7 @@ static void add_hop(struct route_feed *routes, const struct route_message *route
     uint64_t stamp = (uint64_t)feed->generation << 32;
     struct rd_btree_cursor at;
     struct route_key key;
+    uint32_t id;
 
     if (find_hop(routes, route, &at)) {
         if (!memcmp(facts_at(routes, &at), &route->facts, sizeof(route->facts))) {
@@ -110,11 +111,11 @@ static void add_hop(struct route_feed *routes, const struct route_message *route
         }
         remove_at(routes, &at);
     }
-    key = key_of(&route->prefix, rd_hop_zone(&route->facts.hop),
-                 hop_pool_hold(&routes->hops, &route->facts));
+    id = hop_pool_hold(&routes->hops, &route->facts);
+    key = key_of(&route->prefix, rd_hop_zone(&route->facts.hop), id);
     rd_btree_insert(&feed->table, key.words)->number =
         stamp | (uint32_t)rd_to_seconds(event_loop_now(feed->loop));
-    announce(routes, &route->prefix, &route->facts, true);
+    announce(routes, &route->prefix, hop_pool_get(&routes->hops, id), true);
 }
 
 /* Whether two hops of one prefix and metric are surely parts of one route. */

@@ -15,6 +15,9 @@ _PACKAGES = {
     "gobgp": "gobgpd",
     "ip": "iproute2",
     "perf": "linux-perf",
+    "snmpd": "snmpd",
+    "snmpbulkwalk": "snmp",
+    "snmpget": "snmp",
     "unshare": "util-linux",
 }
 

@@ -1,0 +1,211 @@
+/* The installer against the real kernel, in a namespace of its own, and read back by the mirror. */
+#include <net/if.h>
+#include <sched.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include <rondo/event/loop.h>
+
+#include "lib/netlink/fib.h"
+#include "lib/netlink/mirror.h"
+
+#define METRIC 20
+#define SKIPPED 77
+
+static struct event_loop *loop;
+static struct rd_mirror *mirror;
+static struct rd_fib *fib;
+static struct event_timer heartbeat;
+
+#define RUN_UNTIL(condition)                                             \
+    for (int64_t end = rd_to_seconds(rd_monotonic()) + 20; !(condition); \
+         event_loop_run_once(loop, true))                                \
+    assert_true(rd_to_seconds(rd_monotonic()) < end)
+
+static void beat(struct event_timer *timer)
+{
+    event_timer_start(loop, timer, rd_msec(50));
+}
+
+static void ip(const char *script)
+{
+    FILE *input = popen("PATH=$PATH:/usr/sbin:/sbin ip -batch -", "w"); /* NOLINT(cert-env33-c) */
+
+    fputs(script, input);
+    assert_int_equal(pclose(input), 0);
+}
+
+static struct rd_prefix prefix_of(const char *text)
+{
+    struct rd_prefix prefix;
+
+    assert_true(rd_prefix_parse(text, &prefix));
+    return prefix;
+}
+
+/* `gateways` are separated by spaces, and are all on up0. */
+static void set(const char *prefix_text, const char *gateways)
+{
+    struct rd_prefix prefix = prefix_of(prefix_text);
+    struct rd_fib_hop hops[4];
+    char word[RD_ADDR_TEXT];
+    unsigned count = 0;
+
+    for (int used; sscanf(gateways, "%51s%n", word, &used) == 1; gateways += used) {
+        hops[count].link = if_nametoindex("up0");
+        assert_true(rd_addr_parse(word, &hops[count++].gateway));
+    }
+    rd_fib_set(fib, &prefix, hops, count);
+}
+
+static bool routes_via(const char *prefix_text, const char *gateways)
+{
+    struct rd_prefix prefix = prefix_of(prefix_text);
+    struct rd_route_cursor at;
+    size_t size = 0;
+
+    for (bool more = rd_mirror_first_hop(mirror, &prefix, &at); more;
+         more = rd_mirror_next_hop(mirror, &at)) {
+        char text[RD_ADDR_TEXT];
+
+        if (!strstr(gateways, rd_addr_format(&at.hop->gateway, text)))
+            return false;
+        size += strlen(text) + (size > 0);
+    }
+    return size == strlen(gateways);
+}
+
+static int set_up(void **state)
+{
+    static const struct rd_mirror_observer nobody;
+
+    assert_int_equal(unshare(CLONE_NEWNET), 0);
+    ip("link set lo up\nlink add up0 type veth peer name up1\naddress add 10.0.0.1/24 dev up0\n"
+       "link set up0 up\nlink set up1 up\n");
+    loop = event_loop_new(NULL);
+    event_timer_init(&heartbeat, beat);
+    beat(&heartbeat);
+    mirror = rd_mirror_new(loop, 0, &nobody, NULL);
+    assert_int_equal(rd_mirror_start(mirror), 0);
+    fib = rd_fib_new(loop, RTPROT_BGP, METRIC);
+    assert_non_null(fib);
+    RUN_UNTIL(rd_mirror_is_ready(mirror));
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    rd_fib_free(fib);
+    rd_mirror_free(mirror);
+    event_timer_stop(loop, &heartbeat);
+    event_loop_free(loop);
+    return 0;
+}
+
+static void installs_replaces_and_removes(void **state)
+{
+    const char *steps[][2] = {
+        {"20.0.0.0/8", "10.0.0.2"},
+        {"20.0.0.0/8", "10.0.0.3 10.0.0.4"},
+        {"20.0.0.0/8", "fe80::2"},
+        {"20.0.0.0/8", "fe80::2 10.0.0.4"},
+        {"20.0.0.0/8", ""},
+        {"0.0.0.0/0", "10.0.0.2"},
+        {"2001:db8::/32", "fe80::2 fe80::3"},
+        {"2001:db8::/32", "fe80::4"},
+        {"2001:db8::/32", "fe80::4 fe80::5"},
+        {"2001:db8::/32", ""},
+    };
+
+    for (size_t i = 0; i < RD_COUNT(steps); i++) {
+        set(steps[i][0], steps[i][1]);
+        RUN_UNTIL(routes_via(steps[i][0], steps[i][1]));
+    }
+    assert_int_equal(rd_fib_stats(fib).installed, 1);
+    assert_int_equal(rd_fib_stats(fib).refused, 0);
+}
+
+static void leaves_the_routes_of_others_alone(void **state)
+{
+    ip("route add 20.0.0.0/8 via 10.0.0.9 metric 20\nroute add 21.0.0.0/8 via 10.0.0.9 proto bgp\n"
+       "route add 22.0.0.0/8 via 10.0.0.9 proto bgp metric 20\n"
+       "route add 23.0.0.0/8 via 10.0.0.9 proto bgp metric 20\n");
+    rd_fib_free(fib);
+    fib = rd_fib_new(loop, RTPROT_BGP, METRIC);
+    set("20.0.0.0/8", "10.0.0.2");
+    set("23.0.0.0/8", "10.0.0.2");
+    RUN_UNTIL(routes_via("23.0.0.0/8", "10.0.0.2") && routes_via("22.0.0.0/8", ""));
+    assert_int_equal(rd_fib_stats(fib).refused, 1);
+    rd_fib_free(fib);
+    fib = NULL;
+    RUN_UNTIL(routes_via("23.0.0.0/8", ""));
+    assert_true(routes_via("20.0.0.0/8", "10.0.0.9") && routes_via("21.0.0.0/8", "10.0.0.9"));
+}
+
+static void a_refused_change_removes_the_old_route(void **state)
+{
+    set("20.0.0.0/8", "10.0.0.2");
+    RUN_UNTIL(routes_via("20.0.0.0/8", "10.0.0.2"));
+    set("20.0.0.0/8", "10.9.9.9");
+    RUN_UNTIL(routes_via("20.0.0.0/8", ""));
+    assert_int_equal(rd_fib_stats(fib).installed, 0);
+    ip("address add 10.9.9.1/24 dev up0\n");
+    rd_fib_refresh(fib, if_nametoindex("up0"));
+    RUN_UNTIL(routes_via("20.0.0.0/8", "10.9.9.9"));
+}
+
+static void many_routes_return_after_a_flap(void **state)
+{
+    enum {
+        COUNT = 20000
+    };
+    struct rd_fib_hop hop = {rd_addr_ipv4(0x0a000002), if_nametoindex("up0")};
+    struct rd_addr inside = rd_addr_ipv4(0x14000107);
+    struct rd_route_cursor at;
+
+    for (uint32_t i = 0; i < COUNT; i++)
+        rd_fib_set(fib, &(struct rd_prefix){rd_addr_ipv4(0x14000000 + 256 * i), 24}, &hop, 1);
+    set("20.0.0.0/8", "10.0.0.3");
+    RUN_UNTIL(rd_mirror_hop_count(mirror, AF_INET) == COUNT + 2);
+    assert_true(rd_mirror_match(mirror, &inside, 32, &at));
+    assert_string_equal(rd_prefix_text(&at.prefix), "20.0.1.0/24");
+    assert_true(rd_mirror_match(mirror, &inside, 23, &at));
+    assert_string_equal(rd_prefix_text(&at.prefix), "20.0.0.0/8");
+    ip("link set up0 down\nlink set up0 up\n");
+    RUN_UNTIL(rd_mirror_hop_count(mirror, AF_INET) == 1);
+    rd_fib_refresh(fib, hop.link);
+    RUN_UNTIL(rd_mirror_hop_count(mirror, AF_INET) == COUNT + 2);
+}
+
+static bool become_root_of_a_namespace(void)
+{
+    unsigned user = getuid();
+    FILE *map;
+
+    if (unshare(CLONE_NEWUSER | CLONE_NEWNET) < 0 || !(map = fopen("/proc/self/uid_map", "w")))
+        return false;
+    fprintf(map, "0 %u 1\n", user);
+    return fclose(map) == 0;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(installs_replaces_and_removes, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(leaves_the_routes_of_others_alone, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_refused_change_removes_the_old_route, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(many_routes_return_after_a_flap, set_up, tear_down),
+    };
+
+    if (!become_root_of_a_namespace()) {
+        perror("skipped: cannot make a user namespace");
+        return SKIPPED;
+    }
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
