@@ -36,6 +36,12 @@ bool bgp_policy_permits_prefix(struct bgp_policy_object *list, const struct rd_p
     return rule->permit;
 }
 
+void bgp_policy_prefetch(const struct bgp_policy_object *list, const struct rd_prefix *prefix)
+{
+    if (list)
+        bgp_prefix_index_prefetch(&list->index, prefix);
+}
+
 bool bgp_policy_permits_as_path(struct bgp_policy_object *list, struct bgp_bytes as_path)
 {
     struct rd_btree_cursor at;

@@ -40,6 +40,8 @@ struct bgp_policy_object *bgp_policy_find(const struct bgp_policy *policy,
 
 /* For prefix lists and access lists. */
 bool bgp_policy_permits_prefix(struct bgp_policy_object *list, const struct rd_prefix *prefix);
+/* Hints that the list, which may be NULL, will soon be asked about `prefix`. */
+void bgp_policy_prefetch(const struct bgp_policy_object *list, const struct rd_prefix *prefix);
 bool bgp_policy_permits_as_path(struct bgp_policy_object *list, struct bgp_bytes as_path);
 
 enum bgp_community_match {

@@ -32,12 +32,20 @@ static unsigned slot_for(unsigned bits, unsigned length)
     return (1 << STRIDE | bits) >> (STRIDE - length);
 }
 
-static unsigned children_before(const struct bgp_prefix_index *node, unsigned bits)
+/* Unless it is told that the processor has the instruction, the compiler would call a function. */
+static inline unsigned count_bits(uint64_t bits)
 {
-    return __builtin_popcountll(node->child_bits & (((uint64_t)1 << bits) - 1));
+    bits -= bits >> 1 & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+    return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
 }
 
-static struct bgp_prefix_index *child_for(const struct bgp_prefix_index *node, unsigned bits)
+static inline unsigned children_before(const struct bgp_prefix_index *node, unsigned bits)
+{
+    return count_bits(node->child_bits & (((uint64_t)1 << bits) - 1));
+}
+
+static inline struct bgp_prefix_index *child_for(const struct bgp_prefix_index *node, unsigned bits)
 {
     return node->child_bits >> bits & 1 ? &node->children[children_before(node, bits)] : NULL;
 }
@@ -78,7 +86,7 @@ static struct bgp_prefix_rule *find_rule(const struct bgp_prefix_index *node, un
 
 static struct bgp_prefix_index *add_child(struct bgp_prefix_index *node, unsigned bits)
 {
-    size_t count = __builtin_popcountll(node->child_bits), position = children_before(node, bits);
+    size_t count = count_bits(node->child_bits), position = children_before(node, bits);
 
     node->children = rd_realloc(&index_memory, node->children, (count + 1) * sizeof(*node));
     node->child_bits |= (uint64_t)1 << bits;
@@ -95,7 +103,7 @@ static void remove_child(struct bgp_prefix_index *node, unsigned bits)
     struct bgp_prefix_index *child = child_for(node, bits);
 
     node->child_bits &= ~((uint64_t)1 << bits);
-    memmove(child, child + 1, __builtin_popcountll(node->child_bits >> bits) * sizeof(*node));
+    memmove(child, child + 1, count_bits(node->child_bits >> bits) * sizeof(*node));
     if (!node->child_bits) {
         rd_free(&index_memory, node->children);
         node->children = NULL;
@@ -171,7 +179,7 @@ void bgp_prefix_index_remove(struct bgp_prefix_index *index, const struct rd_pre
 
 void bgp_prefix_index_clear(struct bgp_prefix_index *index)
 {
-    for (int i = __builtin_popcountll(index->child_bits); i > 0; i--)
+    for (unsigned i = count_bits(index->child_bits); i > 0; i--)
         bgp_prefix_index_clear(&index->children[i - 1]);
     rd_free(&index_memory, index->children);
     rd_free(&index_memory, index->rules);
@@ -188,6 +196,16 @@ const struct bgp_prefix_rule *bgp_prefix_index_find(const struct bgp_prefix_inde
     if (!index)
         return NULL;
     return find_rule(index, slot_for(step_bits(&prefix->addr, depth), prefix->length - depth), seq);
+}
+
+void bgp_prefix_index_prefetch(const struct bgp_prefix_index *index, const struct rd_prefix *route)
+{
+    for (unsigned passed = 0; index && route->length > passed + STRIDE; passed += STRIDE) {
+        __builtin_prefetch(index->rules);
+        index = child_for(index, step_bits(&route->addr, passed));
+    }
+    __builtin_prefetch(index);
+    __asm__ volatile("" : : "r"(index)); /* or GCC deletes the loop */
 }
 
 struct search {
@@ -214,6 +232,21 @@ static void try_slot(struct search *search, struct bgp_prefix_rules *rules, unsi
     }
 }
 
+/* Tries `slot` and those above it. A mask picks them out, as a test for each would mispredict. */
+static void try_node(struct search *search, const struct bgp_prefix_index *node, unsigned slot)
+{
+    uint64_t above = 0;
+
+    __builtin_prefetch(node->rules);
+#pragma GCC unroll 6
+    for (unsigned up = 1; up <= STRIDE; up++)
+        above |= (uint64_t)1 << (slot >> up);
+    for (above &= node->slot_bits[0]; above; above &= above - 1)
+        try_slot(search, node->rules, __builtin_ctzll(above));
+    if (node->slot_bits[slot / 64] >> slot % 64 & 1)
+        try_slot(search, node->rules, slot);
+}
+
 struct bgp_prefix_rule *bgp_prefix_index_match(const struct bgp_prefix_index *index,
                                                const struct rd_prefix *route, unsigned depth,
                                                bgp_prefix_rule_check *check, const void *context)
@@ -222,12 +255,14 @@ struct bgp_prefix_rule *bgp_prefix_index_match(const struct bgp_prefix_index *in
 
     for (unsigned passed = 0; index; passed += STRIDE) {
         unsigned bits = step_bits(&route->addr, passed);
-        unsigned longest = RD_MIN(depth - passed, STRIDE);
+        unsigned slot = slot_for(bits, RD_MIN(depth - passed, STRIDE));
+        const struct bgp_prefix_index *child =
+            depth > passed + STRIDE ? child_for(index, bits) : NULL;
 
-        for (unsigned slot = index->rules ? slot_for(bits, longest) : 0; slot; slot /= 2)
-            if (index->slot_bits[slot / 64] >> slot % 64 & 1)
-                try_slot(&search, index->rules, slot);
-        index = depth > passed + STRIDE ? child_for(index, bits) : NULL;
+        __builtin_prefetch(child);
+        if (index->rules)
+            try_node(&search, index, slot);
+        index = child;
     }
     return search.best;
 }

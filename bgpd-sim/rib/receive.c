@@ -94,6 +94,7 @@ static void announce(struct bgp_peer *peer, struct bgp_nlri nlri, const struct b
             struct bgp_prefix_key key = bgp_prefix_key(&prefixes[count]);
 
             rd_btree_prefetch(&import.table->index, key.words);
+            bgp_policy_prefetch(import.filters.object[BGP_FILTER_PREFIX_LIST], &prefixes[count]);
         }
         if (!total)
             bgp_import_attrs(&import, attrs);
