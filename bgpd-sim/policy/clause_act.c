@@ -7,6 +7,8 @@
 
 #define NON_TRANSITIVE 0x40
 #define BYTES_PER_MEGABIT 125000
+/* In bytes a second: low enough that a sum over all paths cannot overflow. */
+#define MAX_BANDWIDTH 1e16F
 
 static uint32_t adjusted(uint32_t value, const struct bgp_compiled_clause *clause)
 {
@@ -96,6 +98,25 @@ static void edit_communities(const struct bgp_policy *policy, struct bgp_compile
         *list = values;
 }
 
+static bool is_link_bandwidth(const uint8_t *item)
+{
+    return !(item[0] & ~NON_TRANSITIVE) && item[1] == BGP_LINK_BANDWIDTH;
+}
+
+uint64_t bgp_link_bandwidth(struct bgp_bytes extended_communities)
+{
+    for (size_t at = 0; at < extended_communities.size; at += BGP_EXTENDED_COMMUNITY) {
+        uint32_t bits = rd_load32(extended_communities.data + at + 4);
+        float bandwidth;
+
+        memcpy(&bandwidth, &bits, sizeof(bits));
+        if (is_link_bandwidth(extended_communities.data + at) && bandwidth > 0 &&
+            bandwidth < MAX_BANDWIDTH)
+            return (uint64_t)bandwidth;
+    }
+    return 0;
+}
+
 static float bandwidth_for(const struct bgp_compiled_clause *clause, const struct bgp_route *route)
 {
     if (clause->form == BGP_FORM_CUMULATIVE)
@@ -128,7 +149,7 @@ static void set_bandwidth(const struct bgp_compiled_clause *clause, struct bgp_r
     memcpy(&bits, &bandwidth, sizeof(bits));
     rd_store32(list + 4, bits);
     for (size_t at = 0; at < old.size; at += BGP_EXTENDED_COMMUNITY) {
-        if (old.data[at] & ~NON_TRANSITIVE || old.data[at + 1] != BGP_LINK_BANDWIDTH) {
+        if (!is_link_bandwidth(old.data + at)) {
             memcpy(list + size, old.data + at, BGP_EXTENDED_COMMUNITY);
             size += BGP_EXTENDED_COMMUNITY;
         }

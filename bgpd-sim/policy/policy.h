@@ -80,6 +80,9 @@ struct bgp_route {
     uint8_t did;         /* zero to begin with */
 };
 
+/* The link bandwidth among these extended communities, in bytes a second; 0 if there is none. */
+uint64_t bgp_link_bandwidth(struct bgp_bytes extended_communities);
+
 /* Runs the route through the map, which edits `attrs`. False if it is denied. */
 bool bgp_route_map_apply(const struct bgp_policy *policy, struct bgp_policy_object *map,
                          struct bgp_route *route);

@@ -199,6 +199,22 @@ static unsigned count_multipaths(const struct bgp_export *export, const struct b
     return count;
 }
 
+/* Over `best` and the paths that are as good. */
+static uint64_t total_bandwidth(const struct bgp_dest *dest, const struct bgp_path *best)
+{
+    struct bgp_attr_set attrs;
+    uint64_t total = 0;
+
+    for (const struct bgp_path *path = dest->paths; path; path = path->next) {
+        if ((path == best || path->flags & BGP_PATH_MULTIPATH) && bgp_path_listed(path) &&
+            path->attrs->extended_size) {
+            bgp_attrs_open(path->attrs, &attrs);
+            total += bgp_link_bandwidth(attrs.extended_communities);
+        }
+    }
+    return total;
+}
+
 /* Everything but the prefix filters. An unsuppress-map stands in for the route-map. */
 static bool apply_policy(struct bgp_export *export, const struct bgp_dest *dest,
                          const struct bgp_path *path, bool suppressed, struct bgp_route *route)
@@ -233,6 +249,7 @@ static bool apply_policy(struct bgp_export *export, const struct bgp_dest *dest,
                        : export->filters.object[BGP_FILTER_ROUTE_MAP];
 
         route->multipaths = count_multipaths(export, dest);
+        route->bandwidth = total_bandwidth(dest, path);
         if (!apply_route_map(export, map, route, reflected))
             return false;
     }
