@@ -86,5 +86,8 @@ uint64_t bgp_link_bandwidth(struct bgp_bytes extended_communities);
 /* Runs the route through the map, which edits `attrs`. False if it is denied. */
 bool bgp_route_map_apply(const struct bgp_policy *policy, struct bgp_policy_object *map,
                          struct bgp_route *route);
+/* The same, but the matches look at `subject`. `seq` is set to the last entry that was tried. */
+bool bgp_route_map_apply_for(const struct bgp_policy *policy, struct bgp_policy_object *map,
+                             struct bgp_route *subject, struct bgp_route *route, uint32_t *seq);
 
 #endif

@@ -20,8 +20,9 @@ struct item {
 
 struct trip {
     const struct bgp_policy *policy;
-    struct bgp_route *route;
+    struct bgp_route *subject, *route; /* of the matches, and of the sets */
     unsigned calls;
+    uint32_t seq;
 };
 
 RD_MTYPE(item_memory, "bgpd", "Route map entry");
@@ -139,7 +140,7 @@ static bool item_matches(struct trip *trip, struct item *item)
     item->invoked++;
     for (unsigned i = 0; i < item->count && item->clauses[i].clause < BGP_ACTION_AGGREGATOR; i++)
         if (item->clauses[i].clause != BGP_CLAUSE_DESCRIPTION &&
-            !bgp_clause_matches(trip->policy, &item->clauses[i], trip->route))
+            !bgp_clause_matches(trip->policy, &item->clauses[i], trip->subject))
             return false;
     return true;
 }
@@ -174,6 +175,8 @@ static bool run_map(struct trip *trip, struct bgp_policy_object *map, unsigned d
     for (bool more = rd_btree_seek(&map->entries, NULL, &at); more;) {
         struct item *item = at.value->pointer;
 
+        if (!depth)
+            trip->seq = *at.key;
         permitted = item_matches(trip, item);
         if (!permitted) {
             more = rd_btree_next(&map->entries, &at);
@@ -194,7 +197,17 @@ static bool run_map(struct trip *trip, struct bgp_policy_object *map, unsigned d
 bool bgp_route_map_apply(const struct bgp_policy *policy, struct bgp_policy_object *map,
                          struct bgp_route *route)
 {
-    struct trip trip = {policy, route, 0};
+    struct trip trip = {.policy = policy, .subject = route, .route = route};
 
     return map && run_map(&trip, map, 0);
+}
+
+bool bgp_route_map_apply_for(const struct bgp_policy *policy, struct bgp_policy_object *map,
+                             struct bgp_route *subject, struct bgp_route *route, uint32_t *seq)
+{
+    struct trip trip = {.policy = policy, .subject = subject, .route = route};
+    bool permitted = map && run_map(&trip, map, 0);
+
+    *seq = trip.seq;
+    return permitted;
 }

@@ -9,7 +9,13 @@ RD_MTYPE(default_memory, "bgpd", "Originated defaults");
 struct bgp_default_route {
     uint32_t dest;
     struct bgp_attrs *attrs;
-    struct bgp_idset witnesses; /* the dests that its route-map permits */
+    struct rd_btree testimonies; /* by the sequence number of the route-map's entry */
+};
+
+/* The dests that one entry permits, and the default route that it makes. */
+struct testimony {
+    struct bgp_idset witnesses;
+    struct bgp_attrs *attrs;
 };
 
 static void hold(struct bgp_group *group, uint32_t slot)
@@ -143,22 +149,59 @@ static void set_default(struct bgp_group *group, struct bgp_export *export, stru
     export_dest(group, export, group->default_route->dest, false);
 }
 
-/* The witness with the lowest id gives the default route its attributes. */
+static void free_testimony(struct bgp_group *group, const struct rd_btree_cursor *cursor)
+{
+    struct testimony *testimony = cursor->value->pointer;
+
+    rd_btree_remove(&group->default_route->testimonies, &(uint64_t){*cursor->key}, NULL);
+    bgp_attrs_release(group->table->router->shared, testimony->attrs);
+    bgp_idset_clear(&testimony->witnesses);
+    rd_free(&default_memory, testimony);
+}
+
+static void forget_witness(struct bgp_group *group, uint32_t id)
+{
+    struct rd_btree *testimonies = &group->default_route->testimonies;
+    struct rd_btree_cursor cursor;
+
+    for (bool more = rd_btree_seek(testimonies, NULL, &cursor); more;
+         more = rd_btree_next(testimonies, &cursor)) {
+        struct testimony *testimony = cursor.value->pointer;
+
+        if (bgp_idset_remove(&testimony->witnesses, id)) {
+            if (bgp_idset_empty(&testimony->witnesses))
+                free_testimony(group, &cursor);
+            return;
+        }
+    }
+}
+
 static void consider_witness(struct bgp_group *group, struct bgp_export *export, uint32_t id)
 {
-    struct bgp_idset *witnesses = &group->default_route->witnesses;
-    const struct bgp_dest *dest = bgp_table_dest(group->table, id);
-    struct bgp_attrs *attrs = bgp_export_default(export, dest, bgp_dest_best(dest));
-    uint32_t first = 0;
+    uint32_t seq = 0;
+    struct bgp_attrs *attrs = bgp_export_default(export, bgp_table_dest(group->table, id), &seq);
 
-    if (attrs)
-        bgp_idset_add(witnesses, id);
-    else
-        bgp_idset_remove(witnesses, id);
-    if (!bgp_idset_next(witnesses, &first) || first == id)
-        set_default(group, export, attrs);
-    else
-        bgp_attrs_release(group->table->router->shared, attrs);
+    forget_witness(group, id);
+    if (!attrs)
+        return;
+    union rd_btree_value *value =
+        rd_btree_insert(&group->default_route->testimonies, &(uint64_t){seq});
+    struct testimony *testimony =
+        value->pointer ?: (value->pointer = rd_zalloc(&default_memory, sizeof(*testimony)));
+
+    bgp_idset_add(&testimony->witnesses, id);
+    bgp_attrs_release(group->table->router->shared, testimony->attrs);
+    testimony->attrs = attrs;
+}
+
+/* As in FRR, the earliest entry that has a witness gives the default route its attributes. */
+static struct bgp_attrs *witnessed_default(const struct bgp_default_route *default_route)
+{
+    struct rd_btree_cursor cursor;
+
+    return rd_btree_seek(&default_route->testimonies, NULL, &cursor)
+               ? ((struct testimony *)cursor.value->pointer)->attrs
+               : NULL;
 }
 
 static void export_word(struct bgp_group *group, uint32_t index, uint64_t dests, bool even_if_same)
@@ -177,6 +220,8 @@ static void export_word(struct bgp_group *group, uint32_t index, uint64_t dests,
         else if (group->default_route && id == group->default_route->dest)
             set_default(group, &export, bgp_export_default(&export, NULL, NULL));
     }
+    if (group->key.default_map)
+        set_default(group, &export, bgp_attrs_hold(witnessed_default(group->default_route)));
     bgp_export_end(&export);
     if (!bgp_idset_empty(&group->changed))
         bgp_group_wake(group);
@@ -260,7 +305,9 @@ bool bgp_adverts_dismantle(struct bgp_group *group)
         return true;
     if (default_route) {
         bgp_attrs_release(group->table->router->shared, default_route->attrs);
-        bgp_idset_clear(&default_route->witnesses);
+        for (struct rd_btree_cursor cursor;
+             rd_btree_seek(&default_route->testimonies, NULL, &cursor);)
+            free_testimony(group, &cursor);
         bgp_dest_release(group->table, default_route->dest);
         rd_free(&default_memory, default_route);
         group->default_route = NULL;

@@ -107,7 +107,9 @@ static enum bgp_reason break_tie(const struct bgp_router *router, const struct b
     *wins = order < 0;
     if (order || differ(a->source->ifindex, b->source->ifindex, wins))
         return BGP_BY_PEER_ADDRESS;
-    differ(bgp_path_rx_id(a), bgp_path_rx_id(b), wins);
+    /* Path identifiers are an accident of the sender's history, so they come last. */
+    order = bgp_attrs_compare(a->attrs, b->attrs);
+    *wins = order ? order < 0 : bgp_path_rx_id(a) < bgp_path_rx_id(b);
     return BGP_BY_PATH_ID;
 }
 
@@ -213,27 +215,63 @@ static bool equally_good(const struct bgp_router *router, const struct bgp_path 
     return compare_attributes(router, path, best, &wins) == BGP_BY_AGE;
 }
 
+/* The paths to use beside the best one, in order of next hop, and one for each. */
+struct companions {
+    const struct bgp_path *paths[BGP_MAX_MULTIPATH];
+    size_t count, limit;
+};
+
+static void offer(const struct bgp_router *router, struct companions *chosen,
+                  const struct bgp_path *path)
+{
+    enum bgp_reason step;
+    size_t at = 0;
+
+    for (size_t i = 0; i < chosen->count; i++) {
+        if (same_next_hop(path, chosen->paths[i])) {
+            if (bgp_path_beats(router, path, chosen->paths[i], &step))
+                chosen->paths[i] = path;
+            return;
+        }
+        at += bgp_attrs_compare(chosen->paths[i]->attrs, path->attrs) < 0;
+    }
+    for (size_t i = chosen->count; i > at; i--)
+        chosen->paths[i] = chosen->paths[i - 1];
+    chosen->paths[at] = path;
+    chosen->count = RD_MIN(chosen->count + 1, chosen->limit);
+}
+
+static void choose_companions(const struct bgp_router *router, const struct bgp_dest *dest,
+                              const struct bgp_path *best, struct companions *chosen)
+{
+    const struct bgp_router_family_settings *settings = &router->settings.family[dest->family];
+
+    chosen->count = 0;
+    if (!best || dest->reason < BGP_BY_MED || bgp_source_is_local(best->source))
+        return;
+    size_t most =
+        best->source->sort == BGP_IBGP ? settings->max_ibgp_paths : settings->max_ebgp_paths;
+
+    if (most < 2)
+        return;
+    chosen->limit = RD_MIN(most, BGP_MAX_MULTIPATH) - 1;
+    for (const struct bgp_path *path = dest->paths; path; path = path->next)
+        if (bgp_path_usable(path) && !same_next_hop(path, best) && equally_good(router, path, best))
+            offer(router, chosen, path);
+}
+
 bool bgp_decide_multipath(const struct bgp_router *router, struct bgp_dest *dest,
                           const struct bgp_path *best)
 {
-    const struct bgp_router_family_settings *settings = &router->settings.family[dest->family];
-    const struct bgp_path *chosen[BGP_MAX_MULTIPATH];
-    size_t count = 1, limit = 1;
+    struct companions chosen;
     bool changed = false;
 
-    chosen[0] = best;
-    if (best && dest->reason >= BGP_BY_MED && !bgp_source_is_local(best->source))
-        limit = RD_MIN(best->source->sort == BGP_IBGP ? settings->max_ibgp_paths
-                                                      : settings->max_ebgp_paths,
-                       BGP_MAX_MULTIPATH);
+    choose_companions(router, dest, best, &chosen);
     for (struct bgp_path *path = dest->paths; path; path = path->next) {
-        bool use = count < limit && path != best && bgp_path_usable(path) &&
-                   equally_good(router, path, best);
+        bool use = false;
 
-        for (size_t i = 0; use && i < count; i++)
-            use = !same_next_hop(path, chosen[i]);
-        if (use)
-            chosen[count++] = path;
+        for (size_t i = 0; i < chosen.count && !use; i++)
+            use = chosen.paths[i] == path;
         changed |=
             use != !!(path->flags & BGP_PATH_MULTIPATH) || (use && path->flags & BGP_PATH_CHANGED);
         path->flags = use ? path->flags | BGP_PATH_MULTIPATH : path->flags & ~BGP_PATH_MULTIPATH;

@@ -398,31 +398,24 @@ bool bgp_export_preview(struct bgp_export *export, const struct bgp_dest *dest,
 }
 
 static bool witnesses_default(const struct bgp_export *export, const struct bgp_dest *dest,
-                              const struct bgp_path *witness, struct bgp_route *route)
+                              struct bgp_route *route, uint32_t *seq)
 {
     const struct bgp_router *router = export->table->router;
+    const struct bgp_path *best = bgp_dest_best(dest);
     struct rd_prefix prefix = bgp_dest_prefix(dest);
-    struct bgp_policy_object *map =
-        bgp_policy_find(router->policy, BGP_ROUTE_MAP, export->key->default_map);
-    struct bgp_route trial;
+    struct bgp_route witness;
 
-    bgp_route_prepare(&trial, router, &prefix, witness->source);
-    bgp_attrs_open(witness->attrs, &trial.attrs);
-    if (!bgp_route_map_apply(router->policy, map, &trial))
+    if (!best)
         return false;
-
-    /* The map's sets apply to the default route if it gets through under the witness's prefix. */
-    trial = *route;
-    trial.prefix = &prefix;
-    if (bgp_route_map_apply(router->policy, map, &trial)) {
-        route->attrs = trial.attrs;
-        route->did = trial.did;
-    }
-    return true;
+    bgp_route_prepare(&witness, router, &prefix, best->source);
+    bgp_attrs_open(best->attrs, &witness.attrs);
+    return bgp_route_map_apply_for(
+        router->policy, bgp_policy_find(router->policy, BGP_ROUTE_MAP, export->key->default_map),
+        &witness, route, seq);
 }
 
 struct bgp_attrs *bgp_export_default(struct bgp_export *export, const struct bgp_dest *dest,
-                                     const struct bgp_path *witness)
+                                     uint32_t *seq)
 {
     const struct bgp_router *router = export->table->router;
     struct rd_prefix everything = {.addr.family = bgp_family_af(export->table->family)};
@@ -434,8 +427,7 @@ struct bgp_attrs *bgp_export_default(struct bgp_export *export, const struct bgp
     route.attrs.local_pref = router->settings.default_local_pref;
     size_t mark = route.scratch->used;
 
-    if (!export->key->default_map ||
-        (witness && witnesses_default(export, dest, witness, &route))) {
+    if (!export->key->default_map || witnesses_default(export, dest, &route, seq)) {
         choose_next_hop(export, &route, false, false);
         apply_role(export, &route.attrs);
         result = intern_for_wire(export, &route, NULL);

@@ -59,10 +59,10 @@ bool bgp_export_preview(struct bgp_export *export, const struct bgp_dest *dest,
                         const struct bgp_path *path, struct bgp_attr_set *attrs);
 /*
  * A new reference to the attributes of default-originate. With a route-map that is NULL unless the
- * map permits `witness`, a best path of `dest`.
+ * map permits the best path of `dest`, and `seq` is set to the entry that does.
  */
 struct bgp_attrs *bgp_export_default(struct bgp_export *export, const struct bgp_dest *dest,
-                                     const struct bgp_path *witness);
+                                     uint32_t *seq);
 void bgp_export_end(struct bgp_export *export);
 
 #endif

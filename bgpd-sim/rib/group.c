@@ -138,8 +138,7 @@ void bgp_member_review(struct bgp_member *member)
 
 void bgp_member_resend(struct bgp_member *member, bool marked)
 {
-    bgp_idset_add_all(&member->owed, &member->group->present);
-    member->next_word = 0;
+    member->owed_everything = true;
     member->quiet_until = rd_nsec(0);
     member->owes_refresh_begin |= marked;
     member->owes_refresh_end |= marked;

@@ -28,8 +28,9 @@ struct bgp_member {
     uint32_t next_word;  /* of the pass over `owed` that is under way */
     uint32_t sent;       /* the size of `has` */
     bool sent_in_pass : 1, owes_end_of_rib : 1, owes_refresh_begin : 1, owes_refresh_end : 1;
-    bool misplaced : 1; /* its settings have changed */
-    uint8_t self[];     /* key.self_size bytes */
+    bool owed_everything : 1; /* not yet in `owed`, so that a flood of requests costs little */
+    bool misplaced : 1;       /* its settings have changed */
+    uint8_t self[];           /* key.self_size bytes */
 };
 
 struct bgp_group {

@@ -141,6 +141,20 @@ static bool next_hop_is_martian(const struct bgp_peer *peer, const struct rd_add
            router->host->ops->interface_by_address(router->host, next_hop, &interface);
 }
 
+/* RFC 4271 section 6.3. It is checked with the policy, since it too can change in a session. */
+static bool starts_elsewhere(const struct bgp_peer *peer, struct bgp_bytes path)
+{
+    const struct bgp_router *router = peer->router;
+
+    if (!(peer->settings->enforce_first_as || router->settings.enforce_first_as) ||
+        peer->sort != BGP_EBGP || bgp_aspath_neighbor(path) == peer->remote_as)
+        return false;
+    rd_log_limited(&router->rib->log_limit, event_loop_now(router->loop), LOG_WARNING,
+                   "%s: routes are ignored: their AS path does not start with %u",
+                   rd_addr_text(&peer->address), peer->remote_as);
+    return true;
+}
+
 static bool check_attrs(struct bgp_import *import, struct bgp_attr_set *attrs)
 {
     const struct bgp_peer *peer = import->peer;
@@ -148,7 +162,7 @@ static bool check_attrs(struct bgp_import *import, struct bgp_attr_set *attrs)
 
     if (bgp_filters_missing(router, &import->filters.names, peer->sort) ||
         path_loops(import, attrs->as_path) || reflection_loops(router, attrs) ||
-        !apply_role(peer, attrs))
+        starts_elsewhere(peer, attrs->as_path) || !apply_role(peer, attrs))
         return false;
     if (peer->sort == BGP_EBGP && peer->settings->local_as.as &&
         !peer->settings->local_as.no_prepend)

@@ -3,6 +3,7 @@
 #include "bgpd-sim/rib/state.h"
 
 #define CONTENT_AT offsetof(struct bgp_attrs, med)
+#define DATA_AT offsetof(struct bgp_attrs, data)
 
 RD_MTYPE(attrs_memory, "bgpd", "Attribute sets");
 
@@ -19,9 +20,18 @@ static size_t numbers_size(uint8_t has)
 
 size_t bgp_attrs_size(const struct bgp_attrs *attrs)
 {
-    return offsetof(struct bgp_attrs, data) + attrs->next_hop_size + attrs->as_path_size +
-           attrs->communities_size + attrs->large_size + attrs->extended_size +
-           attrs->cluster_size + attrs->unknown_size + numbers_size(attrs->has);
+    return DATA_AT + attrs->next_hop_size + attrs->as_path_size + attrs->communities_size +
+           attrs->large_size + attrs->extended_size + attrs->cluster_size + attrs->unknown_size +
+           numbers_size(attrs->has);
+}
+
+int bgp_attrs_compare(const struct bgp_attrs *a, const struct bgp_attrs *b)
+{
+    size_t common = RD_MIN(bgp_attrs_size(a), bgp_attrs_size(b)) - DATA_AT;
+
+    return memcmp(a->data, b->data, common)
+               ?: memcmp((const char *)a + CONTENT_AT, (const char *)b + CONTENT_AT,
+                         DATA_AT - CONTENT_AT);
 }
 
 static inline uint8_t *pack_bytes(uint8_t *at, uint16_t *size, struct bgp_bytes part)

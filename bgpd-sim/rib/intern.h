@@ -29,6 +29,8 @@ void bgp_attrs_next_hop(const struct bgp_attrs *attrs, struct rd_addr *next_hop,
                         struct rd_addr *link_local);
 /* The bytes that it takes, which is within 100 of its size on the wire. */
 size_t bgp_attrs_size(const struct bgp_attrs *attrs);
+/* An order by content, which starts with the next hop. */
+int bgp_attrs_compare(const struct bgp_attrs *a, const struct bgp_attrs *b);
 /* The arena that the loop's routers share. Save `used` and rewind to it before returning. */
 struct bgp_scratch *bgp_shared_scratch(struct bgp_shared *shared);
 

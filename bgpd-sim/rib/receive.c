@@ -16,16 +16,13 @@ static void object(struct bgp_update *update, const char *problem)
     update->problem = problem;
 }
 
-/* RFC 4271 section 6.3 and RFC 5065 section 5. */
+/* RFC 5065 section 5. */
 static void check_first_as(const struct bgp_peer *peer, struct bgp_update *update)
 {
     struct bgp_bytes path = update->attrs.as_path;
-    bool enforced = peer->settings->enforce_first_as || peer->router->settings.enforce_first_as;
 
     if (peer->sort == BGP_CONFED && !(path.size && path.data[0] == BGP_CONFED_SEQUENCE))
         object(update, "the AS path does not start within the confederation");
-    if (peer->sort == BGP_EBGP && enforced && bgp_aspath_neighbor(path) != peer->remote_as)
-        object(update, "the AS path does not start with the neighbor's AS");
 }
 
 static void log_problem(const struct bgp_peer *peer, const struct bgp_update *update)
@@ -178,6 +175,13 @@ bool bgp_routing_receive_update(struct bgp_peer *peer, struct bgp_bytes body,
     return fine;
 }
 
+/* Until End-of-RIB, a marker would remove routes that have yet to return (RFC 7313 section 4). */
+static bool is_restarting(const struct bgp_peer *peer, enum bgp_family family)
+{
+    return bgp_families_have(peer->negotiated.restart_families & ~peer->routing.end_of_rib_received,
+                             family);
+}
+
 bool bgp_routing_receive_refresh(struct bgp_peer *peer, struct bgp_bytes body,
                                  struct bgp_error *error)
 {
@@ -206,10 +210,12 @@ bool bgp_routing_receive_refresh(struct bgp_peer *peer, struct bgp_bytes body,
         return true;
     if (subtype == BGP_REFRESH_REQUEST) {
         bgp_member_resend(peer->routing.member[family], peer->negotiated.enhanced_refresh);
-    } else if (subtype == BGP_REFRESH_BEGIN && source) {
+    } else if (!source || is_restarting(peer, family)) {
+        return true;
+    } else if (subtype == BGP_REFRESH_BEGIN) {
         bgp_source_mark_stale(source, family);
         bgp_source_sweep_after(router, source, rd_seconds(router->settings.stalepath_time));
-    } else if (subtype == BGP_REFRESH_END && source) {
+    } else if (subtype == BGP_REFRESH_END) {
         bgp_source_sweep(router, source, 1 << family);
     }
     return true;

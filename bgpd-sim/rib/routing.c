@@ -180,15 +180,14 @@ void bgp_routing_reconfigured(struct bgp_router *router, const struct bgp_router
     if (old->as && !new->as)
         stop_originating(router);
     if (identity || CHANGED(ebgp_requires_policy) || CHANGED(reject_as_sets) ||
-        CHANGED(allow_martian_next_hop) || CHANGED(enforce_first_as))
+        CHANGED(allow_martian_next_hop) || CHANGED(enforce_first_as) || CHANGED(default_local_pref))
         reapply_policy(router, true);
     for (int family = 0; family < BGP_FAMILIES; family++) {
         struct bgp_table *table = &router->rib->tables[family];
 
         if (selection_differs(old, new, family))
             bgp_select_all_again(table);
-        if (CHANGED(no_client_reflection) || CHANGED(reflector_outbound_policy) ||
-            CHANGED(default_local_pref))
+        if (CHANGED(no_client_reflection) || CHANGED(reflector_outbound_policy))
             feed_groups(table, true);
         bgp_damping_configure(table);
     }
@@ -216,7 +215,7 @@ void bgp_routing_peer_reconfigured(struct bgp_peer *peer, const struct bgp_peer_
             /* Copies that were not kept must be sent again, and those no longer wanted go. */
             bgp_refresh_send(peer, family, BGP_REFRESH_REQUEST);
         } else if (import_differs(&old->family[family], &new->family[family]) ||
-                   CHANGED(local_as.no_prepend) || CHANGED(group)) {
+                   CHANGED(local_as.no_prepend) || CHANGED(enforce_first_as) || CHANGED(group)) {
             bgp_routing_soft_in(peer, family);
         }
         /* The limit is enforced at the end of a pass. */
@@ -351,7 +350,7 @@ static bool owes_anything(const struct bgp_table *table)
         const struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
 
         for (unsigned i = 0; i < group->count; i++)
-            if (!bgp_idset_empty(&group->members[i]->owed))
+            if (group->members[i]->owed_everything || !bgp_idset_empty(&group->members[i]->owed))
                 return true;
     }
     return false;

@@ -285,26 +285,32 @@ static void end_pass(struct bgp_member *member, rd_time now)
     member->owes_end_of_rib = member->owes_refresh_end = false;
 }
 
-static bool is_mid_pass(const struct bgp_member *member)
+static bool has_business(const struct bgp_member *member)
 {
-    return member->next_word || member->owes_end_of_rib || member->owes_refresh_end;
+    return member->next_word || member->owes_end_of_rib || member->owes_refresh_end ||
+           member->owed_everything || !bgp_idset_empty(&member->owed);
 }
 
 /* Sends the markers that are due, and says whether the member can take a batch now. */
 static bool make_ready(struct bgp_member *member, rd_time now)
 {
     struct bgp_group *group = member->group;
-    uint32_t index = member->next_word;
 
-    if ((!is_mid_pass(member) && bgp_idset_empty(&member->owed)) || member->misplaced ||
-        bgp_session_backed_up(member->peer))
+    if (!has_business(member) || member->misplaced || bgp_session_backed_up(member->peer))
         return false;
+    if (member->owed_everything) {
+        bgp_idset_add_all(&member->owed, &group->present);
+        member->next_word = 0;
+        member->owed_everything = false;
+    }
     /* Not before End-of-RIB (RFC 7313 section 4): the first feed answers the request. */
     if (member->owes_end_of_rib)
         member->owes_refresh_begin = member->owes_refresh_end = false;
     if (member->owes_refresh_begin)
         bgp_refresh_send(member->peer, group->table->family, BGP_REFRESH_BEGIN);
     member->owes_refresh_begin = false;
+
+    uint32_t index = member->next_word;
 
     if (!bgp_idset_next_word(&member->owed, &index)) {
         /* A marker vouches for the whole table, so it waits for news still on its way here. */
