@@ -1,0 +1,232 @@
+/*
+ * After any history, a quiet network's tables equal those of a fresh start with the same
+ * configuration. RONDO_CHAOS_SEEDS=COUNT or FIRST,COUNT chooses the seeds.
+ */
+#include "tests/bgpd-sim/chaos.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "bgpd-sim/rib/local.h"
+#include "bgpd-sim/rib/state.h"
+
+#define DEFAULT_SEEDS 32
+#define STEPS 150
+/* Longer than any hold, retry, restart or suppression. */
+#define LONG_ENOUGH rd_seconds(1200)
+
+static void copy_configuration(struct bgp_router *to, struct bgp_router *from)
+{
+    struct rd_prefix prefix;
+
+    bgp_router_configure(to, &from->settings);
+    bgp_routing_share_policy(to, from->policy);
+    for (struct bgp_peer *peer = bgp_peer_first(from); peer; peer = bgp_peer_next(peer))
+        bgp_peer_configure_address(to, &peer->address, bgp_peer_own_settings(peer));
+    for (int family = 0; family < BGP_FAMILIES; family++) {
+        for (bool more = bgp_network_after(from, family, NULL, &prefix); more;
+             more = bgp_network_after(from, family, &prefix, &prefix))
+            bgp_network_configure(to, &prefix, bgp_network_settings(from, &prefix));
+        for (bool more = bgp_aggregate_after(from, family, NULL, &prefix); more;
+             more = bgp_aggregate_after(from, family, &prefix, &prefix))
+            bgp_aggregate_configure(to, &prefix, bgp_aggregate_settings(from, &prefix));
+    }
+}
+
+static struct network *fresh_copy(const struct network *old)
+{
+    struct network *fresh = network_new();
+
+    for (size_t i = 0; i < old->count; i++) {
+        copy_configuration(network_router(fresh, old->routers[i]->settings.as), old->routers[i]);
+        for (size_t other = 0; other < i; other++) {
+            struct bgp_peer *peer = network_peer(old->routers[other], old->routers[i]);
+
+            if (peer)
+                bgp_memory_set_state(network_join(fresh->routers[other], fresh->routers[i]),
+                                     bgp_memory_state(peer) ? BGP_MEMORY_DOWN : BGP_MEMORY_UP);
+        }
+    }
+    return fresh;
+}
+
+static bool same_attrs(const struct bgp_attrs *a, const struct bgp_attrs *b)
+{
+    return a && b ? bgp_attrs_compare(a, b) == 0 : a == b;
+}
+
+static bool same_path(const struct bgp_path *a, const struct bgp_path *b)
+{
+    return a->source->kind == b->source->kind &&
+           rd_addr_equal(&a->source->address, &b->source->address) &&
+           !((a->flags ^ b->flags) & (BGP_PATH_BEST | BGP_PATH_MULTIPATH)) &&
+           same_attrs(a->attrs, b->attrs) && same_attrs(bgp_path_received(a), bgp_path_received(b));
+}
+
+static unsigned copies_in(const struct bgp_dest *dest, const struct bgp_path *wanted)
+{
+    unsigned count = 0;
+
+    for (const struct bgp_path *path = dest ? dest->paths : NULL; path; path = path->next)
+        count += same_path(path, wanted);
+    return count;
+}
+
+static void print_paths(const char *title, const struct bgp_dest *dest)
+{
+    struct rd_buf text = {0};
+
+    for (const struct bgp_path *path = dest ? dest->paths : NULL; path; path = path->next) {
+        rd_buf_printf(&text, "  from %s, flags %#x: ", rd_addr_text(&path->source->address),
+                      path->flags);
+        if (path->attrs) {
+            bgp_aspath_format(&text, bgp_attrs_as_path(path->attrs));
+            rd_buf_printf(&text, ", MED %u, %zu bytes", path->attrs->med,
+                          bgp_attrs_size(path->attrs));
+        }
+        rd_buf_put8(&text, '\n');
+    }
+    print_error("%s:\n%s", title, rd_buf_text(&text));
+    rd_buf_free(&text);
+}
+
+/* Whether `other` has every path of `router`. */
+static bool is_contained(const struct bgp_router *router, const struct bgp_router *other,
+                         enum bgp_family family, const char *title)
+{
+    struct rd_prefix prefix;
+
+    for (const struct bgp_dest *dest = bgp_rib_after(router, family, NULL); dest;
+         dest = bgp_rib_after(router, family, &prefix)) {
+        prefix = bgp_dest_prefix(dest);
+        const struct bgp_dest *twin = bgp_rib_find(other, &prefix);
+
+        for (const struct bgp_path *path = dest->paths; path; path = path->next) {
+            if (copies_in(dest, path) == copies_in(twin, path))
+                continue;
+            print_error("%s differs in %s\n", router->settings.hostname, rd_prefix_text(&prefix));
+            print_paths(title, dest);
+            print_paths("the other", twin);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool same_counts(const struct bgp_router *router, const struct bgp_router *other,
+                        enum bgp_family family)
+{
+    for (struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer)) {
+        struct bgp_peer_route_counts a = bgp_routing_peer_counts(peer, family);
+        struct bgp_peer_route_counts b =
+            bgp_routing_peer_counts(bgp_peer_find_address(other, &peer->address), family);
+
+        if (a.accepted != b.accepted || a.sent != b.sent) {
+            print_error("%s counts differently for %s\n", router->settings.hostname,
+                        rd_addr_text(&peer->address));
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool same_tables(const struct network *old, const struct network *fresh)
+{
+    for (size_t i = 0; i < old->count; i++)
+        for (int family = 0; family < BGP_FAMILIES; family++)
+            if (!is_contained(old->routers[i], fresh->routers[i], family, "after chaos") ||
+                !is_contained(fresh->routers[i], old->routers[i], family, "fresh") ||
+                !same_counts(old->routers[i], fresh->routers[i], family))
+                return false;
+    return true;
+}
+
+static void quieten(struct network *network)
+{
+    network_run(network, LONG_ENOUGH);
+    network_settle(network);
+}
+
+static void stop_originating(struct bgp_router *router, enum bgp_family family)
+{
+    struct rd_prefix prefix;
+
+    while (bgp_network_after(router, family, NULL, &prefix))
+        bgp_network_configure(router, &prefix, NULL);
+    for (struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer)) {
+        struct bgp_peer_settings own = *bgp_peer_own_settings(peer);
+
+        own.family[family].default_originate = BGP_UNSET;
+        bgp_peer_configure_address(router, &peer->address, &own);
+    }
+}
+
+/* With the sessions still up, nothing may keep a prefix once nobody originates one. */
+static bool drains(struct network *network)
+{
+    for (size_t i = 0; i < network->count; i++)
+        for (int family = 0; family < BGP_FAMILIES; family++)
+            stop_originating(network->routers[i], family);
+    quieten(network);
+    for (size_t i = 0; i < network->count; i++) {
+        for (int family = 0; family < BGP_FAMILIES; family++) {
+            if (network->routers[i]->rib->tables[family].index.count) {
+                print_error("r%zu keeps prefixes that nobody originates\n", i + 1);
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool survives(uint64_t seed)
+{
+    /* Sets of ids change their form at 64, and a batch of UPDATEs ends at 4,096. */
+    static const uint32_t sizes[] = {5, 20, 70, 150, 10, 70, 300, 4500};
+    size_t allocations = rd_mem_outstanding();
+    struct chaos chaos = {network_new(), {seed}, sizes[seed % RD_COUNT(sizes)]};
+
+    chaos_build(&chaos);
+    for (unsigned step = 0; step < (chaos.prefixes > 1000 ? STEPS / 3 : STEPS); step++)
+        chaos_step(&chaos);
+    quieten(chaos.network);
+
+    struct network *fresh = fresh_copy(chaos.network);
+
+    quieten(fresh);
+    bool fine = same_tables(chaos.network, fresh);
+
+    /* One network is emptied in good order, and the other freed in the midst of its work. */
+    struct chaos interrupted = {fresh, {seed}, chaos.prefixes};
+
+    for (unsigned step = 0; step < 10; step++)
+        chaos_step(&interrupted);
+    network_free(fresh);
+    fine = fine && drains(chaos.network);
+    network_free(chaos.network);
+    return fine && rd_mem_outstanding() == allocations;
+}
+
+static void test_no_history_leaves_a_trace(void **state)
+{
+    const char *choice = getenv("RONDO_CHAOS_SEEDS");
+    const char *comma = choice ? strchr(choice, ',') : NULL;
+    unsigned long first = comma ? strtoul(choice, NULL, 10) : 0, failures = 0;
+    unsigned long count = choice ? strtoul(comma ? comma + 1 : choice, NULL, 10) : DEFAULT_SEEDS;
+
+    assert_true(count);
+    for (unsigned long seed = first; seed < first + count; seed++) {
+        if (!survives(seed)) {
+            print_error("RONDO_CHAOS_SEEDS=%lu,1 fails\n", seed);
+            failures++;
+        }
+    }
+    assert_int_equal(failures, 0);
+}
+
+int run_chaos_tests(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_no_history_leaves_a_trace)};
+
+    return cmocka_run_group_tests_name("chaos", tests, NULL, NULL);
+}
