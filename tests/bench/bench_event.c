@@ -1,6 +1,6 @@
 /*
  * Rondo's two APIs beside libev, in CPU nanoseconds an operation. The contestants take turns, and
- * each figure is the median of its turns.
+ * each cost and each ratio is the median of the turns.
  *
  * A hop reads a byte, restarts that socket's timer and writes to the next of 9,000 socket pairs.
  * A restart moves a random one of N running timers to a random deadline, 10 to 100 s ahead.
@@ -13,9 +13,9 @@
 #include <rondo/compat/frrevent.h>
 
 enum {
-    TURNS = 5,
+    TURNS = 9,
     PAIRS = 9000,
-    HOPS = 45000,
+    HOPS = 27000,
     RESTARTS = 300000,
     EXPIRIES = 3000000
 };
@@ -225,31 +225,37 @@ static int compare_doubles(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static double median(double values[TURNS])
+{
+    qsort(values, TURNS, sizeof(double), compare_doubles);
+    return values[TURNS / 2];
+}
+
 static void compare(const char *title, double (*measure)(enum contestant, unsigned), unsigned size)
 {
-    double costs[CONTESTANTS][TURNS];
+    double costs[CONTESTANTS][TURNS], ratios[CONTESTANTS][TURNS];
 
     if (!strstr(title, wanted))
         return;
-    for (int turn = 0; turn < TURNS; turn++) {
-        for (enum contestant who = 0; who < CONTESTANTS; who++) {
+    for (unsigned turn = 0; turn < TURNS; turn++) {
+        for (unsigned i = 0; i < CONTESTANTS; i++) {
+            enum contestant who = (turn + i) % CONTESTANTS;
+
             ev = ev_loop_new(EVBACKEND_EPOLL);
             loop = event_master_create(NULL);
-            dice.state = (uint64_t)turn;
+            dice.state = turn;
             costs[who][turn] = measure(who, size);
             event_loop_free(loop);
             ev_loop_destroy(ev);
             free(timer_memory);
             timer_memory = NULL;
         }
+        for (enum contestant who = 0; who < CONTESTANTS; who++)
+            ratios[who][turn] = costs[who][turn] / costs[LIBEV][turn];
     }
-    printf("%-26s", title);
-    for (enum contestant who = 0; who < CONTESTANTS; who++) {
-        qsort(costs[who], TURNS, sizeof(double), compare_doubles);
-        printf(" %8.0f", costs[who][TURNS / 2]);
-        if (who != LIBEV)
-            printf(" (%.2fx)", costs[who][TURNS / 2] / costs[LIBEV][TURNS / 2]);
-    }
+    printf("%-26s %8.0f", title, median(costs[LIBEV]));
+    for (enum contestant who = HANDLES; who < CONTESTANTS; who++)
+        printf(" %8.0f (%.2fx)", median(costs[who]), median(ratios[who]));
     printf("\n");
 }
 
