@@ -8,12 +8,11 @@
 #include <rondo/base/log.h>
 
 enum {
-    MAX_CALLBACKS = 16384,
-    CHAIN_BITS = 9
+    MAX_CALLBACKS = 16384
 };
 
 struct event_callback event_callbacks[MAX_CALLBACKS];
-static _Atomic uint16_t chains[1 << CHAIN_BITS];
+_Atomic uint16_t event_callback_chains[1 << CALLBACK_CHAIN_BITS];
 static uint16_t last_id;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -27,21 +26,12 @@ void event_callbacks_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
-static uint16_t find(_Atomic uint16_t *chain, event_any_function *function, event_any_function *key)
-{
-    uint16_t id = atomic_load_explicit(chain, memory_order_acquire);
-
-    while (id && (event_callbacks[id].key != key || event_callbacks[id].function != function))
-        id = event_callbacks[id].next;
-    return id;
-}
-
-static __attribute__((cold)) uint16_t add(_Atomic uint16_t *chain, event_any_function *function,
-                                          event_any_function *key, const char *name)
+uint16_t event_callback_add(_Atomic uint16_t *chain, event_any_function *function,
+                            event_any_function *key, const char *name)
 {
     event_callbacks_lock();
 
-    uint16_t id = find(chain, function, key);
+    uint16_t id = event_callback_find(chain, function, key);
 
     if (!id) {
         rd_assert(function && last_id < MAX_CALLBACKS - 1);
@@ -54,14 +44,4 @@ static __attribute__((cold)) uint16_t add(_Atomic uint16_t *chain, event_any_fun
     }
     event_callbacks_unlock();
     return id;
-}
-
-uint16_t event_callback_intern(event_any_function *function, event_any_function *key,
-                               const char *name)
-{
-    _Atomic uint16_t *chain =
-        &chains[(uint64_t)(uintptr_t)key * 0x9e3779b97f4a7c15 >> (64 - CHAIN_BITS)];
-    uint16_t id = find(chain, function, key);
-
-    return rd_likely(id) ? id : add(chain, function, key, name);
 }

@@ -6,6 +6,7 @@
 
 #include <rondo/base/random.h>
 
+#include "lib/base/mem_private.h"
 #include "lib/event/callbacks.h"
 #include "lib/event/descriptors.h"
 #include "lib/event/task_pool.h"
@@ -113,7 +114,7 @@ struct event_loop {
     size_t task_timers; /* how many of the timers are tasks */
     struct task_pool task_pool;
     unsigned cancelled_count;
-    struct cancellation cancelled[16]; /* still scheduled, until tasks_settle() */
+    struct cancellation cancelled[32]; /* still scheduled, until tasks_settle() */
 
     struct rd_list work_queues;
     struct loop_stats stats;
@@ -125,7 +126,8 @@ struct event_loop {
 
 static inline bool loop_is_owner(const struct event_loop *loop)
 {
-    return pthread_equal(atomic_load_explicit(&loop->owner, memory_order_acquire), pthread_self());
+    return mem_single_threaded() ||
+           pthread_equal(atomic_load_explicit(&loop->owner, memory_order_acquire), pthread_self());
 }
 
 static inline void loop_read_clock(struct event_loop *loop)
@@ -240,6 +242,22 @@ static inline struct callback_stats *stats_row(struct event_loop *loop, uint16_t
     if (rd_unlikely(callback >= loop->stats.row_count))
         stats_grow(loop, callback);
     return &loop->stats.rows[callback];
+}
+
+/* Start a timer that is stopped, and stop one that is running. */
+static inline void timer_link(struct event_loop *loop, struct event_timer *timer, int64_t deadline)
+{
+    stats_row(loop, timer->callback)->active++;
+    loop->timers.count++;
+    timer->deadline.ns = RD_MAX(deadline, loop->now);
+    timer_queue_insert(&loop->timers, timer);
+}
+
+static inline void timer_unlink(struct event_loop *loop, struct event_timer *timer)
+{
+    event_unlink(&timer->link);
+    loop->stats.rows[timer->callback].active--;
+    loop->timers.count--;
 }
 
 #endif

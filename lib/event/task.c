@@ -9,7 +9,6 @@
  */
 #include <stdlib.h>
 
-#include "lib/base/mem_private.h"
 #include "lib/event/task_private.h"
 
 enum {
@@ -32,7 +31,7 @@ void event_master_free(struct event_loop *loop)
     event_loop_free(loop);
 }
 
-static bool claim_ref(struct event *task)
+static inline bool claim_ref(struct event *task)
 {
     struct event *none = NULL;
 
@@ -64,7 +63,7 @@ static void leave_slot(struct event_loop *loop, struct event *task)
 void task_retire(struct event_loop *loop, struct event *task)
 {
     if (task->state == TASK_WAITING && task->kind == EVENT_KIND_TIMER) {
-        event_timer_stop(loop, &task->core);
+        timer_unlink(loop, &task->core);
         loop->task_timers--;
     } else {
         if (task->state == TASK_WAITING)
@@ -75,6 +74,7 @@ void task_retire(struct event_loop *loop, struct event *task)
     }
     if (task->ref)
         __atomic_store_n(task->ref, NULL, __ATOMIC_RELEASE);
+    task->state = TASK_RETIRED;
     task_recycle(loop, task);
 }
 
@@ -95,30 +95,36 @@ static void enter_slot(struct event_loop *loop, struct event *task)
     fd_renew(loop, task->u.fd);
 }
 
-static void set_deadline(struct event *task, int64_t deadline)
+static inline void set_deadline(struct event *task, int64_t deadline)
 {
-    int64_t usec = deadline / 1000;
+    uint64_t usec = (uint64_t)deadline / 1000;
 
     task->core.deadline.ns = deadline;
     task->u.sands = (struct timeval){usec / USEC_PER_SECOND, usec % USEC_PER_SECOND};
 }
 
-void task_schedule(struct event_loop *loop, struct event *task)
+static inline __attribute__((always_inline)) void schedule(struct event_loop *loop,
+                                                           struct event *task, enum event_kind kind)
 {
-    task->state = task->kind == EVENT_KIND_EVENT ? TASK_READY : TASK_WAITING;
-    if (task->kind == EVENT_KIND_TIMER) {
+    task->state = kind == EVENT_KIND_EVENT ? TASK_READY : TASK_WAITING;
+    if (kind == EVENT_KIND_TIMER) {
         /* Only the owner may read a virtual clock, so until now this held the delay. */
         if (loop->is_virtual)
             set_deadline(task, loop_deadline(loop->now, task->core.deadline.ns));
-        event_timer_start_at(loop, &task->core, task->core.deadline);
+        timer_link(loop, &task->core, task->core.deadline.ns);
         loop->task_timers++;
         return;
     }
-    if (task->kind == EVENT_KIND_EVENT)
+    if (kind == EVENT_KIND_EVENT)
         rd_list_append(&loop->queued_tasks, &task->core.link);
     else
         enter_slot(loop, task);
     stats_row(loop, task->core.callback)->active++;
+}
+
+void task_schedule(struct event_loop *loop, struct event *task)
+{
+    schedule(loop, task, task->kind);
 }
 
 static void post(struct event_loop *loop, struct event *task)
@@ -133,8 +139,8 @@ static void post(struct event_loop *loop, struct event *task)
     task_free_shared(task);
 }
 
-static void fill(struct event *task, struct event_loop *loop, event_task_callback *fn, void *arg,
-                 enum event_kind kind, const char *name)
+static inline void fill(struct event *task, struct event_loop *loop, event_task_callback *fn,
+                        void *arg, enum event_kind kind, const char *name)
 {
     task->core = (struct event_timer){.callback = event_callback_id(fn, name), .is_task = true};
     task->master = loop;
@@ -148,9 +154,22 @@ static void fill(struct event *task, struct event_loop *loop, event_task_callbac
     task->state = TASK_POSTED;
 }
 
+/* Reading the clock waits for every load before it, so just after is the time to start some. */
+static inline void prefetch_cancelled(const struct event_loop *loop)
+{
+    unsigned count = loop->cancelled_count;
+
+    if (count >= 1)
+        prefetch_task(&loop->cancelled[count - 1]);
+    if (count >= 3)
+        prefetch_neighbours(&loop->cancelled[count - 3]);
+}
+
 /* `value` is a descriptor, an event's value or a timer's delay. */
-static void add(struct event_loop *loop, event_task_callback *fn, void *arg, enum event_kind kind,
-                int64_t value, struct event **ref, const char *name)
+static inline __attribute__((always_inline)) void add(struct event_loop *loop,
+                                                      event_task_callback *fn, void *arg,
+                                                      enum event_kind kind, int64_t value,
+                                                      struct event **ref, const char *name)
 {
     if (load_ref(ref))
         return;
@@ -166,10 +185,12 @@ static void add(struct event_loop *loop, event_task_callback *fn, void *arg, enu
     else
         task->u.val = (int)value;
 
+    if (kind == EVENT_KIND_TIMER && is_owner)
+        prefetch_cancelled(loop);
     if (!is_owner)
         post(loop, task);
     else if (claim_ref(task))
-        task_schedule(loop, task);
+        schedule(loop, task, kind);
     else
         task_recycle(loop, task);
 }
@@ -192,32 +213,33 @@ void event_add_event_named(struct event_loop *loop, event_task_callback *fn, voi
     add(loop, fn, arg, EVENT_KIND_EVENT, val, ref, name);
 }
 
-/* In nanoseconds: none if negative, and about 250 years at most. */
-static int64_t delay_of(int64_t seconds, int64_t usec)
+static inline void add_timer(struct event_loop *loop, event_task_callback *fn, void *arg,
+                             int64_t delay, struct event **ref, const char *name)
 {
-    const int64_t longest = INT64_C(8000000000);
+    if (rd_unlikely(delay > rd_seconds(366L * 24 * 3600).ns))
+        rd_log_error("timer %s is set more than a year ahead", name);
+    add(loop, fn, arg, EVENT_KIND_TIMER, RD_MAX(delay, 0), ref, name);
+}
 
-    seconds = RD_MAX(RD_MIN(seconds, longest), -longest) + usec / USEC_PER_SECOND;
-    if (seconds < 0)
-        return 0;
+/* Stops at about 140 years either way, so that a sum of two cannot overflow. */
+static int64_t nanoseconds(int64_t count, rd_time unit)
+{
+    int64_t most = INT64_MAX / 2 / unit.ns;
 
-    int64_t delay = rd_seconds(RD_MIN(seconds, longest)).ns + rd_usec(usec % USEC_PER_SECOND).ns;
-
-    return RD_MAX(delay, 0);
+    return RD_MAX(RD_MIN(count, most), -most) * unit.ns;
 }
 
 void event_add_timer_named(struct event_loop *loop, event_task_callback *fn, void *arg,
                            long seconds, long usec, struct event **ref, const char *name)
 {
-    if (rd_unlikely(seconds > 366L * 24 * 3600))
-        rd_log_error("timer %s is set more than a year ahead (%ld s)", name, seconds);
-    add(loop, fn, arg, EVENT_KIND_TIMER, delay_of(seconds, usec), ref, name);
+    add_timer(loop, fn, arg, nanoseconds(seconds, rd_seconds(1)) + nanoseconds(usec, rd_usec(1)),
+              ref, name);
 }
 
 void event_add_timer_msec_named(struct event_loop *loop, event_task_callback *fn, void *arg,
                                 long msec, struct event **ref, const char *name)
 {
-    event_add_timer_named(loop, fn, arg, msec / 1000, msec % 1000 * 1000, ref, name);
+    add_timer(loop, fn, arg, nanoseconds(msec, rd_msec(1)), ref, name);
 }
 
 void event_add_timer_tv_named(struct event_loop *loop, event_task_callback *fn, void *arg,

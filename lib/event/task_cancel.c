@@ -6,13 +6,16 @@ void tasks_retire_cancelled(struct event_loop *loop)
     unsigned count = loop->cancelled_count;
 
     loop->cancelled_count = 0;
-    for (unsigned i = 0; i < count; i++) {
-        __builtin_prefetch(loop->cancelled[i].task->core.link.next, 1);
-        __builtin_prefetch(loop->cancelled[i].task->core.link.prev, 1);
-    }
+    for (unsigned i = 0; i < count; i++)
+        prefetch_task(&loop->cancelled[i]);
+    for (unsigned i = 0; i < count; i++)
+        prefetch_neighbours(&loop->cancelled[i]);
     for (unsigned i = 0; i < count; i++) {
         struct event *task = loop->cancelled[i].task;
 
+        /* Cancelled twice, through its ref and through a copy. */
+        if (task->state == TASK_RETIRED)
+            continue;
         /* The ref that was passed has been cleared, and may be in use again, or gone. */
         if (task->ref == loop->cancelled[i].ref || load_ref(task->ref) != task)
             task->ref = NULL;
@@ -26,22 +29,15 @@ static void cancel_in_batch(struct event_loop *loop, struct event *task, struct 
     rd_assert(loop_is_owner(loop));
     if (loop->cancelled_count == RD_COUNT(loop->cancelled))
         tasks_retire_cancelled(loop);
-    __builtin_prefetch(task, 1);
-    __builtin_prefetch(&task->state, 1);
     __atomic_store_n(ref, NULL, __ATOMIC_RELEASE);
-    /* It may have been cancelled already, through a copy of its ref. */
-    for (unsigned i = 0; i < loop->cancelled_count; i++) {
-        if (loop->cancelled[i].task == task) {
-            if (task->ref == ref)
-                task->ref = NULL;
-            return;
-        }
-    }
     loop->cancelled[loop->cancelled_count++] = (struct cancellation){task, ref};
 }
 
 void event_cancel(struct event **ref)
 {
+    /* Unlike the load, this need not wait for earlier stores or for a reading of the clock. */
+    __builtin_prefetch(ref, 1);
+
     struct event *task = load_ref(ref);
 
     if (!task)

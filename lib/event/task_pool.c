@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "lib/base/mem_private.h"
 #include "lib/event/loop_private.h"
 
 RD_MTYPE(mt_task, "event", "Task");

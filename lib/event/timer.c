@@ -12,17 +12,19 @@ void event_timer_init_named(struct event_timer *timer, event_timer_callback *cal
     *timer = (struct event_timer){.callback = event_callback_id(callback, name)};
 }
 
-static inline void start(struct event_loop *loop, struct event_timer *timer, int64_t deadline)
+static inline __attribute__((always_inline)) void start(struct event_loop *loop,
+                                                        struct event_timer *timer, int64_t deadline)
 {
+    /* Unlike a load, this need not wait to learn where the last restart's stores went. */
+    __builtin_prefetch(timer, 1);
     if (event_timer_is_running(timer)) {
         event_unlink(&timer->link);
+        timer->deadline.ns = RD_MAX(deadline, loop->now);
+        timer_queue_insert(&loop->timers, timer);
     } else {
         rd_assert(timer->callback);
-        stats_row(loop, timer->callback)->active++;
-        loop->timers.count++;
+        timer_link(loop, timer, deadline);
     }
-    timer->deadline.ns = RD_MAX(deadline, loop->now);
-    timer_queue_insert(&loop->timers, timer);
 }
 
 void event_timer_start(struct event_loop *loop, struct event_timer *timer, rd_time delay)
@@ -37,11 +39,9 @@ void event_timer_start_at(struct event_loop *loop, struct event_timer *timer, rd
 
 void event_timer_stop(struct event_loop *loop, struct event_timer *timer)
 {
-    if (!event_timer_is_running(timer))
-        return;
-    event_unlink(&timer->link);
-    loop->stats.rows[timer->callback].active--;
-    loop->timers.count--;
+    __builtin_prefetch(timer, 1);
+    if (event_timer_is_running(timer))
+        timer_unlink(loop, timer);
 }
 
 static int64_t lateness(const struct event_loop *loop, const struct event_timer *timer)

@@ -35,38 +35,6 @@ void timer_queue_free(struct timer_queue *queue)
     rd_free(&mt_buckets, queue->buckets);
 }
 
-static struct timer_bucket *bucket_at(struct timer_queue *queue, unsigned level, unsigned digit)
-{
-    return &queue->buckets[level * TIMER_LEVEL_BUCKETS + digit];
-}
-
-static inline void place(struct timer_queue *queue, struct event_timer *timer)
-{
-    int64_t deadline = timer->deadline.ns;
-    unsigned top_bit = 63 ^ (unsigned)__builtin_clzll((uint64_t)(deadline ^ queue->cursor) | 1);
-    unsigned level = top_bit / TIMER_DIGIT_BITS;
-    unsigned digit = (uint64_t)deadline >> (level * TIMER_DIGIT_BITS) & (TIMER_LEVEL_BUCKETS - 1);
-    struct timer_bucket *bucket = bucket_at(queue, level, digit);
-
-    if (rd_unlikely(!(queue->used_buckets[level] >> digit & 1) || rd_list_empty(&bucket->timers))) {
-        queue->used_buckets[level] |= UINT64_C(1) << digit;
-        queue->used_levels |= 1U << level;
-        rd_list_init(&bucket->timers);
-        bucket->earliest = bucket->latest = deadline;
-    }
-    bucket->earliest = RD_MIN(bucket->earliest, deadline);
-    bucket->latest = RD_MAX(bucket->latest, deadline);
-    rd_list_append(&bucket->timers, &timer->link);
-}
-
-void timer_queue_insert(struct timer_queue *queue, struct event_timer *timer)
-{
-    if (rd_unlikely(timer->deadline.ns <= queue->cascading_until))
-        rd_list_append(&queue->cascading, &timer->link);
-    else
-        place(queue, timer);
-}
-
 /* Stopping a timer leaves its bucket's bit set, so this is where bits are cleared. */
 static struct timer_bucket *first_bucket(struct timer_queue *queue)
 {
@@ -75,7 +43,8 @@ static struct timer_bucket *first_bucket(struct timer_queue *queue)
         uint64_t *used = &queue->used_buckets[level];
 
         for (; *used; *used &= *used - 1) {
-            struct timer_bucket *bucket = bucket_at(queue, level, (unsigned)__builtin_ctzll(*used));
+            struct timer_bucket *bucket =
+                timer_bucket_at(queue, level, (unsigned)__builtin_ctzll(*used));
 
             if (!rd_list_empty(&bucket->timers))
                 return bucket;
@@ -102,7 +71,7 @@ static unsigned cascade(struct timer_queue *queue, unsigned budget)
         struct rd_list *node = queue->cascading.next;
 
         event_unlink(node);
-        place(queue, rd_container_of(node, struct event_timer, link));
+        timer_queue_place(queue, rd_container_of(node, struct event_timer, link));
     }
     if (rd_list_empty(&queue->cascading))
         queue->cascading_until = -1;
@@ -143,7 +112,8 @@ void timer_queue_visit(struct timer_queue *queue, bool (*visit)(struct event_tim
         return;
     for (unsigned level = 0; level < TIMER_LEVELS; level++) {
         for (uint64_t used = queue->used_buckets[level]; used; used &= used - 1) {
-            struct timer_bucket *bucket = bucket_at(queue, level, (unsigned)__builtin_ctzll(used));
+            struct timer_bucket *bucket =
+                timer_bucket_at(queue, level, (unsigned)__builtin_ctzll(used));
 
             if (!visit_list(&bucket->timers, visit, context))
                 return;

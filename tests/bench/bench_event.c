@@ -182,14 +182,25 @@ static double hop(enum contestant who, unsigned active)
     return cost;
 }
 
+/* Tasks can only be cancelled and added again. The others may do likewise, or move in place. */
+static bool stop_first;
+
 static inline void restart_one(enum contestant who, void *timers, unsigned i)
 {
     if (who == LIBEV) {
         ev_timer *timer = (ev_timer *)timers + i;
 
-        timer->repeat = random_msec() * 1e-3;
-        ev_timer_again(ev, timer);
+        if (stop_first) {
+            ev_timer_stop(ev, timer);
+            ev_timer_set(timer, random_msec() * 1e-3, 0.);
+            ev_timer_start(ev, timer);
+        } else {
+            timer->repeat = random_msec() * 1e-3;
+            ev_timer_again(ev, timer);
+        }
     } else if (who == HANDLES) {
+        if (stop_first)
+            event_timer_stop(loop, (struct event_timer *)timers + i);
         event_timer_start(loop, (struct event_timer *)timers + i, rd_msec(random_msec()));
     } else {
         struct event **ref = (struct event **)timers + i;
@@ -318,6 +329,8 @@ int main(int argc, char **argv)
     compare("Hop, 100 active", hop, 100);
     compare("Restart one of 1,000", restart, 1000);
     compare("Restart one of 1,000,000", restart, 1000000);
+    stop_first = true;
+    compare("Stop, start of 1,000,000", restart, 1000000);
     report_expiry("Virtual expiry, 1,000,000");
     return 0;
 }
