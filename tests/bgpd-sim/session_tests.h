@@ -4,6 +4,9 @@
 #include "tests/bgpd-sim/network.h"
 
 /* Each runs one file's tests and returns how many failed. */
+int run_handshake_tests(void);
+int run_neighbor_tests(void);
+int run_session_codec_tests(void);
 int run_session_tests(void);
 
 #endif

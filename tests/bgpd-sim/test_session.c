@@ -2,5 +2,8 @@
 
 int main(void)
 {
-    return run_session_tests() != 0;
+    int failed = run_session_codec_tests() + run_session_tests() + run_handshake_tests() +
+                 run_neighbor_tests();
+
+    return failed != 0;
 }
