@@ -80,11 +80,9 @@ def test_the_connected_check_follows_the_interface(lab):
 
 def test_link_local_neighbors(lab):
     a, b = linked(lab, "fe80::1/64", "fe80::2/64")
+    a.ip("address flush dev eth0", "address add fe80::1/64 dev eth0 nodad")
+    b.ip("address flush dev eth0", "address add fe80::2/64 dev eth0 nodad")
     peer = "neighbor fe80::{0} remote-as external\nneighbor fe80::{0} interface eth0".format
-    for namespace in a, b:
-        namespace.ip("-6 address flush dev eth0")
-    a.ip("address add fe80::1/64 dev eth0 nodad")
-    b.ip("address add fe80::2/64 dev eth0 nodad")
     r1 = lab.sim("r1", config(1, peer(2)), netns=a, kernel=True)
     lab.sim("r2", config(2, peer(1)), netns=b)
     r1.wait_established()
@@ -120,7 +118,8 @@ def test_frr_bird_and_gobgp(lab):
         "bird",
         """router id 10.255.0.3;
            protocol bgp sim { local 127.0.0.3 as 4200000003; neighbor 127.0.0.1 as 65001;
-               strict bind yes; multihop; connect delay time 1; local role peer; ipv4; }""",
+               strict bind yes; multihop; connect delay time 1; local role peer;
+               ipv4 { import all; export none; }; }""",
     )
     lab.gobgp(
         "gobgp",

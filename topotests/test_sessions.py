@@ -93,13 +93,13 @@ def test_a_restarted_peer_replaces_its_session_and_keeps_its_routes(shared, dial
     before, after = (module_lab.speaker("127.2.0.1", 65010) for _ in range(2))
     before.connect(ROUTER).establish(capabilities=offer)
     before.send(wire.announcement(["192.0.2.0/24"], [65010], "10.0.0.9"))
-    wait_until(shared.routes)
+    wait_until(lambda: shared.peers()["127.2.0.1"]["pfxRcd"])
     after.connect(ROUTER).establish(capabilities=offer)
     before.expect_closed()
     wait_until(lambda: shared.peers()["127.2.0.1"]["connectionsEstablished"] == 2)
-    assert shared.routes()
+    assert shared.peers()["127.2.0.1"]["pfxRcd"] == 1
     after.send(wire.update())
-    wait_until(lambda: not shared.routes())
+    wait_until(lambda: shared.peers()["127.2.0.1"]["pfxRcd"] == 0)
 
 
 @pytest.mark.parametrize("batching", ["", "no"])

@@ -101,7 +101,7 @@ static void test_open_errors(void **state)
 static void test_open_with_every_capability(void **state)
 {
     struct bgp_bytes expected =
-        hex(MARKER "005d 01 04 5ba0 005a 01020304 40 02 3e 0104 00010001 0104 00020001 0200 4600"
+        hex(MARKER "0059 01 04 5ba0 005a 01020304 3c 02 3a 0104 00010001 0104 00020001 0200 4600"
                    "0600 4104 fa56ea02 0506 000100010002 0901 03 4508 00010103 00020101"
                    "4006 0078 00020180 4903 0172 00");
     struct bgp_open open;
