@@ -1,4 +1,4 @@
-/* The whole library. FRR's names are apart: see rondo-frr.pc. */
+/* The whole library. Apart are FRR's names (see rondo-frr.pc) and <rondo/agentx/agentx.h>. */
 #ifndef RONDO_RONDO_H
 #define RONDO_RONDO_H
 

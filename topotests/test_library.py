@@ -24,7 +24,9 @@ def test_the_umbrella_header_covers_the_library(prefix):
     rule = subprocess.check_output(
         ["cc", "-MM", f"-I{include}", include / "rondo/rondo.h"], text=True
     )
-    headers = [path for path in include.glob("rondo/*/*.h") if path.parent.name != "compat"]
+    headers = [
+        path for path in include.glob("rondo/*/*.h") if path.parent.name not in ("agentx", "compat")
+    ]
     assert [path for path in headers if str(path) not in rule] == []
 
 
