@@ -54,7 +54,7 @@ def rondo_lab(prefix, tmp_path):
 
     def run(*args, status=0, before=()):
         command = [*before, prefix / "bin/rondo-lab", *map(str, args)]
-        env = os.environ | {"XDG_RUNTIME_DIR": str(tmp_path)}
+        env = os.environ | {"RONDO_LAB": f"test-{os.getpid()}"}
         done = subprocess.run(
             command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=600
         )

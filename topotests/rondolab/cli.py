@@ -1,20 +1,24 @@
 """The rondo-lab command line."""
 
 import argparse
+import gc
 import math
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
-from . import addressing, console, doctor, output
+from . import addressing, console, doctor, live, output, run
 from .errors import LabError, suggest
 from .mesh import command as mesh
 from .mesh.measure import Options
 from .mesh.spec import BACKENDS, DAEMONS, Spec
+from .network import preflight
+from .scenario.model import MODES
+from .scenario.reader import MAX_SEED
+from .sweep import command as sweep
 
 T = TypeVar("T")
-MODES = ("process", "netns", "packed")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -111,7 +115,7 @@ def _add_mesh_options(parser: argparse.ArgumentParser) -> None:
         help="longest wait for sessions, and for routes (default: 120)",
     )
     add("--flamegraph", action="store_true", help="profile the routers with perf")
-    add("--keep-logs", action="store_true", help="copy the routers' logs to the results")
+    _add_keep_logs(parser)
     _add_out(parser)
 
 
@@ -142,9 +146,49 @@ def _mesh(args: argparse.Namespace) -> None:
 
 
 def _doctor(args: argparse.Namespace) -> None:
+    if not args.target.replace(",", "").isdecimal():
+        if args.daemon or args.prefixes:
+            raise LabError("--daemon and --prefixes describe a mesh, not a scenario")
+        scenario = run.read(Path(args.target), args.mode)
+        return doctor.explain(run.describe(scenario), preflight.plan(scenario))
     for size, daemon, mode in _mesh_shapes(args, _sizes(args.target)):
         spec = Spec(size, daemon, mode=mode, prefixes=args.prefixes)
         doctor.explain(str(spec), spec.plan())
+
+
+def _run(args: argparse.Namespace) -> None:
+    run.run(run.read(args.scenario, args.mode, args.seed), args.out, args.keep_logs)
+
+
+def _up(args: argparse.Namespace) -> int:
+    return live.up(run.read(args.scenario, args.mode, args.seed), args.out, _guarded)
+
+
+def _sweep(args: argparse.Namespace) -> None:
+    sweep.run(args.sweep, args.out, args.scheduler, args.jobs)
+
+
+def _exec(args: argparse.Namespace) -> None:
+    live.execute(args.router, [word for word in args.words[:1] if word != "--"] + args.words[1:])
+
+
+def _add_scenario_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scenario", type=Path, metavar="SCENARIO.yaml")
+    _add_mode(parser)
+    parser.add_argument("--seed", type=_integer(0, MAX_SEED), metavar="N", help="for every choice")
+    _add_out(parser)
+
+
+def _add_sweep_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sweep", type=Path, metavar="SWEEP.yaml")
+    where = parser.add_mutually_exclusive_group().add_argument
+    where("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    where("--jobs", type=_integer(1, 4096), metavar="N", help="trials at once (default: the cores)")
+    _add_out(parser)
+
+
+def _add_keep_logs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--keep-logs", action="store_true", help="save the routers' logs too")
 
 
 def _parser(version: str) -> argparse.ArgumentParser:
@@ -160,16 +204,29 @@ def _parser(version: str) -> argparse.ArgumentParser:
         return sub
 
     _add_mesh_options(command("mesh", _mesh, "measure what a full mesh costs"))
+    _add_scenario_options(sub := command("run", _run, "play a scenario"))
+    _add_keep_logs(sub)
+    _add_sweep_options(command("sweep", _sweep, "repeat a scenario over parameters and trials"))
+    _add_scenario_options(command("up", _up, "play a scenario, and keep its lab running"))
+    command("status", lambda args: live.status(), "describe the running lab")
+    sub = command("vtysh", lambda args: live.vtysh(args.router, args.c), "open a router's CLI")
+    sub.add_argument("router", metavar="ROUTER", help="its name, or its AS")
+    sub.add_argument("-c", action="append", default=[], metavar="COMMAND", help="run this and exit")
+    sub = command("exec", _exec, "run a program, such as ping, in a router's network namespace")
+    sub.add_argument("router", metavar="ROUTER")
+    sub.add_argument("words", nargs=argparse.REMAINDER, metavar="PROGRAM...")
+    command("down", lambda args: live.down(), "stop the running lab")
     sub = command("doctor", _doctor, "compare a planned lab with this host's limits")
-    sub.add_argument("target", nargs="?", default="128", metavar="N", help="(default: 128)")
+    sub.add_argument(
+        "target", nargs="?", default="128", metavar="N|SCENARIO", help="(default: a mesh of 128)"
+    )
     _add_mesh_shape(sub)
     return parser
 
 
-def main(version: str) -> int:
-    args = _parser(version).parse_args()
+def _guarded(action: Callable[[], int | None]) -> int:
     try:
-        return int(args.action(args) or 0)
+        return action() or 0
     except KeyboardInterrupt:
         console.note("rondo-lab: interrupted")
         return 130
@@ -179,3 +236,9 @@ def main(version: str) -> int:
     except (LabError, OSError, argparse.ArgumentTypeError) as error:
         console.note(f"rondo-lab: {error}")
         return 1
+
+
+def main(version: str) -> int:
+    args = _parser(version).parse_args()
+    gc.set_threshold(200_000)  # a large topology is a million objects, and none of them garbage
+    return _guarded(lambda: args.action(args))

@@ -1,8 +1,11 @@
 """A sandbox with daemons, namespaces and veth links in it."""
 
+import hashlib
 import ipaddress
+import os
 import shutil
 import textwrap
+import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -32,6 +35,7 @@ class Lab:
         self.dir.mkdir(exist_ok=True)
         self.daemons: list[Daemon] = []
         self._nice = nice
+        self._exposing = threading.Lock()
         self._interfaces = Counter[str]()
 
     def __enter__(self) -> Self:
@@ -45,10 +49,26 @@ class Lab:
             if not daemon.stopped:
                 daemon.check_alive()
 
+    def pss_bytes(self) -> int:
+        return sum(daemon.process.pss_bytes() for daemon in self.daemons if not daemon.stopped)
+
+    def expose(self, path: Path) -> Path:
+        """A name for one of the user's files that daemons can open, and that is one CLI word."""
+        real = path.resolve()
+        name = f"file-{hashlib.sha256(bytes(real)).hexdigest()[:16]}"
+        with self._exposing:
+            if os.path.lexists(self.dir / name):
+                pass
+            elif real.is_relative_to("/run"):  # hidden by the sandbox's own /run
+                shutil.copyfile(real, self.dir / name)
+            else:
+                (self.dir / name).symlink_to(real)
+        return self.inner_dir / name
+
     def copy_logs(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         for daemon in self.daemons:
-            shutil.copyfile(daemon.log_path, folder / f"{daemon.name}-{daemon.log_path.name}")
+            shutil.copyfile(daemon.log_path, folder / f"{daemon.dir.name}-{daemon.log_path.name}")
 
     def netns(self, name: str) -> Namespace:
         """A new network namespace that forwards, and whose IPv6 addresses work at once."""

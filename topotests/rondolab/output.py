@@ -1,11 +1,13 @@
 """The folder that a command leaves its results in."""
 
+import contextlib
 import csv
 import json
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TextIO
 
 from . import host
 from .errors import LabError
@@ -22,11 +24,18 @@ def make_folder(chosen: Path | None, name: str) -> Path:
     return folder.absolute()
 
 
-def write_text(path: Path, text: str) -> None:
+@contextlib.contextmanager
+def _replacing(path: Path) -> Iterator[TextIO]:
     """Replaces the file in one step, so that an interruption leaves the old one."""
     partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, encoding="utf-8")
+    with partial.open("w", newline="", encoding="utf-8", errors="replace") as file:
+        yield file
     partial.replace(path)
+
+
+def write_text(path: Path, text: str) -> None:
+    with _replacing(path) as file:
+        file.write(text)
 
 
 def write_results(folder: Path, body: Mapping[str, object]) -> None:
@@ -44,7 +53,7 @@ def csv_cell(value: object) -> object:
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
+    with _replacing(path) as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns)
         writer.writerows(map(csv_cell, row) for row in rows)

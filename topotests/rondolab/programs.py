@@ -25,12 +25,15 @@ _PACKAGES = {
 installed_dirs: list[Path] = []
 
 
+def own_dirs() -> list[Path]:
+    prefix = os.environ.get("RONDO_PREFIX")
+    return installed_dirs or ([Path(prefix, "sbin"), Path(prefix, "bin")] if prefix else [])
+
+
 def search_path() -> str:
     """Rondo's own directories, then PATH, then those that an ordinary user's PATH lacks."""
-    prefix = os.environ.get("RONDO_PREFIX")
-    own = installed_dirs or ([Path(prefix, "sbin"), Path(prefix, "bin")] if prefix else [])
     system = [os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin", "/usr/lib/frr"]
-    return os.pathsep.join([*(str(path.absolute()) for path in own), *system])
+    return os.pathsep.join([*(str(path.absolute()) for path in own_dirs()), *system])
 
 
 def find(name: str) -> str:

@@ -234,6 +234,11 @@ class Sandbox:
         """How the owner reaches a file that exists only in the sandbox."""
         return Path(f"/proc/{self._init.pid}/root", path.relative_to("/"))
 
+    def nsenter_flags(self, netns: Namespace) -> list[str]:
+        """How nsenter(1) joins a network namespace, keeping our files and our terminal."""
+        named = f"={self.outside(Path('/run/netns', netns.name))}" if netns is not self.root else ""
+        return [f"--target={self._init.pid}", "--user", "--preserve-credentials", f"--net{named}"]
+
     def close(self) -> None:
         """Kills everything inside, and returns when it has all gone."""
         self._init.send_signal(signal.SIGKILL)

@@ -1,9 +1,10 @@
 """Follows sessions through the daemons' logs, which costs the routers nothing while all is well."""
 
+import contextlib
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 from . import addressing
 from .daemons import Daemon
@@ -14,9 +15,11 @@ _CHANGE = re.compile(
 
 
 class SessionLog:
-    """A session is up when both ends have said so, or the one end that we can see."""
+    """`up` has, for each router, the peers that it last said were up."""
 
-    def __init__(self, daemons: Mapping[int, Daemon]) -> None:
+    def __init__(self, daemons: Mapping[int, Daemon], numbered: bool = True) -> None:
+        """Unless the routers are `numbered`, a peer's address does not say which router it is."""
+        self._numbered = numbered
         self._logs = {i: os.open(one.log_path, os.O_RDONLY) for i, one in daemons.items()}
         self._unread = dict.fromkeys(daemons, b"")
         self._indexes: dict[bytes, int] = {}
@@ -29,10 +32,10 @@ class SessionLog:
 
     def _index(self, name: bytes) -> int:
         if name not in self._indexes:
-            try:
-                self._indexes[name] = addressing.index_of(name.decode().replace("_", "."))
-            except ValueError:  # an interface's name
-                self._indexes[name] = -len(self._indexes) - 1
+            self._indexes[name] = -len(self._indexes) - 1
+            if self._numbered:
+                with contextlib.suppress(ValueError):  # an interface's name
+                    self._indexes[name] = addressing.index_of(name.decode().replace("_", "."))
         return self._indexes[name]
 
     def update(self) -> None:
@@ -58,7 +61,9 @@ class SessionLog:
         ends = ((a, b) for a, peers in self.up.items() for b in peers if a < b)
         return sum(a in self.up.get(b, ()) for a, b in ends)
 
-    def drops(self) -> int:
+    def drops(self, among: Set[int] | None = None) -> int:
         """Sessions lost so far; both ends usually report the same loss."""
-        pairs = {(min(ends), max(ends)) for ends in self._losses}
+        pairs = {
+            (min(ends), max(ends)) for ends in self._losses if among is None or among >= set(ends)
+        }
         return sum(max(self._losses[a, b], self._losses[b, a]) for a, b in pairs)

@@ -132,7 +132,7 @@ def _steady_state(lab: Lab, fleet: Fleet, spec: Spec, progress: Progress) -> Run
         "keepalive_source": "daemon" if after else "kernel",
         "us_per_keepalive": _ratio(run["cpu_cores"] * 1e6, keepalives),
         "us_per_wait": wait_us,
-        "pss_mib": sum(daemon.process.pss_bytes() for daemon in lab.daemons) / 2**20,
+        "pss_mib": lab.pss_bytes() / 2**20,
     }
 
 

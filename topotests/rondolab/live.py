@@ -1,0 +1,175 @@
+"""`rondo-lab up`, and the commands that talk to the lab it leaves running.
+
+A background process owns the lab, and answers on an abstract UNIX socket, which leaves no file
+behind. Both ends check that the other belongs to the same user.
+"""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import struct
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NoReturn
+
+from . import console, programs, run
+from .errors import LabError
+from .network.network import Network
+from .scenario.model import Scenario
+
+_LISTED_ROUTERS = 50
+_UP = b"up"
+
+
+def _address() -> str:
+    return f"\0rondo-lab/{os.getuid()}/{os.environ.get('RONDO_LAB', 'default')}"
+
+
+def _is_ours(connection: socket.socket) -> bool:
+    credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+    return bool(struct.unpack("iII", credentials)[1] == os.getuid())
+
+
+def _find(network: Network, name: str) -> int:
+    found = network.scenario.topology.matching(name)
+    if len(found) != 1:
+        raise LabError(network.scenario.topology.why_not_one(name))
+    return found[0]
+
+
+def _status(network: Network) -> dict[str, Any]:
+    scenario = network.scenario
+    routers = [
+        [one.name, str(one.asn), one.daemon] for one in scenario.topology.routers[:_LISTED_ROUTERS]
+    ]
+    facts = {"title": run.describe(scenario), "pid": os.getpid(), "routers": routers}
+    return facts | {"count": len(scenario.topology.routers)} | asdict(network.state())
+
+
+def _answer(network: Network, request: dict[str, str]) -> dict[str, Any]:
+    if request["ask"] == "status":
+        return _status(network)
+    topology, name = network.scenario.topology, request["router"]
+    if request["ask"] == "cli":
+        router = _find(network, name)
+        return {
+            "folder": str(network.cli_folder(router)),
+            "daemon": topology.routers[router].daemon,
+        }
+    if not (topology.wiring and name in topology.wiring.setup):
+        name = topology.routers[_find(network, name)].name
+    netns = network.processes.cabling.namespace(name)
+    return {"enter": network.lab.sandbox.nsenter_flags(netns)}
+
+
+def _serve(network: Network, listener: socket.socket) -> socket.socket:
+    """Returns the connection that said `down`, which waits to see it close."""
+    while True:
+        connection = listener.accept()[0]
+        connection.settimeout(10)
+        with contextlib.suppress(OSError, ValueError, LookupError):
+            request = json.loads(connection.recv(1 << 16)) if _is_ours(connection) else {}
+            if request["ask"] == "down":
+                return connection
+            try:
+                reply = _answer(network, request)
+            except (LabError, OSError) as error:
+                reply = {"error": str(error)}
+            connection.sendall(json.dumps(reply).encode())
+        connection.close()
+
+
+def _detach(ready: int) -> None:
+    os.write(ready, _UP)
+    os.setsid()
+    with open(os.devnull, "r+b") as null:
+        for stream in range(3):
+            os.dup2(null.fileno(), stream)
+
+
+def _own_lab(scenario: Scenario, out: Path | None, listener: socket.socket, ready: int) -> None:
+    with run.played(scenario, out, keep_logs=False) as (network, failure):
+        if failure:
+            console.note(f"note: {failure}")
+        if scenario.virtual and network.control:
+            network.control.request("live")
+        _detach(ready)
+        _serve(network, listener).detach()  # it closes when this process has gone
+
+
+def up(scenario: Scenario, out: Path | None, guard: Callable[[Callable[[], None]], int]) -> int:
+    """`guard` runs a function, reports its errors and gives the exit status."""
+    with socket.socket(socket.AF_UNIX) as listener:
+        try:
+            listener.bind(_address())
+        except OSError:
+            raise LabError(
+                "a lab is already up: run 'rondo-lab down', or set RONDO_LAB to another name"
+            ) from None
+        listener.listen()
+        wait_end, ready_end = os.pipe()
+        if (child := os.fork()) == 0:
+            os.close(wait_end)
+            os._exit(guard(lambda: _own_lab(scenario, out, listener, ready_end)))
+    os.close(ready_end)
+    signal.signal(signal.SIGINT, lambda number, frame: os.kill(child, signal.SIGTERM))
+    if os.read(wait_end, len(_UP)) != _UP:
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        return status if status > 0 else 130
+    print("The lab is up. Next: rondo-lab status, rondo-lab vtysh ROUTER, rondo-lab down")
+    return 0
+
+
+def _ask(**request: str) -> dict[str, Any]:
+    with socket.socket(socket.AF_UNIX) as connection:
+        if connection.connect_ex(_address()) != 0 or not _is_ours(connection):
+            raise LabError("no lab is up: start one with 'rondo-lab up SCENARIO.yaml'")
+        connection.sendall(json.dumps(request).encode())
+        with connection.makefile("rb") as stream:
+            reply: dict[str, Any] = json.loads(stream.read() or "{}")
+    if "error" in reply or not (reply or request["ask"] == "down"):
+        raise LabError(reply.get("error", "the lab has gone"))
+    return reply
+
+
+def status() -> None:
+    state = _ask(ask="status")
+    print(console.printable(f"{state['title']}, kept by process {state['pid']}"))
+    print(
+        f"{state['established']:,} of {state['sessions']:,} sessions up, {state['drops']:,} drops, "
+        f"{state['updates']:,} updates; {'converged' if state['converged'] else 'not converged'} "
+        f"at {state['now_us'] / 1e6:,.1f} s"
+    )
+    console.print_table(["router", "AS", "daemon"], state["routers"], left=3)
+    if more := state["count"] - len(state["routers"]):
+        print(f"and {more:,} more")
+
+
+def _become(program: str, *arguments: str) -> NoReturn:
+    sys.stdout.flush()
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execv(programs.find(program), [program, *arguments])
+
+
+def vtysh(router: str, commands: Sequence[str]) -> NoReturn:
+    found = _ask(ask="cli", router=router)
+    if found["daemon"] != "bird":
+        flags = (word for command in commands for word in ("-c", command))
+        _become("rondo-vtysh", "--vty_socket", found["folder"], *flags)
+    if len(commands) > 1:
+        raise LabError(f"{router} runs BIRD, whose shell takes one -c at a time")
+    _become("birdc", "-s", f"{found['folder']}/bird.ctl", *commands)
+
+
+def execute(node: str, command: Sequence[str]) -> NoReturn:
+    os.environ["PATH"] = programs.search_path()
+    _become("nsenter", *_ask(ask="netns", router=node)["enter"], "--", *command)
+
+
+def down() -> None:
+    _ask(ask="down")
+    print("The lab is down.")

@@ -1,0 +1,1 @@
+"""A scenario's routers, running in any mode."""

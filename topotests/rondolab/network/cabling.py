@@ -1,0 +1,130 @@
+"""The kernel's side of a scenario: addresses, veth pairs, and links that fail."""
+
+import ipaddress
+
+from .. import addressing
+from ..console import Progress
+from ..lab import Lab
+from ..sandbox import Namespace
+from ..topology.model import Topology, Wiring
+
+# The kernel looks in its local table first. Moving that rule down lets another drop packets.
+_MAKE_ROOM_FOR_RULES = ("rule add pref 100 lookup local", "rule del pref 0")
+
+
+class SharedCabling:
+    """All routers in one namespace, where every address is local."""
+
+    def __init__(self, lab: Lab) -> None:
+        self._root = lab.root
+        self._root.ip(f"route add local {addressing.NETWORK} dev lo")
+        self._has_room = False
+
+    def namespace(self, name: str) -> Namespace:
+        return self._root
+
+    def set_silent(self, a: int, b: int, silent: bool) -> None:
+        if not self._has_room:
+            self._root.ip(*_MAKE_ROOM_FOR_RULES)
+            self._has_room = True
+        ends = addressing.address(a), addressing.address(b)
+        verb = "add" if silent else "del"
+        self._root.ip(
+            *(f"rule {verb} pref 10 from {x} to {y} blackhole" for x, y in (ends, ends[::-1]))
+        )
+
+    def set_carrier(self, a: int, b: int, up: bool) -> None:
+        """There is no cable to pull."""
+
+    def set_host(self, router: int, prefixes: list[str], present: bool) -> None:
+        """There is no data plane."""
+
+
+def _generated_wiring(topology: Topology, ipv6: bool) -> Wiring:
+    """A router has its one address on every link, and a permanent entry for each neighbour."""
+    wiring = Wiring({router.name: [] for router in topology.routers})
+    families = [addressing.address, addressing.address6][: 1 + ipv6]
+    ports = [0] * len(topology.routers)
+    for a, b, _ in topology.links:
+        cable = []
+        for near, far in ((a, b), (b, a)):
+            name, port = topology.routers[near].name, f"eth{ports[near]}"
+            ports[near] += 1
+            cable += [name, port]
+            wiring.setup[name].append(f"link set dev {port} address {addressing.mac(near)}")
+            for address in families:
+                wiring.setup[name] += [
+                    f"address replace {address(near)} peer {address(far)} dev {port}",
+                    f"neighbour replace {address(far)} lladdr {addressing.mac(far)} dev {port}",
+                ]
+        wiring.cables.append((cable[0], cable[1], cable[2], cable[3]))
+    return wiring
+
+
+class VethCabling:
+    """A namespace for each node, and a veth pair for each link."""
+
+    def __init__(self, lab: Lab, topology: Topology, ipv6: bool, progress: Progress) -> None:
+        self._topology = topology
+        self._wiring = wiring = topology.wiring or _generated_wiring(topology, ipv6)
+        self._spaces = {name: lab.netns(f"n{number}") for number, name in enumerate(wiring.setup)}
+        self._has_room: set[str] = set()
+        self.notes: list[str] = []
+        raising = {name: list[str]() for name in wiring.setup}
+        pairs = []
+        for a, a_port, b, b_port in wiring.cables:
+            raising[a].append(f"link set dev {a_port} up")
+            raising[b].append(f"link set dev {b_port} up")
+            pairs.append(
+                f"link add name {a_port} netns {self._spaces[a].name} "
+                f"type veth peer name {b_port} netns {self._spaces[b].name}"
+            )
+        for netns in () if ipv6 or topology.wiring else self._spaces.values():
+            netns.disable_ipv6()
+        lab.root.ip(*pairs)
+        for done, name in enumerate(wiring.setup):
+            progress.show("making namespaces", done, len(wiring.setup))
+            if refused := self._try(name, raising[name] + wiring.setup[name]):
+                self.notes.append(f"{name}: the kernel refused {refused}")
+
+    def _try(self, name: str, commands: list[str]) -> str:
+        """Carries on past failures, and returns the commands that failed."""
+        script = "".join(f"{command}\n" for command in commands)
+        done = self._spaces[name].run("ip", "-force", "-batch", "-", input=script, check=False)
+        lines = (line for line in done.stderr.splitlines() if line.startswith("Command failed -:"))
+        return "; ".join(commands[int(line.rpartition(":")[2]) - 1] for line in lines)
+
+    def namespace(self, name: str) -> Namespace:
+        return self._spaces[name]
+
+    def _ports(self, a: int, b: int) -> list[tuple[str, str]]:
+        names = {self._topology.routers[a].name, self._topology.routers[b].name}
+        cables = (cable for cable in self._wiring.cables if {cable[0], cable[2]} == names)
+        return [end for cable in cables for end in (cable[:2], cable[2:])]
+
+    def set_silent(self, a: int, b: int, silent: bool) -> None:
+        for name, port in self._ports(a, b):
+            rules = [] if name in self._has_room else list(_MAKE_ROOM_FOR_RULES)
+            rules.append(f"rule {'add' if silent else 'del'} pref 10 iif {port} blackhole")
+            self._has_room.add(name)
+            for family in ("-4", "-6"):
+                script = "\n".join([*rules, ""])
+                self._spaces[name].run(
+                    "ip", family, "-batch", "-", input=script, check=family == "-4"
+                )
+
+    def set_carrier(self, a: int, b: int, up: bool) -> None:
+        for name, port in self._ports(a, b):
+            self._spaces[name].ip(f"link set dev {port} {'up' if up else 'down'}")
+            if up:  # the kernel dropped this port's routes and neighbours; the rest are still there
+                self._try(name, [one for one in self._wiring.setup[name] if one[:4] != "link"])
+
+    def set_host(self, router: int, prefixes: list[str], present: bool) -> None:
+        """Gives the origin the first address of each prefix, so that there is something to ping."""
+        verb, commands = "replace" if present else "del", []
+        for prefix in map(ipaddress.ip_network, prefixes):
+            if prefix.prefixlen > 8:
+                commands.append(f"address {verb} {prefix[min(1, prefix.num_addresses - 1)]} dev lo")
+            if self._topology.wiring:  # these routers may have import-check on
+                commands.append(f"route {verb} blackhole {prefix} proto static metric 9999")
+        self._try(self._topology.routers[router].name, commands)

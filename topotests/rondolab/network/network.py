@@ -1,0 +1,364 @@
+"""One face for a running scenario, whether its routers are packed, processes, or some of each."""
+
+import contextlib
+import csv
+import ipaddress
+import json
+import re
+import shutil
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from .. import packed
+from ..console import Progress
+from ..errors import LabError
+from ..lab import ROUTER_NICE, Lab
+from ..scenario.model import Action, Scenario, Watch
+from . import nodes
+from .processes import NO_ROUTE, Processes
+
+OUTCOMES = {"v": "victim", "a": "attacker", "l": "loop", "b": "blackhole"}
+Samples = list[tuple[int, int]]  # microseconds, and routers captured
+_POLL_S = 0.03
+_SAMPLED_PROCESSES = 64  # more than these are asked for their routes only at an event's end
+
+
+@dataclass(frozen=True)
+class State:
+    now_us: int
+    converged: bool
+    sessions: int
+    established: int
+    drops: int
+    updates: int
+    last_update_us: int
+    suppressed: int = 0
+
+
+def defence_files(lab: Lab, scenario: Scenario, tag: str = "") -> dict[str, list[Path]]:
+    """The ROA and ASPA files, as the routers see them."""
+    found = {}
+    for name, defence in scenario.defences.items():
+        paths = [lab.expose(path) for path in defence.files]
+        if defence.records:
+            (lab.dir / f"{tag}{name}.json").write_text(json.dumps(defence.records))
+            paths.append(lab.inner_dir / f"{tag}{name}.json")
+        if paths:
+            found[name] = paths
+    return found
+
+
+class PackedNetwork:
+    """Every router in one process. This is all that a sweep's trial needs."""
+
+    def __init__(self, lab: Lab, control: packed.Control | None, scenario: Scenario) -> None:
+        self.lab = lab
+        self.scenario = scenario
+        self.control = control
+        self.captured: list[Samples] = []
+
+    def _request(self, op: str, /, **arguments: object) -> dict[str, Any]:
+        assert self.control
+        return self.control.request(op, **arguments)
+
+    def _is_packed(self, router: int) -> bool:
+        return (
+            self.scenario.mode == "packed"
+            and self.scenario.topology.routers[router].daemon == "sim"
+        )
+
+    def adopt_defences(self, files: dict[str, list[Path]]) -> None:
+        for name, defence in self.scenario.defences.items():
+            extra: dict[str, object] = {"limit": defence.limit} if defence.limit else {}
+            if name in files:
+                extra["files"] = list(map(str, files[name]))
+            if routers := sorted(filter(self._is_packed, defence.adopters)):
+                self._request("adopt", defence=name, routers=routers, **extra)
+
+    def _state(self, status: packed.Status) -> State:
+        for samples, new in zip(self.captured, status.pop("captured"), strict=False):
+            samples += map(tuple, new)
+        return State(**{key: status[key] for key in State.__dataclass_fields__})
+
+    def state(self) -> State:
+        return self._state(self._request("status"))
+
+    def step(self, until_us: int | None, converge: bool) -> State:
+        """Runs for a moment of wall time, and no further than `until_us` or than convergence."""
+        assert self.control
+        return self._state(self.control.run("converged" if converge else "time", until_us))
+
+    def apply(self, action: Action) -> None:
+        arguments = action.arguments
+        if action.op == "inject":
+            arguments = arguments | {"path": str(self.lab.expose(arguments["path"]))}
+        self._request(action.op, **arguments)
+
+    def watch(self, watches: list[Watch]) -> None:
+        """Starts `captured` afresh, with a list of samples for each watch."""
+        self.captured = [[] for _ in watches]
+        listed = [{"address": one.address, "attackers": one.suspects} for one in watches]
+        self._request("watch", watches=listed)
+
+    def _trace(
+        self, watch: Watch, path: str | None, external: list[tuple[int, int]]
+    ) -> Counter[str]:
+        ends = {"attackers": watch.attackers, "victims": watch.victims}
+        reply = self._request("trace", address=watch.address, **ends, external=external, path=path)
+        return Counter({name: reply[name] for name in OUTCOMES.values()})
+
+    def trace(self, watch: Watch) -> tuple[Counter[str], str]:
+        """How many routers' traffic has each outcome; and, if known, a letter for each router."""
+        return self._trace(watch, None, []), ""
+
+    def unsettled_sessions(self) -> list[str]:
+        return []
+
+
+class Network(PackedNetwork):
+    """Owns a lab, and adds the routers that are processes."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        super().__init__(Lab(nice=ROUTER_NICE if scenario.mode != "packed" else 0), None, scenario)
+        self._cleanup = contextlib.ExitStack()
+        self._cleanup.enter_context(self.lab)
+        self._watches: list[Watch] = []
+        self._captured_outside: list[int] = []
+        self._sampled_updates = -1
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def start(self, progress: Progress) -> None:
+        self.files = defence_files(self.lab, self.scenario)
+        self._epoch = time.monotonic()
+        self.processes = Processes(self.lab, self.scenario, self.files, progress)
+        self._cleanup.callback(self.processes.log.close)
+        if self.scenario.mode == "packed":
+            progress.show("building routers")
+            self._start_packed()
+
+    def _start_packed(self) -> None:
+        scenario, topology, settings = self.scenario, self.scenario.topology, self.scenario.settings
+        self.control = packed.launch(self.lab)
+        self._cleanup.callback(self.control.close)
+        delays, usual = topology.delays_us, settings.link_delay_us
+        packed.load(
+            self.lab,
+            self.control,
+            ((router.asn, router.daemon != "sim") for router in topology.routers),
+            ((a, b, kind, delays.get((a, b), usual)) for a, b, kind in topology.links),
+            clock="virtual" if scenario.virtual else "real",
+            seed=scenario.seed,
+            epoch=scenario.epoch,
+            keepalive=settings.keepalive,
+            hold=settings.hold,
+            connect_retry=settings.connect_retry,
+            mrai=settings.mrai,
+            damping=settings.damping,
+            max_length=dict(zip(("ipv4", "ipv6"), settings.max_length, strict=True)),
+        )
+        self._epoch = time.monotonic() - super().state().now_us / 1e6
+        for index, router in enumerate(topology.routers):
+            if router.config.lines and self._is_packed(index):
+                self._request("configure", router=index, text=str(router.config))
+        if scenario.collector:
+            path = str(self.lab.inner_dir / "updates.mrt")
+            self._request("collect", routers=scenario.collector, path=path)
+
+    def _microseconds(self, monotonic: float) -> int:
+        return max(0, round((monotonic - self._epoch) * 1e6))
+
+    def _held_down_at(self, router: int) -> set[str]:
+        if router in self.processes.nodes:
+            return self.processes.nodes[router].held_down()
+        text = self._request("command", router=router, text="show bgp summary json")["text"]
+        return nodes.held_down(json.loads(text)["ipv4Unicast"]["peers"])
+
+    def unsettled_sessions(self) -> list[str]:
+        return self.processes.unsettled_sessions(self._held_down_at)
+
+    def _state(self, status: packed.Status) -> State:
+        if self.processes.nodes:
+            status["captured"] = [
+                [(at, count + outside) for at, count in samples]
+                for samples, outside in zip(
+                    status["captured"], self._captured_outside, strict=False
+                )
+            ]
+        return super()._state(status)
+
+    def _combined(self, converged: bool) -> State:
+        ours = self.processes
+        now_us = self._microseconds(time.monotonic())
+        inside = super().state() if self.control else State(now_us, True, 0, 0, 0, 0, 0)
+        sessions, established, drops = ours.session_counts()
+        return State(
+            now_us,
+            converged and inside.converged,
+            inside.sessions + sessions,
+            inside.established + established,
+            inside.drops + drops,
+            inside.updates + ours.updates,
+            max(inside.last_update_us, self._microseconds(ours.last_update)),
+            inside.suppressed,
+        )
+
+    def state(self) -> State:
+        if not self.processes.nodes:
+            return super().state()
+        self.processes.catch_up()
+        state = self._combined(self.processes.poll(self._held_down_at))
+        self._sample_captured(state)
+        return state
+
+    def step(self, until_us: int | None, converge: bool) -> State:
+        if not self.processes.nodes:
+            return super().step(until_us, converge)
+        started = time.monotonic()
+        state = self._combined(converge and self.processes.poll(self._held_down_at))
+        if len(self.processes.nodes) <= _SAMPLED_PROCESSES:
+            self._sample_captured(state)
+        if not state.converged:
+            pause = max(_POLL_S, time.monotonic() - started)  # leave the routers half of our core
+            left = pause if until_us is None else self._epoch + until_us / 1e6 - time.monotonic()
+            time.sleep(max(0, min(pause, left)))
+        return state
+
+    def _sample_captured(self, state: State) -> None:
+        if state.updates == self._sampled_updates:
+            return
+        self._sampled_updates = state.updates
+        routers = self.scenario.topology.routers
+        for number, (watch, samples) in enumerate(zip(self._watches, self.captured, strict=True)):
+            ases = {str(routers[suspect].asn) for suspect in watch.suspects}
+            count = sum(
+                router in watch.suspects or not ases.isdisjoint(re.findall(r"\d+", path))
+                for router, (_, path) in (
+                    self.processes.lookup(watch.address) if ases else {}
+                ).items()
+            )
+            inside = samples[-1][1] - self._captured_outside[number] if samples else 0
+            self._captured_outside[number] = count
+            samples.append((state.now_us, inside + count))
+
+    def watch(self, watches: list[Watch]) -> None:
+        self._watches, self._sampled_updates = watches, -1
+        self._captured_outside = [0] * len(watches)
+        self.captured = [[] for _ in watches]
+        if self.control:
+            super().watch(watches)
+
+    def _set_link(self, a: int, b: int, state: str) -> None:
+        ours, pair = self.processes, frozenset((a, b))
+        how = ours.failed.pop(pair, "down") if state == "up" else state
+        if state != "up":
+            ours.failed[pair] = state
+        ends = [(end, peer) for end, peer in ((a, b), (b, a)) if end in ours.nodes]
+        if how == "silent" and ends:
+            ours.cabling.set_silent(a, b, state != "up")
+        elif ends:
+            for end, peer in () if self.scenario.topology.wiring else ends:
+                ours.nodes[end].set_session(peer, state == "up")
+            ours.cabling.set_carrier(a, b, state == "up")
+        if len(ends) < 2:
+            self._request("link", a=a, b=b, state=state)
+
+    def _apply_to_process(self, op: str, router: int, arguments: dict[str, Any]) -> None:
+        node = self.processes.nodes[router]
+        if op == "crash":
+            self.processes.crash(router)
+        elif op == "restart":
+            node.daemon.start()
+        elif op == "reset":
+            node.reset(arguments["b"])
+        else:
+            if op in ("announce", "withdraw"):
+                self.processes.cabling.set_host(router, arguments["prefixes"], op == "announce")
+            if op == "inject":
+                arguments["path"] = self.lab.expose(arguments["path"])
+            getattr(node, op)(**arguments)
+
+    def apply(self, action: Action) -> None:
+        arguments = dict(action.arguments)
+        router = arguments.pop("router", arguments.get("a"))
+        if action.op == "link":
+            self._set_link(**arguments)
+        elif router in self.processes.nodes:
+            self._apply_to_process(action.op, router, arguments)
+        else:
+            super().apply(action)
+        if action.op in ("crash", "restart"):
+            self.processes.crashed ^= {router}
+        self.processes.disturb()
+
+    def _follow(self, router: int, hops: dict[int, int], watch: Watch) -> str:
+        visited = set()
+        while router not in visited:
+            visited.add(router)
+            if router not in hops:
+                return "b"
+            if router in watch.attackers:
+                return "a"
+            if router in watch.victims or hops[router] == router:
+                return "v"
+            if frozenset((router, hops[router])) in self.processes.failed:
+                return "b"
+            router = hops[router]
+        return "l"
+
+    def trace(self, watch: Watch) -> tuple[Counter[str], str]:
+        hops = {router: hop for router, (hop, _) in self.processes.lookup(watch.address).items()}
+        if self.control:
+            external = [(router, hops.get(router, NO_ROUTE)) for router in self.processes.nodes]
+            counts = self._trace(watch, str(self.lab.inner_dir / "trace"), external)
+            return counts, "".join((self.lab.dir / "trace").read_text().split())
+        routers = range(len(self.scenario.topology.routers))
+        letters = "".join(self._follow(router, hops, watch) for router in routers)
+        return Counter(OUTCOMES[letter] for letter in letters), letters
+
+    def write_routes(self, path: Path) -> int:
+        """Writes routes.csv, and returns how many routes it has."""
+        count: int = 0
+        if self.control:
+            count = self._request("routes", path=str(self.lab.inner_dir / "routes.csv"))["routes"]
+            shutil.move(self.lab.dir / "routes.csv", path, shutil.copyfile)
+        else:
+            path.write_text("as,prefix,as_path\n")
+        with path.open("a", newline="") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            for router in self.processes.measured():
+                paths, asn = (
+                    self.processes.nodes[router].best_paths(),
+                    self.scenario.topology.routers[router].asn,
+                )
+                networks = sorted(paths, key=lambda text: (":" in text, ipaddress.ip_network(text)))
+                writer.writerows((asn, prefix, paths[prefix]) for prefix in networks)
+                count += len(paths)
+        return count
+
+    def cli_folder(self, router: int) -> Path:
+        """A folder that has the router's control socket."""
+        if router in self.processes.crashed:
+            raise LabError(f"{self.scenario.topology.routers[router].name} has crashed")
+        if router in self.processes.nodes:
+            return self.processes.nodes[router].daemon.dir
+        name = f"r{router + 1}"
+        if not (self.lab.dir / name).exists():
+            (self.lab.dir / name).mkdir()
+            self._request("vty", router=router, path=str(self.lab.inner_dir / name / "bgpd.vty"))
+        return self.lab.dir / name
+
+    def save_collected(self, path: Path) -> None:
+        """Stops the collector, so that its file is complete. Nothing may be asked afterwards."""
+        collector = len(self.scenario.topology.routers)
+        daemon = self.control.daemon if self.control else self.processes.nodes[collector].daemon
+        if (status := daemon.stop(timeout=self.scenario.timeout)) != 0:
+            raise LabError(f"the collector ended with status {status}: {daemon.log()[-2000:]}")
+        shutil.copyfile(self.lab.dir / "updates.mrt", path)

@@ -1,0 +1,169 @@
+"""A router that is a process of its own: how to change it, and how to read its routes."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .. import addressing
+from ..daemons import Bird, VtyDaemon
+from ..lab import Lab
+from ..sandbox import Namespace
+from . import bird_config, frr_config
+from .policy import Seat
+
+
+class Best(NamedTuple):
+    as_path: str
+    neighbour: str  # the address, and failing that the router ID, of whoever sent it
+    router_id: str = ""
+
+
+def _family(prefix: str) -> str:
+    return "ipv6" if ":" in prefix else "ipv4"
+
+
+def held_down(peers: Mapping[str, Any]) -> set[str]:
+    """Those of a summary's peers that are shut down, or over their prefix limit."""
+    return {name for name, peer in peers.items() if peer["state"].startswith("Idle (")}
+
+
+def startup_config(seat: Seat) -> str:
+    """What comes before the user's own lines."""
+    return "" if seat.scenario.topology.wiring else frr_config.render(seat) + "\n"
+
+
+class VtyNode:
+    """bgpd-sim or FRR."""
+
+    def __init__(self, lab: Lab, seat: Seat, netns: Namespace) -> None:
+        self._seat = seat
+        self._leaking = False
+        router = seat.scenario.topology.routers[seat.index]
+        self._enter = f"router bgp {router.asn}"
+        # The leading "!" keeps the text from being taken for an indented block.
+        config = f"{startup_config(seat) or '!'}\n{router.config}\n{self._enter}\n"
+        config += " bgp log-neighbor-changes"
+        kernel = seat.scenario.mode == "netns"
+        address = None if kernel else addressing.address(seat.index)
+        start: Callable[..., VtyDaemon] = lab.sim
+        if router.daemon == "frr":
+            start = lab.frr
+        self.daemon: VtyDaemon = start(
+            f"r{seat.index + 1}", config, address, netns=netns, kernel=kernel, wait=False
+        )
+
+    def configure(self, text: str) -> None:
+        """Also saves the lines, for the router to read if it restarts."""
+        text = f"{self._enter}\n{text}"
+        with (self.daemon.dir / "bgpd.conf").open("a", encoding="utf-8") as file:
+            file.write(f"{text}\n")
+        if not self.daemon.stopped:
+            self.daemon.configure_batch(text)
+
+    def _command(self, text: str) -> None:
+        if not self.daemon.stopped:
+            self.daemon.cli(text)
+
+    def _set_networks(self, prefixes: Iterable[str], line: str, *before: str) -> None:
+        blocks = (f"address-family {_family(one)} unicast\n{line.format(one)}" for one in prefixes)
+        self.configure("\n".join([*before, self._enter, *blocks]))
+
+    def announce(self, prefixes: list[str], path: list[int]) -> None:
+        if not path:
+            return self._set_networks(prefixes, "network {}")
+        name = "CLAIM-" + "-".join(map(str, path))[:40] + f"-{hash(tuple(path)) & 0xFFFF}"
+        claim = f"route-map {name} permit 10\n set as-path prepend {' '.join(map(str, path))}"
+        self._set_networks(prefixes, f"network {{}} route-map {name}", claim)
+
+    def withdraw(self, prefixes: list[str]) -> None:
+        self._set_networks(prefixes, "no network {}")
+
+    def leak(self, on: bool, prefix: str | None) -> None:
+        lines = list(frr_config.leak_lines(self._seat, False, None)) if self._leaking else []
+        lines += frr_config.leak_lines(self._seat, True, prefix) if on else ()
+        self._leaking = on
+        self.configure("\n".join(lines))
+
+    def set_session(self, peer: int, up: bool) -> None:
+        self.configure(f"{'no ' if up else ''}neighbor {addressing.address(peer)} shutdown")
+
+    def reset(self, peer: int) -> None:
+        if self._seat.scenario.topology.wiring:
+            self._command(f"clear bgp {self._seat.asn(peer)}")
+        else:
+            self._command(f"clear bgp {addressing.address(peer)}")
+
+    def inject(self, path: Path, peer: str | None) -> None:
+        with self.daemon.vty(self._seat.scenario.timeout) as session:
+            session.run(f"bgp load mrt {path}" + (f" peer {peer}" if peer else ""))
+
+    def held_down(self) -> set[str]:
+        return held_down(self.daemon.peers())
+
+    def lookup(self, address: str) -> Best | None:
+        text = f"show bgp {_family(address)} unicast {address}"
+        for path in self.daemon.json(text).get("paths", ()):
+            if path.get("bestpath", {}).get("overall"):
+                ases, peer = path["aspath"]["string"].removeprefix("Local"), path["peer"]
+                return Best(ases, peer.get("peerId", ""), peer.get("routerId", ""))
+        return None
+
+    def best_paths(self) -> dict[str, str]:
+        tables = (self.daemon.routes(family) for family in ("ipv4", "ipv6"))
+        paths = ((net, path) for table in tables for net in table for path in table[net])
+        return {prefix: path["path"] for prefix, path in paths if path.get("bestpath")}
+
+
+class BirdNode:
+    def __init__(self, lab: Lab, seat: Seat, netns: Namespace) -> None:
+        self._seat = seat
+        self._changes = bird_config.Changes()
+        config = bird_config.render(seat, self._changes)
+        self.daemon: Bird = lab.bird(f"r{seat.index + 1}", config, netns=netns, wait=False)
+
+    def _reconfigure(self) -> None:
+        (self.daemon.dir / "bird.conf").write_text(bird_config.render(self._seat, self._changes))
+        if not self.daemon.stopped:
+            self.daemon.cli("configure")
+
+    def announce(self, prefixes: list[str], path: list[int]) -> None:
+        self._changes.announced |= dict.fromkeys(prefixes, path)
+        self._reconfigure()
+
+    def withdraw(self, prefixes: list[str]) -> None:
+        for prefix in prefixes:
+            self._changes.announced.pop(prefix, None)
+        self._reconfigure()
+
+    def leak(self, on: bool, prefix: str | None) -> None:
+        self._changes.leaking = f"net = {prefix}" if prefix else str(on).lower()
+        self._reconfigure()
+
+    def set_session(self, peer: int, up: bool) -> None:
+        (self._changes.shut.discard if up else self._changes.shut.add)(peer)
+        self._reconfigure()
+
+    def reset(self, peer: int) -> None:
+        if peer not in self._changes.shut:
+            self.daemon.cli(f"restart {addressing.bird_protocol(peer)}")
+
+    def held_down(self) -> set[str]:
+        names = re.findall(r"peer_(\w+) +BGP +\S+ +down", self.daemon.cli("show protocols"))
+        return {name.replace("_", ".") for name in names}
+
+    def _routes(self, selector: str) -> dict[str, Best]:
+        text = self.daemon.cli(f"show route {selector} primary all", check=False)
+        found = {}
+        for prefix, protocol, rest in re.findall(r"(?m)^(\S+/\d+) .*?\[(\w+).*((?:\n\s.*)*)", text):
+            path = re.search(r"BGP\.as_path: ?(.*)", rest)
+            if protocol.startswith(("own_", "peer_")):
+                sender = protocol.removeprefix("peer_").replace("_", ".")
+                found[prefix] = Best(path[1].strip() if path else "", sender)
+        return found
+
+    def lookup(self, address: str) -> Best | None:
+        return next(iter(self._routes(f"for {address}").values()), None)
+
+    def best_paths(self) -> dict[str, str]:
+        return {prefix: best.as_path for prefix, best in self._routes("").items()}

@@ -1,0 +1,96 @@
+"""What can be found wrong with a scenario before any router starts."""
+
+import re
+import subprocess
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from .. import programs
+from ..doctor import Plan
+from ..errors import LabError
+from ..scenario.model import Scenario
+from ..topology.model import CUSTOMER, PEER, ConfigText
+from . import frr_config
+from .nodes import startup_config
+from .policy import Seat
+from .processes import uses_ipv6
+
+_FILE_BYTES_PER_PREFIX = 20  # an MRT file's size says little; this errs towards letting it run
+_LAB_BYTES_PER_LINK = 200
+_PATHS_PER_LINK = {CUSTOMER: 1.0, PEER: 0.1}  # for each prefix; other links carry it both ways
+
+
+def plan(scenario: Scenario) -> Plan:
+    topology, result = scenario.topology, Plan()
+    injected = sum(one["path"].stat().st_size for one in scenario.actions("inject"))
+    prefixes = len(scenario.prefixes())
+    if "max_prefix" not in scenario.defences and not scenario.actions("leak"):
+        prefixes += injected // _FILE_BYTES_PER_PREFIX
+    relations = Counter(relation for _, _, relation in topology.links)
+    spread = sum(count * _PATHS_PER_LINK.get(kind, 2) for kind, count in relations.items())
+    paths_each = prefixes * (1 + spread / len(topology.routers))
+    degrees = Counter(a for a, _, _ in topology.links) + Counter(b for _, b, _ in topology.links)
+    counts, peers = Counter[str](), Counter[str]()
+    for index, router in enumerate(topology.routers):
+        kind = "packed" if scenario.mode == "packed" and router.daemon == "sim" else router.daemon
+        counts[kind] += 1
+        peers[kind] += degrees[index]
+        if kind != "packed":
+            result.most_peers = max(result.most_peers, degrees[index])
+    for kind, count in counts.items():
+        result.add_routers(kind, count, peers[kind], round(count * paths_each))
+    result.memory += _LAB_BYTES_PER_LINK * len(topology.links)
+    if scenario.mode == "netns":
+        result.namespaces += len(topology.wiring.setup if topology.wiring else topology.routers)
+        result.interfaces = result.neighbours = 2 * len(topology.links)
+    return result
+
+
+def _rejections(folder: Path, ours: str, theirs: ConfigText) -> list[str]:
+    """What `bgpd-sim -C` says of the user's lines, each under the place where it was written."""
+    path = folder / "check.conf"
+    path.write_text(f"{ours}{theirs}\n", encoding="utf-8")
+    command = [programs.find("bgpd-sim"), "-C", "-f", path.name]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    said, first = done.stdout + done.stderr, ours.count("\n") + 1
+    found = [
+        f"{theirs.places[int(line) - first]}: {reason}"
+        for line, reason in re.findall(r"(?m)^check\.conf:(\d+): (.*)", said)
+        if 0 <= int(line) - first < len(theirs.places)
+    ]
+    return (found or [said.strip()]) if done.returncode != 0 else []
+
+
+def _check_defence_files(folder: Path, scenario: Scenario) -> None:
+    for name, defence in scenario.defences.items():
+        for number, path in enumerate(defence.files):
+            link = folder / f"{name}{number}"
+            link.symlink_to(path.absolute())
+            lines = tuple(frr_config.rpki_lines({name: [link]}))
+            for fault in _rejections(
+                folder, "", ConfigText(lines, (f"defences.{name}",) * len(lines))
+            ):
+                raise LabError(fault.replace(str(link), str(path)))
+
+
+def check_user_files(scenario: Scenario) -> list[str]:
+    """Refuses bad ROA files and configuration lines. Returns notes on containerlab's files.
+
+    Those are real configurations, whose bad lines FRR too would skip.
+    """
+    topology, notes = scenario.topology, []
+    texts = {
+        index: router.config + scenario.later_config.get(index, ConfigText())
+        for index, router in enumerate(topology.routers)
+        if router.daemon == "sim" and (router.config.lines or index in scenario.later_config)
+    }
+    with tempfile.TemporaryDirectory(prefix="rondo-check-", dir="/tmp") as folder:
+        _check_defence_files(Path(folder), scenario)
+        ipv6 = bool(texts) and uses_ipv6(scenario)
+        for index, neighbours in topology.neighbours(texts).items():
+            ours = startup_config(Seat(scenario, index, neighbours, ipv6))
+            notes += _rejections(Path(folder), ours, texts[index])
+    if notes and not topology.wiring:
+        raise LabError("\n".join(notes))
+    return notes

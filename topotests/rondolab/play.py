@@ -1,0 +1,154 @@
+"""Plays a scenario's events on a network, and measures what each one did."""
+
+import heapq
+import itertools
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from .console import Progress
+from .errors import LabError
+from .network.network import PackedNetwork, Samples, State
+from .scenario.model import Action, Event
+
+_SECOND = 10**6
+
+
+@dataclass
+class Outcome:
+    """What one event did. Events at the same time share their counts."""
+
+    event: Event
+    at_us: int
+    converged: bool
+    convergence_us: int | None
+    updates: int
+    drops: int
+    captured: Samples = field(default_factory=list)
+    traffic: Counter[str] | None = None
+    letters: str = ""
+
+
+def _together(events: list[Event]) -> Iterator[list[Event]]:
+    group: list[Event] = []
+    for event in events:
+        if group and (event.at_us is None or event.at_us != group[0].at_us):
+            yield group
+            group = []
+        group.append(event)
+    yield group or [Event("start", "start", 0, [], None)]
+
+
+class Player:
+    """Times are on the network's clock, and outcomes count from when its sessions were up."""
+
+    def __init__(self, network: PackedNetwork, progress: Progress) -> None:
+        self._network = network
+        self._scenario = network.scenario
+        self._progress = progress
+        self._due: list[tuple[int, int, Action]] = []
+        self._order = itertools.count()
+        self._origin_us = 0
+        self.failure = ""
+
+    def _patience_us(self) -> int:
+        """How much virtual time shows that a network will never converge."""
+        settings = self._scenario.settings
+        suppression = 60 * settings.damping[3] if settings.damping else 0
+        return (3600 + 2 * settings.hold + 100 * settings.mrai + 4 * suppression) * _SECOND
+
+    def _run(self, stage: str, until_us: int | None, converge: bool) -> State:
+        """On the real clock a set time always comes, so only other waits can time out."""
+        timed = self._scenario.virtual or until_us is None
+        deadline = time.monotonic() + self._scenario.timeout
+        while True:
+            state = self._network.step(until_us, converge)
+            self._progress.show(stage, state.established, state.sessions)
+            if (converge and state.converged) or (
+                until_us is not None and state.now_us >= until_us
+            ):
+                return state
+            if timed and time.monotonic() > deadline:
+                self.failure = f"did not converge in the timeout of {self._scenario.timeout:g} s"
+                return state
+
+    def _settle(self, stage: str, now_us: int) -> State:
+        limit = now_us + self._patience_us() if self._scenario.virtual else None
+        state = self._run(stage, limit, converge=True)
+        if not state.converged and not self.failure:
+            self.failure = f"did not converge in {self._patience_us() // _SECOND} virtual seconds"
+        return state
+
+    def establish(self) -> State:
+        """Runs until every session that can come up has."""
+        deadline, until_us = time.monotonic() + self._scenario.timeout, 0
+        while True:
+            until_us += _SECOND
+            state = self._run("establishing sessions", until_us, converge=True)
+            if state.converged or 0 < state.sessions == state.established:
+                return state
+            until_us = state.now_us
+            if self.failure or time.monotonic() > deadline or until_us > self._patience_us():
+                stuck = "; ".join(self._network.unsettled_sessions()[:10])
+                counts = f"only {state.established:,} of {state.sessions:,} sessions came up"
+                raise LabError(f"{counts}; these did not: {stuck}" if stuck else counts)
+
+    def _act(self, stage: str, start_us: int, end_us: int | None) -> int:
+        """Applies what falls due before `end_us`, and returns when the last of it did."""
+        acted_us = start_us
+        while self._due and not self.failure:
+            at_us, _, action = self._due[0]
+            if at_us > acted_us:
+                if end_us is not None and at_us >= end_us:
+                    break
+                self._run(stage, acted_us := at_us, converge=False)
+            self._network.apply(action)
+            heapq.heappop(self._due)
+        return acted_us
+
+    def _play_group(self, group: list[Event], next_at_us: int | None) -> list[Outcome]:
+        network, stage = self._network, group[-1].label
+        watches = list(dict.fromkeys(event.watch for event in group if event.watch))
+        # What is in force once all of these events have happened is what they are judged by.
+        watches = list({watch.address: watch for watch in watches}.values())
+        network.watch(watches)
+        before = network.state()
+        for action in (action for event in group for action in event.actions):
+            heapq.heappush(self._due, (before.now_us + action.offset_us, next(self._order), action))
+        end_us = None if next_at_us is None else max(before.now_us, self._origin_us + next_at_us)
+        acted_us = self._act(stage, before.now_us, end_us)
+        last = self._settle(stage, acted_us) if end_us is None else self._run(stage, end_us, True)
+        after = network.state()
+        traces = {watch.address: network.trace(watch) for watch in watches}
+        samples = dict(zip(traces, network.captured, strict=True))
+        outcomes = []
+        for event in group:
+            outcome = Outcome(
+                event,
+                at_us=before.now_us - self._origin_us,
+                converged=last.converged,
+                convergence_us=max(0, after.last_update_us - acted_us) if last.converged else None,
+                updates=after.updates - before.updates,
+                drops=after.drops - before.drops,
+            )
+            if event.watch:
+                outcome.traffic, outcome.letters = traces[event.watch.address]
+                found = samples[event.watch.address]
+                outcome.captured = [(max(0, at - before.now_us), count) for at, count in found]
+            outcomes.append(outcome)
+        return outcomes
+
+    def play(self) -> list[Outcome]:
+        """Stops early, with `failure` saying why, if the network will not converge."""
+        groups, outcomes = list(_together(self._scenario.events)), list[Outcome]()
+        self._origin_us = self._network.state().now_us
+        for group, following in zip(groups, [*groups[1:], None], strict=True):
+            if group[0].at_us:
+                self._run(f"waiting to {group[0].label}", self._origin_us + group[0].at_us, False)
+            if self.failure:
+                break
+            outcomes += self._play_group(group, following[0].at_us if following else None)
+            if self.failure:
+                break
+        return outcomes

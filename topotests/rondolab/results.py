@@ -1,0 +1,138 @@
+"""A played scenario as tables, CSV, JSON and a report."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from . import output
+from .network.network import OUTCOMES, Samples
+from .output import figure
+from .play import Outcome
+from .scenario.model import Scenario
+
+Row = dict[str, Any]
+_MAX_SAMPLES = 2000
+_MAX_PLOTTED_EVENTS = 12
+
+
+def event_row(number: int, outcome: Outcome, routers: int) -> Row:
+    event, traffic = outcome.event, outcome.traffic
+    captured = outcome.captured[-1][1] if outcome.captured else None
+    return {
+        "event": number,
+        "kind": event.kind,
+        "label": event.label,
+        "at_s": outcome.at_us / 1e6,
+        "converged": outcome.converged,
+        "convergence_s": None if outcome.convergence_us is None else outcome.convergence_us / 1e6,
+        "updates": outcome.updates,
+        "drops": outcome.drops,
+        "address": event.watch.address if event.watch else None,
+        "captured": captured,
+        "captured_share": None if captured is None else round(captured / routers, 6),
+        **{name: traffic[name] if traffic else None for name in OUTCOMES.values()},
+    }
+
+
+def _changes(samples: Samples) -> Samples:
+    """The samples that differ from the one before, thinned evenly if they are very many."""
+    before = [(0, -1), *samples]
+    changes = [new for old, new in zip(before, samples, strict=False) if old[1] != new[1]]
+    return changes[:-1][:: len(changes) // _MAX_SAMPLES + 1] + changes[-1:]
+
+
+def table(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
+    headings = ["\nevent", "at\n(s)", "converged\nin (s)", "\nupdates", "\ncaptured"]
+    headings += ["traffic to\nvictim", "\nattacker", "\nloop", "black\nhole"]
+    return headings, [
+        [
+            f"{row['event']}. {row['label']}",
+            figure(row["at_s"], 1),
+            figure(row["convergence_s"], 3) if row["converged"] else "no",
+            figure(row["updates"]),
+            "-" if row["captured"] is None else f"{row['captured_share']:.1%}",
+            *(figure(row[name]) for name in OUTCOMES.values()),
+        ]
+        for row in rows
+    ]
+
+
+def _traffic_rows(scenario: Scenario, outcomes: Sequence[Outcome]) -> Iterator[tuple[object, ...]]:
+    for number, outcome in enumerate(outcomes, 1):
+        for router, letter in zip(scenario.topology.routers, outcome.letters, strict=False):
+            yield number, router.asn, router.name, OUTCOMES[letter]
+
+
+def _write_report(folder: Path, scenario: Scenario, summary: Row, warnings: list[str]) -> None:
+    from .report import Page, Series, bar_plot, line_plot  # matplotlib is slow to load
+
+    routers, rows = summary["routers"], summary["events"]
+    facts = (
+        f"{routers:,} routers and {summary['links']:,} links in {scenario.mode} mode, on the "
+        f"{summary['clock']} clock, with seed {scenario.seed}"
+    )
+    facts += "".join(f"; the {role} is {name}" for role, name in summary["roles"].items())
+    facts += "".join(f"; {count:,} adopt {name}" for name, count in summary["adopters"].items())
+    page = Page(scenario.name, facts, warnings)
+    if scenario.description:
+        page.add_text("Scenario", scenario.description)
+    page.add_table("Events", *table(rows))
+    shown = rows[-_MAX_PLOTTED_EVENTS:]
+    if traced := [row for row in shown if row["address"]]:
+        shares = {name: [100 * row[name] / routers for row in traced] for name in OUTCOMES.values()}
+        labels = [f"{row['event']}. {row['kind']}" for row in traced]
+        page.add_plot("Plots", bar_plot("Where traffic ends up", labels, shares))
+    updates = Series("")
+    for row in rows:
+        updates.add(row["event"], row["updates"])
+    page.add_plot("Plots", line_plot("UPDATEs sent", "event", "messages", [updates]))
+    for row in shown:
+        if len(row["captured_over_time"]) > 1:
+            series = Series("")
+            for seconds, count in row["captured_over_time"]:
+                series.add(seconds, 100 * count / routers)
+            title = f"Captured after event {row['event']} ({row['kind']})"
+            page.add_plot(
+                "Plots", line_plot(title, "seconds", "% of routers", [series], steps=True)
+            )
+    page.add_text(
+        "Plots",
+        "A router is captured when an attacker is on its best path to the watched address. "
+        "Traffic is followed hop by hop, by longest match.",
+    )
+    page.write(folder)
+
+
+def write(
+    folder: Path, scenario: Scenario, outcomes: Sequence[Outcome], facts: Row, warnings: list[str]
+) -> list[Row]:
+    """Writes everything but routes.csv and updates.mrt, and returns a row for each event."""
+    routers = scenario.topology.routers
+    rows = [event_row(number, one, len(routers)) for number, one in enumerate(outcomes, 1)]
+    output.write_csv(folder / "events.csv", list(rows[0]) if rows else [], map(dict.values, rows))
+    for row, outcome in zip(rows, outcomes, strict=True):
+        row["captured_over_time"] = [(at / 1e6, count) for at, count in _changes(outcome.captured)]
+    captured = (
+        (row["event"], seconds, count, round(count / len(routers), 6))
+        for row in rows
+        for seconds, count in row["captured_over_time"]
+    )
+    output.write_csv(folder / "captured.csv", ["event", "seconds", "captured", "share"], captured)
+    columns = ["event", "as", "router", "outcome"]
+    output.write_csv(folder / "traffic.csv", columns, _traffic_rows(scenario, outcomes))
+    summary = {
+        "scenario": scenario.name,
+        "mode": scenario.mode,
+        "clock": "virtual" if scenario.virtual else "real",
+        "seed": scenario.seed,
+        "routers": len(routers),
+        "links": len(scenario.topology.links),
+        "roles": {role: routers[index].name for role, index in scenario.roles.items()},
+        "adopters": {name: len(one.adopters) for name, one in scenario.defences.items()},
+        **facts,
+        "warnings": warnings,
+        "events": rows,
+    }
+    output.write_results(folder, summary)
+    _write_report(folder, scenario, summary, warnings)
+    return rows

@@ -1,0 +1,88 @@
+"""`rondo-lab run`: from a scenario file to a folder of results."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import console, doctor, host, output, results
+from .document import Field
+from .errors import LabError
+from .network import preflight
+from .network.network import Network
+from .play import Player
+from .scenario.model import Scenario
+from .scenario.reader import ScenarioReader
+
+
+def read(path: Path, mode: str | None, seed: int | None = None) -> Scenario:
+    scenario = ScenarioReader().read(Field.load(path), mode, seed)
+    scenario.notes += preflight.check_user_files(scenario)
+    for note in scenario.notes:
+        console.note(f"note: {note}")
+    return scenario
+
+
+def describe(scenario: Scenario) -> str:
+    return f"{scenario.name} ({len(scenario.topology.routers):,} routers, {scenario.mode})"
+
+
+def _play(network: Network, folder: Path) -> str:
+    """Returns why the network did not converge, if it did not."""
+    scenario, start = network.scenario, host.CpuSample.take()
+    with console.Progress(scenario.name) as progress:
+        network.start(progress)
+        player = Player(network, progress)
+        player.establish()
+        establish_s = time.monotonic() - start.at
+        notes = list(network.processes.notes)
+        if scenario.topology.wiring and (missing := network.unsettled_sessions()):
+            notes.append(f"sessions that did not come up: {'; '.join(missing)}")
+        network.adopt_defences(network.files)
+        first, playing = network.state(), host.CpuSample.take()
+        outcomes = player.play()
+        last, end = network.state(), host.CpuSample.take()
+        progress.show("writing results")
+        drops = last.drops - first.drops
+        if drops and not scenario.virtual and end.busy_since(playing) >= host.SATURATED:
+            notes.append("the host was saturated, so drops may be overload and not BGP events")
+        facts = {
+            "converged": not player.failure,
+            "sessions": last.sessions,
+            "established": last.established,
+            "startup_drops": first.drops,
+            "drops": drops,
+            "establish_s": round(establish_s, 3),
+            "wall_s": round(end.at - start.at, 3),
+            "pss_mib": round(network.lab.pss_bytes() / 2**20, 1),
+            "routes": network.write_routes(folder / "routes.csv"),
+        }
+        failure = [f"the network {player.failure}"] if player.failure else []
+        rows = results.write(folder, scenario, outcomes, facts, failure + scenario.notes + notes)
+    console.print_table(*results.table(rows))
+    for note in notes:
+        console.note(f"note: {note}")
+    print(f"Report: {folder / 'report.html'}", flush=True)
+    return "".join(failure)
+
+
+@contextlib.contextmanager
+def played(scenario: Scenario, out: Path | None, keep_logs: bool) -> Iterator[tuple[Network, str]]:
+    """The network after its last event, and why it did not converge if it did not."""
+    doctor.require(describe(scenario), preflight.plan(scenario))
+    folder = output.make_folder(out, "run")
+    with Network(scenario) as network:
+        try:
+            yield network, _play(network, folder)
+            if scenario.collector:
+                network.save_collected(folder / "updates.mrt")
+        finally:
+            if keep_logs:
+                network.lab.copy_logs(folder / "logs")
+
+
+def run(scenario: Scenario, out: Path | None, keep_logs: bool) -> None:
+    with played(scenario, out, keep_logs) as (_, failure):
+        pass
+    if failure:
+        raise LabError(failure)

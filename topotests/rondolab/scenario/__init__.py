@@ -1,0 +1,1 @@
+"""Scenario files: doc/scenarios.md describes the format."""

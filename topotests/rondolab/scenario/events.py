@@ -1,0 +1,297 @@
+"""Reads events in the order they will happen, and follows the state that they leave.
+
+That state catches mistakes, such as a withdrawal of what nobody announced, before anything starts.
+It also says who the victims and the attackers of an address are.
+"""
+
+import ipaddress
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from .. import addressing
+from ..document import Field, Prefix
+from ..topology import written
+from ..topology.model import ConfigText
+from .model import Action, Event, Watch
+from .picker import Picker
+
+Keys = dict[str, Field]
+_HIJACKS = ("exact", "more-specific", "forged-origin")
+_MAX_FLAPS = 10_000
+_MAX_PATH = 200
+
+
+@dataclass
+class _Origin:
+    announced: list[Prefix]  # a more-specific hijack announces other prefixes than it names
+    path: list[int]
+    hostile: bool
+
+
+class EventReader:
+    def __init__(self, picker: Picker) -> None:
+        self._picker = picker
+        self._topology = picker.topology
+        self._origins: dict[tuple[int, Prefix], _Origin] = {}
+        self._leaks: dict[int, Prefix | None] = {}
+        self._failed: set[frozenset[int]] = set()
+        self._crashed: set[int] = set()
+        self._suspects: list[tuple[int, Prefix | None]] = []
+        self._focus: Prefix | None = None
+        self._subject = ""
+        self.legitimate: list[tuple[int, Prefix]] = []
+        self.later_config: dict[int, ConfigText] = {}
+        self._kinds: dict[str, Callable[[Field], list[Action]]] = {
+            "announce": self._announce,
+            "withdraw": self._withdraw,
+            "hijack": self._hijack,
+            "leak": self._leak,
+            "stop_leak": self._stop_leak,
+            "link_down": self._link_down,
+            "link_up": self._link_up,
+            "reset": self._reset,
+            "crash": self._crash,
+            "restart": self._restart,
+            "flap": self._flap,
+            "config": self._config,
+            "inject": self._inject,
+        }
+
+    def attackers(self) -> set[int]:
+        return {router for router, _ in self._suspects}
+
+    def own_prefixes(self, count: int) -> Event:
+        actions = []
+        for router in range(len(self._topology.routers)):
+            for prefix in map(ipaddress.ip_network, addressing.own_prefixes(router, count)):
+                self._origins[router, prefix] = _Origin([prefix], [], hostile=False)
+                self.legitimate.append((router, prefix))
+            arguments = {"router": router, "prefixes": addressing.own_prefixes(router, count)}
+            actions.append(Action("announce", arguments | {"path": []}))
+        return Event("announce", f"announce {count} at every router", 0, actions, None)
+
+    def read(self, events: Field) -> list[Event]:
+        timed, latest = [], 0
+        for item in events.items():
+            keys = item.mapping((), ["at", *self._kinds, "label", "watch"])
+            at = keys["at"].microseconds() if "at" in keys else None
+            latest = latest if at is None else at
+            timed.append((latest, at, item, keys))
+        timed.sort(key=lambda entry: entry[0])
+        return [self._event(at, item, keys) for _, at, item, keys in timed]
+
+    def _event(self, at: int | None, item: Field, keys: Keys) -> Event:
+        kind = item.only_one(keys, list(self._kinds))
+        actions = self._kinds[kind](keys[kind])
+        if "watch" in keys:
+            self._focus = keys["watch"].prefix()
+        label = keys["label"].text() if "label" in keys else f"{kind} {self._subject}"
+        return Event(kind, label, at, actions, self._watch())
+
+    def _watch(self) -> Watch | None:
+        if self._focus is None:
+            return None
+        address = self._focus.network_address
+        sources = {
+            (router, origin.hostile)
+            for (router, _), origin in self._origins.items()
+            if any(address in prefix for prefix in origin.announced)
+        }
+        sources |= {(one, True) for one, only in self._leaks.items() if not only or address in only}
+        suspects = {one for one, prefix in self._suspects if not prefix or address in prefix}
+        victims, attackers = (
+            tuple(sorted(router for router, hostile in sources if hostile == side))
+            for side in (False, True)
+        )
+        return Watch(str(address), victims, attackers, tuple(sorted(suspects)))
+
+    def _name(self, router: int) -> str:
+        return self._topology.routers[router].name
+
+    def _at_router(
+        self, body: Field, required: Sequence[str] = (), optional: Sequence[str] = ()
+    ) -> tuple[int, Keys]:
+        if body.is_mapping or required:
+            keys = body.mapping(required, ["as", "router", *optional])
+        else:
+            keys = {"as": body}
+        router = self._picker.one(keys[body.only_one(keys, ["as", "router"])])
+        self._subject = self._name(router)
+        return router, keys
+
+    def _at_link(self, body: Field, optional: Sequence[str] = ()) -> tuple[int, int, Keys]:
+        keys = body.mapping(["between"], optional) if body.is_mapping else {"between": body}
+        a, b = map(self._picker.one, written.two(keys["between"]))
+        if b not in self._topology.neighbours([a])[a]:
+            keys["between"].fail(f"{self._name(a)} and {self._name(b)} are not linked")
+        self._subject = f"{self._name(a)} - {self._name(b)}"
+        return a, b, keys
+
+    def _prefixes(self, field: Field) -> list[Prefix]:
+        prefixes = [item.prefix() for item in field.one_or_more()] or field.fail(
+            "the list is empty"
+        )
+        self._focus = prefixes[0]
+        more = f" and {len(prefixes) - 1} more" if prefixes[1:] else ""
+        self._subject = f"{prefixes[0]}{more} at {self._subject}"
+        return prefixes
+
+    def _require(self, body: Field, router: int, *daemons: str) -> None:
+        """The router must be running, and be one of these daemons if any are named."""
+        if router in self._crashed:
+            body.fail(f"{self._name(router)} has crashed by then")
+        if daemons and (daemon := self._topology.routers[router].daemon) not in daemons:
+            body.fail(f"{self._name(router)} runs {daemon}, and this needs {' or '.join(daemons)}")
+
+    def _path(self, keys: Keys) -> list[int]:
+        items = keys["path"].items() if "path" in keys else []
+        if len(items) > _MAX_PATH:
+            keys["path"].fail(f"a path has at most {_MAX_PATH} ASes")
+        return [
+            item.asn() if item.text()[-1].isdecimal() else self._asn(self._picker.one(item))
+            for item in items
+        ]
+
+    def _asn(self, router: int) -> int:
+        return self._topology.routers[router].asn
+
+    def _originate(self, router: int, prefix: Prefix, origin: _Origin) -> Action:
+        self._origins[router, prefix] = origin
+        prefixes = list(map(str, origin.announced))
+        return Action("announce", {"router": router, "prefixes": prefixes, "path": origin.path})
+
+    def _announce(self, body: Field) -> list[Action]:
+        router, keys = self._at_router(body, ["prefix"], ["path"])
+        prefixes, path = self._prefixes(keys["prefix"]), self._path(keys)
+        self.legitimate += ((router, prefix) for prefix in prefixes)
+        return [self._originate(router, one, _Origin([one], path, False)) for one in prefixes]
+
+    def _take_back(
+        self, field: Field, router: int, prefix: Prefix
+    ) -> tuple[Action, _Origin | None]:
+        origin = self._origins.pop((router, prefix), None)
+        if not origin and not self._configured(router):
+            field.fail(f"{self._name(router)} is not announcing {prefix} by then")
+        prefixes = list(map(str, origin.announced if origin else [prefix]))
+        return Action("withdraw", {"router": router, "prefixes": prefixes}), origin
+
+    def _configured(self, router: int) -> bool:
+        """Whether the user's own lines may have announced something."""
+        return router in self.later_config or bool(self._topology.routers[router].config.lines)
+
+    def _withdraw(self, body: Field) -> list[Action]:
+        router, keys = self._at_router(body, ["prefix"])
+        prefixes = self._prefixes(keys["prefix"])
+        return [self._take_back(keys["prefix"], router, prefix)[0] for prefix in prefixes]
+
+    def _owner(self, prefix: Prefix) -> tuple[int, Prefix] | None:
+        """The legitimate announcement that covers a prefix most closely."""
+        covering = [
+            (router, other)
+            for (router, other), origin in self._origins.items()
+            if not origin.hostile
+            and prefix.network_address in other
+            and other.prefixlen <= prefix.prefixlen
+        ]
+        return max(covering, key=lambda found: found[1].prefixlen) if covering else None
+
+    def _hijack(self, body: Field) -> list[Action]:
+        router, keys = self._at_router(body, ["prefix"], ["type", "path"])
+        kind = keys["type"].choice(_HIJACKS) if "type" in keys else "exact"
+        actions = []
+        for prefix in self._prefixes(keys["prefix"]):
+            origin, owner = _Origin([prefix], self._path(keys), hostile=True), self._owner(prefix)
+            if kind == "more-specific" and not (owner and owner[1] != prefix):
+                if prefix.prefixlen == prefix.max_prefixlen:
+                    keys["prefix"].fail(f"nothing is more specific than {prefix}")
+                origin.announced = list(prefix.subnets())
+            if kind == "forged-origin" and not origin.path:
+                if not owner:
+                    body.fail(f"nobody is announcing {prefix} by then: give the 'path' to forge")
+                origin.path = [self._asn(owner[0])]
+            self._suspects.append((router, prefix))
+            actions.append(self._originate(router, prefix, origin))
+        return actions
+
+    def _leak(self, body: Field) -> list[Action]:
+        router, keys = self._at_router(body, (), ["prefix"])
+        if self._topology.wiring:
+            body.fail("routers from a containerlab file have their own policy: use 'config'")
+        only = keys["prefix"].prefix() if "prefix" in keys else None
+        self._leaks[router] = only
+        self._focus = only or self._focus
+        self._suspects.append((router, only))
+        return [Action("leak", {"router": router, "on": True, "prefix": only and str(only)})]
+
+    def _stop_leak(self, body: Field) -> list[Action]:
+        router, _ = self._at_router(body)
+        if router not in self._leaks:
+            body.fail(f"{self._name(router)} is not leaking by then")
+        del self._leaks[router]
+        return [Action("leak", {"router": router, "on": False, "prefix": None})]
+
+    def _set_link(self, body: Field, a: int, b: int, state: str) -> Action:
+        if (frozenset((a, b)) in self._failed) != (state == "up"):
+            body.fail(f"that link is already {'up' if state == 'up' else 'down'} by then")
+        self._failed ^= {frozenset((a, b))}
+        return Action("link", {"a": a, "b": b, "state": state})
+
+    def _link_down(self, body: Field) -> list[Action]:
+        a, b, keys = self._at_link(body, ["silent"])
+        silent = "silent" in keys and keys["silent"].boolean()
+        return [self._set_link(body, a, b, "silent" if silent else "down")]
+
+    def _link_up(self, body: Field) -> list[Action]:
+        a, b, _ = self._at_link(body)
+        return [self._set_link(body, a, b, "up")]
+
+    def _reset(self, body: Field) -> list[Action]:
+        a, b, _ = self._at_link(body)
+        self._require(body, a)
+        return [Action("reset", {"a": a, "b": b})]
+
+    def _crash(self, body: Field) -> list[Action]:
+        router, _ = self._at_router(body)
+        self._require(body, router)
+        self._crashed.add(router)
+        return [Action("crash", {"router": router})]
+
+    def _restart(self, body: Field) -> list[Action]:
+        router, _ = self._at_router(body)
+        steps = ["restart"] if router in self._crashed else ["crash", "restart"]
+        self._crashed.discard(router)
+        return [Action(op, {"router": router}) for op in steps]
+
+    def _flap(self, body: Field) -> list[Action]:
+        keys = body.mapping(["count", "interval"], ["as", "router", "prefix", "between"])
+        if body.only_one(keys, ["prefix", "between"]) == "between":
+            a, b, _ = self._at_link(body, ["count", "interval"])
+            cycle = [self._set_link(body, a, b, "down"), self._set_link(body, a, b, "up")]
+        else:
+            router, _ = self._at_router(body, ["prefix", "count", "interval"])
+            prefix = keys["prefix"].prefix()
+            self._prefixes(keys["prefix"])
+            down, origin = self._take_back(keys["prefix"], router, prefix)
+            cycle = [down, self._originate(router, prefix, origin or _Origin([prefix], [], False))]
+        steps = 2 * keys["count"].integer(1, _MAX_FLAPS)
+        interval = keys["interval"].microseconds(86400) or keys["interval"].fail("cannot be 0")
+        return [replace(cycle[step % 2], offset_us=step * interval) for step in range(steps)]
+
+    def _config(self, body: Field) -> list[Action]:
+        router, keys = self._at_router(body, ["lines"])
+        self._require(body, router, "sim", "frr")
+        text = written.config_text(keys["lines"], self._topology)
+        self.later_config[router] = self.later_config.get(router, ConfigText()) + text
+        return [Action("configure", {"router": router, "text": str(text)})]
+
+    def _inject(self, body: Field) -> list[Action]:
+        router, keys = self._at_router(body, ["file"], ["peer"])
+        self._require(body, router, "sim")
+        path, peer = keys["file"].file(), None
+        if "peer" in keys:
+            try:
+                peer = str(ipaddress.ip_address(keys["peer"].text().replace("%", "?")))
+            except ValueError:
+                keys["peer"].fail(f"'{keys['peer'].text()}' is not an address")
+        self._subject = f"{path.name} at {self._subject}"
+        return [Action("inject", {"router": router, "path": path, "peer": peer})]

@@ -1,0 +1,82 @@
+"""A scenario, checked and with every random choice made. Routers are indexes into its topology."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..topology.model import ConfigText, Topology
+
+MODES = ("process", "netns", "packed")
+
+
+@dataclass(frozen=True)
+class Settings:
+    keepalive: int = 60
+    hold: int = 180
+    mrai: int = 0
+    link_delay_us: int = 10_000
+    damping: tuple[int, int, int, int] | None = None
+    max_length: tuple[int, int] = (32, 128)
+    connect_retry: int = 2
+
+
+@dataclass(frozen=True)
+class Action:
+    """One change to the network: a request of doc/packed-mode.md."""
+
+    op: str
+    arguments: dict[str, Any]
+    offset_us: int = 0
+
+
+@dataclass(frozen=True)
+class Watch:
+    """The address whose routes and traffic an event is judged by."""
+
+    address: str
+    victims: tuple[int, ...]
+    attackers: tuple[int, ...]
+    suspects: tuple[int, ...]  # past attackers too, whose routes may linger
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: str
+    label: str
+    at_us: int | None  # None: when the event before it has converged
+    actions: list[Action]
+    watch: Watch | None
+
+
+@dataclass(frozen=True)
+class Defence:
+    adopters: frozenset[int]
+    files: tuple[Path, ...] = ()
+    records: dict[str, Any] | None = None  # the content of one more file
+    limit: int = 0
+
+
+@dataclass
+class Scenario:
+    name: str
+    description: str
+    topology: Topology
+    mode: str
+    virtual: bool
+    seed: int
+    epoch: int
+    timeout: float
+    settings: Settings
+    events: list[Event] = field(default_factory=list)
+    defences: dict[str, Defence] = field(default_factory=dict)
+    collector: list[int] = field(default_factory=list)
+    roles: dict[str, int] = field(default_factory=dict)
+    later_config: dict[int, ConfigText] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def actions(self, op: str) -> list[dict[str, Any]]:
+        """The arguments of every action of one kind."""
+        return [one.arguments for event in self.events for one in event.actions if one.op == op]
+
+    def prefixes(self) -> set[str]:
+        return {prefix for announce in self.actions("announce") for prefix in announce["prefixes"]}

@@ -1,0 +1,171 @@
+"""Reads a scenario's top-level keys."""
+
+import datetime
+from dataclasses import replace
+
+from ..document import Field
+from ..topology import sources
+from ..topology.model import Topology
+from ..topology.written import MAX_DELAY_S
+from . import defences
+from .events import EventReader
+from .model import MODES, Scenario, Settings
+from .picker import ROLES, Picker
+
+Keys = dict[str, Field]
+MAX_SEED = 2**63 - 1
+_KEYS = ["name", "description", "mode", "clock", "seed", "start", "timeout", "settings", "prefixes"]
+_KEYS += ["collector", "defences", "events", *ROLES]
+_DEFAULT_EPOCH = 1_735_689_600  # 2025-01-01
+_DEFAULT_TIMEOUT_S = 300
+_MAX_OWN_PREFIXES = 1_000_000
+
+
+def _damping(field: Field) -> tuple[int, int, int, int] | None:
+    if not field.is_mapping and not field.boolean():
+        return None
+    names = ["half_life", "reuse", "suppress", "max_suppress"]
+    keys = field.mapping((), names) if field.is_mapping else {}
+
+    def minutes(name: str, default: int, most: int) -> int:
+        if name not in keys:
+            return default
+        if keys[name].microseconds(60 * most) % 60_000_000 or not keys[name].microseconds():
+            keys[name].fail(f"give whole minutes, from 1min to {most}min")
+        return keys[name].microseconds() // 60_000_000
+
+    half_life = minutes("half_life", 15, 45)
+    reuse = keys["reuse"].integer(1, 20000) if "reuse" in keys else 750
+    suppress = keys["suppress"].integer(1, 20000) if "suppress" in keys else 2000
+    if suppress < reuse:
+        field.fail(f"suppress ({suppress}) cannot be less than reuse ({reuse})")
+    return half_life, reuse, suppress, minutes("max_suppress", 4 * half_life, 255)
+
+
+def _max_length(field: Field) -> tuple[int, int]:
+    keys = field.mapping((), ["ipv4", "ipv6"]) if field.is_mapping else {"ipv4": field}
+    ipv4 = keys["ipv4"].integer(1, 32) if "ipv4" in keys else 32
+    return ipv4, keys["ipv6"].integer(1, 128) if "ipv6" in keys else 128
+
+
+def _settings(field: Field, scenario: Scenario) -> Settings:
+    names = ["keepalive", "hold", "mrai", "link_delay", "damping", "max_prefix_length"]
+    keys, settings = field.mapping((), names), Settings()
+    if "keepalive" in keys or "hold" in keys:
+        keepalive = keys["keepalive"].whole_seconds(1, 21845) if "keepalive" in keys else 0
+        hold = keys["hold"].whole_seconds(3, 65535) if "hold" in keys else 3 * keepalive
+        if hold < 3 * keepalive:
+            keys["hold"].fail("must be at least three times the keepalive")
+        settings = replace(settings, keepalive=keepalive or hold // 3, hold=hold)
+    if "mrai" in keys:
+        settings = replace(settings, mrai=keys["mrai"].whole_seconds(0, 600))
+    if "link_delay" in keys:
+        settings = replace(settings, link_delay_us=keys["link_delay"].microseconds(MAX_DELAY_S))
+    if "damping" in keys:
+        settings = replace(settings, damping=_damping(keys["damping"]))
+    if "max_prefix_length" in keys:
+        settings = replace(settings, max_length=_max_length(keys["max_prefix_length"]))
+    has_bird = any(router.daemon == "bird" for router in scenario.topology.routers)
+    if has_bird and (settings.mrai or settings.damping):
+        scenario.notes.append("BIRD has neither MRAI nor damping, so its routers run without them")
+    return settings
+
+
+def _mode(keys: Keys, topology: Topology, chosen: str | None) -> tuple[str, bool, list[str]]:
+    """The mode, whether the clock is virtual, and notes. `chosen` is from the command line."""
+    virtual = "clock" in keys and keys["clock"].choice(["real", "virtual"]) == "virtual"
+    written = keys["mode"].choice(MODES) if "mode" in keys else None
+    if virtual and written not in (None, "packed"):
+        keys["mode"].fail("the virtual clock needs 'mode: packed'")
+    mode = chosen or written or ("packed" if virtual else "netns" if topology.wiring else "process")
+    if topology.wiring and mode != "netns":
+        keys["topology"].fail("a containerlab file runs only in netns mode, on the real clock")
+    if virtual and mode != "packed":
+        return mode, False, [f"--mode {mode} runs on the real clock"]
+    for router in topology.routers if virtual else ():
+        if router.daemon != "sim":
+            keys["clock"].fail(f"{router.name} runs {router.daemon}, which needs the real clock")
+    return mode, virtual, []
+
+
+def _epoch(field: Field) -> int:
+    try:
+        start = datetime.datetime.fromisoformat(field.text())
+        seconds = int(start.replace(tzinfo=start.tzinfo or datetime.UTC).timestamp())
+    except ValueError:
+        seconds = -1
+    if not 0 <= seconds < 4 * 10**9:
+        field.fail(f"'{field.text()}' is not a time since 1970, such as 2008-02-24T18:47:00Z")
+    return seconds
+
+
+def _note_what_has_no_effect(keys: Keys, scenario: Scenario) -> None:
+    settings = keys["settings"].entries() if "settings" in keys else {}
+    delays = scenario.topology.delays_us or settings.keys() & {"link_delay", "link-delay"}
+    if delays and scenario.mode != "packed":
+        scenario.notes.append("link delays apply only in packed mode")
+    if "start" in keys and not scenario.virtual:
+        scenario.notes.append("'start' applies only under the virtual clock")
+    for role in ROLES:
+        if role in keys and role not in scenario.roles:
+            keys[role].fail(f"no event of the scenario says 'as: {role}'")
+
+
+def _read_events(keys: Keys, scenario: Scenario) -> None:
+    topology = scenario.topology
+    picker = Picker(topology, scenario.seed, {role: keys[role] for role in ROLES if role in keys})
+    events = EventReader(picker)
+    most = _MAX_OWN_PREFIXES // len(topology.routers)
+    if "prefixes" in keys and (count := keys["prefixes"].integer(0, most)):
+        scenario.events.append(events.own_prefixes(count))
+    if "events" in keys:
+        scenario.events += events.read(keys["events"])
+    if "defences" in keys:
+        scenario.defences = defences.read(keys["defences"], picker, events)
+    if "collector" in keys:
+        scenario.collector = picker.many(keys["collector"], "collector")
+        for router in (topology.routers[index] for index in scenario.collector):
+            if scenario.mode == "packed" and router.daemon != "sim":
+                keys["collector"].fail(f"in packed mode {router.name} must run sim to be collected")
+    scenario.roles, scenario.later_config = picker.roles, events.later_config
+
+
+class ScenarioReader:
+    """Keeps the last topology, since a sweep reads one scenario many times."""
+
+    def __init__(self) -> None:
+        self._cached: tuple[str, Topology] | None = None
+
+    def _topology(self, field: Field) -> Topology:
+        if self._cached is None or self._cached[0] != field.flow_text():
+            topology = sources.read(field)
+            self._cached = field.flow_text(), topology
+        return self._cached[1]
+
+    def read(self, document: Field, mode: str | None = None, seed: int | None = None) -> Scenario:
+        keys = document.mapping(["topology"], _KEYS)
+        topology = self._topology(keys["topology"])
+        for name in ("settings", "defences", "collector") if topology.wiring else ():
+            if name in keys:
+                keys[name].fail("routers from a containerlab file take this from their own files")
+        mode, virtual, notes = _mode(keys, topology, mode)
+        own_seed = keys["seed"].integer(0, MAX_SEED) if "seed" in keys else 1
+        scenario = Scenario(
+            name=keys["name"].text() if "name" in keys else document.source.stem,
+            description=keys["description"].text().strip() if "description" in keys else "",
+            topology=topology,
+            mode=mode,
+            virtual=virtual,
+            seed=own_seed if seed is None else seed,
+            epoch=_epoch(keys["start"]) if "start" in keys else _DEFAULT_EPOCH,
+            timeout=_DEFAULT_TIMEOUT_S,
+            settings=Settings(),
+            notes=topology.notes + notes,
+        )
+        if "settings" in keys:
+            scenario.settings = _settings(keys["settings"], scenario)
+        if "timeout" in keys:
+            scenario.timeout = keys["timeout"].whole_seconds(1, 7 * 86400)
+        _read_events(keys, scenario)
+        _note_what_has_no_effect(keys, scenario)
+        return scenario

@@ -1,0 +1,1 @@
+"""`rondo-lab sweep`: a scenario repeated over parameters and seeded trials."""

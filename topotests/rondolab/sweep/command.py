@@ -1,0 +1,123 @@
+"""Runs the trials that a results folder does not have yet."""
+
+import contextlib
+import fcntl
+import json
+import time
+from pathlib import Path
+
+from .. import console, doctor, host, output
+from ..errors import LabError
+from ..network import preflight
+from . import executors, summary
+from .plan import Sweep, Trial
+from .trials import Row
+
+_CSV_EVERY_S = 1.0
+
+
+class Journal:
+    """Finished trials, one JSON object a line, after a line that identifies the sweep."""
+
+    def __init__(self, path: Path, fingerprint: str) -> None:
+        self._file = path.open("a+b")
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise LabError(f"another sweep is writing to {path.parent}") from None
+        self._file.seek(0)
+        data = self._file.read()
+        whole = data[: data.rfind(b"\n") + 1]  # an interruption may have cut the last line
+        try:
+            heading, *rows = list(map(json.loads, whole.splitlines())) or [None]
+            self.rows = {Trial(row["point"], row["trial"]): row for row in rows}
+        except (ValueError, LookupError, TypeError):
+            raise LabError(f"{path} is damaged: delete it to start the sweep again") from None
+        if heading not in (None, {"sweep": fingerprint}):
+            raise LabError(
+                f"{path.parent} holds a different sweep: delete it, or choose another --out"
+            )
+        self._file.truncate(len(whole))
+        if heading is None:
+            self._append({"sweep": fingerprint})
+
+    def _append(self, entry: Row) -> None:
+        self._file.write(json.dumps(entry).encode() + b"\n")
+        self._file.flush()
+
+    def add(self, row: Row) -> None:
+        self._append(row)
+        self.rows[Trial(row["point"], row["trial"])] = row
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _check(sweep: Sweep, order: list[int], here: bool) -> int:
+    """Reads every point's scenario. Returns how many trials fit this host at once."""
+    notes, most_memory, checked = dict[str, None](), 1, ""
+    for point in order:
+        scenario = sweep.scenario(Trial(point, 0))
+        notes |= dict.fromkeys(scenario.notes + preflight.check_user_files(scenario))
+        if here and checked != (checked := sweep.network_key(point)):
+            plan = preflight.plan(scenario)
+            most_memory = max(most_memory, plan.memory)
+            plan.memory *= 2  # the established network, and one fork that rewrites much of it
+            doctor.require(sweep.name, plan)
+    if sweep.has_collector():
+        notes["a sweep has no collector: repeat a trial with 'rondo-lab run --seed'"] = None
+    for note in notes:
+        console.note(f"note: {note}")
+    return max(1, min(round(host.usable_cores()), host.available_memory() // most_memory - 1))
+
+
+def _write_rows(folder: Path, sweep: Sweep, journal: Journal) -> list[Row]:
+    rows = [row for trial, row in sorted(journal.rows.items()) if trial.number < sweep.trials]
+    output.write_csv(folder / "trials.csv", list(rows[0]), map(dict.values, rows))
+    return rows
+
+
+def _present(folder: Path, sweep: Sweep, journal: Journal) -> None:
+    rows = _write_rows(folder, sweep, journal)
+    points, warnings = summary.summarize(sweep, rows), []
+    if missing := sweep.trials * len(sweep.points) - len(rows):
+        warnings.append(f"{missing:,} trials are still to run: give the same command again")
+    if stuck := sum(point["not_converged"] for point in points):
+        warnings.append(f"{stuck:,} trials did not converge")
+    output.write_csv(folder / "summary.csv", list(points[0]), map(dict.values, points))
+    facts = {"sweep": sweep.name, "seed": sweep.seed, "warnings": warnings}
+    output.write_results(folder, facts | {"points": points, "trials": rows})
+    summary.write_report(folder, sweep, points, warnings)
+    console.print_table(*summary.table(sweep, points), left=len(sweep.parameters))
+    for warning in warnings:
+        console.note(f"note: {warning}")
+    print(f"Report: {folder / 'report.html'}")
+
+
+def run(path: Path, out: Path | None, scheduler: str | None, jobs: int | None) -> None:
+    sweep = Sweep(path)
+    order = sorted(range(len(sweep.points)), key=sweep.network_key)
+    fitting = _check(sweep, order, here=not scheduler)
+    folder = output.make_folder(out or Path("rondo-results", f"sweep-{path.stem}"), "sweep")
+    with contextlib.closing(Journal(folder / "journal.jsonl", sweep.fingerprint())) as journal:
+        wanted = [Trial(point, number) for point in order for number in range(sweep.trials)]
+        trials = [trial for trial in wanted if trial not in journal.rows]
+        if done := len(wanted) - len(trials):
+            console.note(f"resuming: {done:,} of {len(wanted):,} trials are done")
+        if scheduler:
+            rows = executors.cluster(sweep, trials, scheduler)
+        else:
+            rows = executors.local(sweep, trials, jobs or fitting)
+        try:
+            with console.Progress(sweep.name) as progress, contextlib.closing(rows):
+                progress.show("running trials", done, len(wanted))
+                next_csv = 0.0
+                for done, row in enumerate(rows, len(wanted) - len(trials) + 1):
+                    journal.add(row)
+                    progress.show("running trials", done, len(wanted))
+                    if time.monotonic() > next_csv:
+                        _write_rows(folder, sweep, journal)
+                        next_csv = time.monotonic() + _CSV_EVERY_S + len(journal.rows) / 1000
+        finally:
+            if done:
+                _present(folder, sweep, journal)

@@ -1,0 +1,100 @@
+"""A sweep file: the points of its grid, and the scenario of each trial."""
+
+import hashlib
+import itertools
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..document import Field
+from ..scenario.model import Scenario
+from ..scenario.picker import ROLES
+from ..scenario.reader import MAX_SEED, ScenarioReader
+
+_MAX_TRIALS = 1_000_000
+_MAX_POINTS = 10_000
+
+
+class Trial(NamedTuple):
+    point: int
+    number: int
+
+
+def _digest(*parts: object) -> bytes:
+    return hashlib.sha256(repr(parts).encode()).digest()
+
+
+def _texts(field: Field) -> Iterator[Field]:
+    if field.is_mapping or field.is_list:
+        for child in field.items() if field.is_list else field.entries().values():
+            yield from _texts(child)
+    elif field.node.value:
+        yield field
+
+
+class Sweep:
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self._document = Field.load(path)
+        keys = self._document.mapping(
+            ["scenario"], ["name", "trials", "seed", "parameters", *ROLES]
+        )
+        self.name = keys["name"].text() if "name" in keys else path.stem
+        self.seed = keys["seed"].integer(0, MAX_SEED) if "seed" in keys else 1
+        self._scenario_key = base = keys["scenario"]
+        self._base = base if base.is_mapping else Field.load(base.file())
+        self._base.pairs()
+        for role in ROLES:
+            if role in keys:
+                self._base = self._base.replaced([role], keys[role])
+        self.parameters: dict[str, list[Field]] = {}
+        for key, values in keys["parameters"].pairs() if "parameters" in keys else ():
+            if key.text() == "seed":
+                key.fail("each trial has its own seed: set 'trials' instead")
+            self.parameters[key.text()] = values.items() or values.fail("the list is empty")
+        if math.prod(map(len, self.parameters.values())) > _MAX_POINTS:
+            keys["parameters"].fail(f"more than {_MAX_POINTS:,} combinations")
+        self.points = list(itertools.product(*self.parameters.values()))
+        most = _MAX_TRIALS // len(self.points)
+        self.trials = keys["trials"].integer(1, most) if "trials" in keys else 10
+        self._reader = ScenarioReader()
+
+    def _scenario_document(self, point: int) -> Field:
+        document = self._base
+        for key, value in zip(self.parameters, self.points[point], strict=True):
+            document = document.replaced(key.split("."), value)
+        return document
+
+    def scenario(self, trial: Trial) -> Scenario:
+        """A trial's seed depends only on its number, so every point sees the same pairs."""
+        seed = int.from_bytes(_digest(self.seed, trial.number)[:6])
+        scenario = self._reader.read(self._scenario_document(trial.point), seed=seed)
+        if not scenario.virtual:
+            self._scenario_key.fail("a sweep needs a scenario with 'clock: virtual'")
+        scenario.collector = []
+        return scenario
+
+    def has_collector(self) -> bool:
+        return "collector" in self._base.entries()
+
+    def network_key(self, point: int) -> str:
+        """Points with the same key can share one established network."""
+        keys = self._scenario_document(point).entries()
+        return "/".join(keys[name].flow_text() for name in ("topology", "settings") if name in keys)
+
+    def labels(self, point: int) -> dict[str, str]:
+        values = (value.flow_text() for value in self.points[point])
+        return dict(zip(self.parameters, values, strict=True))
+
+    def fingerprint(self) -> str:
+        """Covers everything that decides a row, the files named included, but not `trials`."""
+        values = [value for values in self.parameters.values() for value in values]
+        parts: list[object] = [self.seed, self._base.flow_text(), list(self.parameters)]
+        parts += ([value.flow_text() for value in values] for values in self.parameters.values())
+        for text in (text for field in (self._base, *values) for text in _texts(field)):
+            path = text.source.parent / text.node.value
+            if len(text.node.value.encode(errors="replace")) < 256 and path.is_file():
+                with path.open("rb") as file:
+                    parts.append(hashlib.file_digest(file, "sha256").digest())
+        return _digest(*parts).hex()

@@ -1,0 +1,1 @@
+"""Topologies: the model, and a reader for each source."""

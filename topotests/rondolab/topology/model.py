@@ -1,0 +1,125 @@
+"""Routers and the sessions between them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ..document import Field, parse_as
+from ..errors import suggest
+
+# The relation of a link's second router to its first, as doc/packed-mode.md spells it.
+CUSTOMER, PEER, SIBLING, PLAIN = "c", "p", "s", "n"
+PROVIDER = "u"  # only as seen from one router
+
+MAX_ROUTERS = 1_000_000
+MAX_LINKS = 10_000_000
+Link = tuple[int, int, str]
+
+
+@dataclass(frozen=True)
+class ConfigText:
+    """A user's configuration lines, each with where it was written."""
+
+    lines: tuple[str, ...] = ()
+    places: tuple[str, ...] = ()
+
+    def __add__(self, other: "ConfigText") -> "ConfigText":
+        return ConfigText(self.lines + other.lines, self.places + other.places)
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines)
+
+
+@dataclass(slots=True)
+class Router:
+    name: str
+    asn: int
+    daemon: str = "sim"
+    config: ConfigText = ConfigText()
+
+
+@dataclass
+class Wiring:
+    """Network namespaces and veth pairs. Nodes are routers, and hosts that run nothing."""
+
+    setup: dict[str, list[str]] = field(default_factory=dict)  # ip(8) commands, safe to repeat
+    cables: list[tuple[str, str, str, str]] = field(default_factory=list)  # node, port, node, port
+
+
+@dataclass
+class Topology:
+    """Routers are in the order of their ASes, so that the lowest router ID is the lowest AS."""
+
+    routers: list[Router]
+    links: list[Link]
+    delays_us: dict[tuple[int, int], int] = field(default_factory=dict)
+    wiring: Wiring | None = None  # set if the routers bring their own addresses and policy
+    notes: list[str] = field(default_factory=list)
+
+    @staticmethod
+    def of_ases(relations: Mapping[tuple[int, int], str], also: Iterable[int] = ()) -> "Topology":
+        ases = sorted({asn for pair in relations for asn in pair}.union(also))
+        index = {asn: number for number, asn in enumerate(ases)}
+        links = [(index[a], index[b], relation) for (a, b), relation in relations.items()]
+        return Topology([Router(f"AS{asn}", asn) for asn in ases], links)
+
+    @cached_property
+    def by_name(self) -> dict[str, int]:
+        return {router.name: index for index, router in enumerate(self.routers)}
+
+    @cached_property
+    def by_as(self) -> dict[int, int]:
+        """The last router of each AS."""
+        return {router.asn: index for index, router in enumerate(self.routers)}
+
+    @cached_property
+    def customer_counts(self) -> Counter[int]:
+        return Counter(a for a, _, relation in self.links if relation == CUSTOMER)
+
+    @cached_property
+    def providers(self) -> dict[int, list[int]]:
+        """Each AS's providers, and its siblings, which give it transit too."""
+        found = {router.asn: list[int]() for router in self.routers}
+        for a, b, relation in self.links:
+            first, second = self.routers[a].asn, self.routers[b].asn
+            if relation in (CUSTOMER, SIBLING) and first != second:
+                found[second].append(first)
+                if relation == SIBLING:
+                    found[first].append(second)
+        return found
+
+    def neighbours(self, routers: Iterable[int]) -> dict[int, dict[int, str]]:
+        """For each of these routers, what each neighbour is to it."""
+        found = {router: dict[int, str]() for router in routers}
+        for a, b, relation in self.links if found else ():
+            if a in found:
+                found[a][b] = relation
+            if b in found:
+                found[b][a] = PROVIDER if relation == CUSTOMER else relation
+        return found
+
+    def matching(self, text: str) -> list[int]:
+        """The router of this name, or else the routers of this AS."""
+        if text in self.by_name:
+            return [self.by_name[text]]
+        asn = parse_as(text)
+        last = first = self.by_as.get(asn or 0, -1)
+        while first >= 0 and self.routers[first].asn == asn:
+            first -= 1
+        return list(range(first + 1, last + 1))
+
+    def why_not_one(self, text: str) -> str:
+        if found := self.matching(text):
+            names = ", ".join(self.routers[index].name for index in found[:8])
+            return f"AS {parse_as(text)} has several routers; name one of {names}"
+        if (asn := parse_as(text)) is not None:
+            nearest = min(self.by_as, key=lambda other: abs(other - asn))
+            return f"AS {asn} is not in the topology; the nearest is {nearest}"
+        return f"there is no router '{text}'; {suggest(text, list(self.by_name)[:5000])}"
+
+    def find(self, name: Field) -> int:
+        found = self.matching(name.text())
+        if len(found) != 1:
+            name.fail(self.why_not_one(name.text()))
+        return found[0]

@@ -1,0 +1,33 @@
+"""A scenario's `topology` key."""
+
+from ..document import Field
+from . import caida, containerlab, generate, graphs, written
+from .model import MAX_LINKS, MAX_ROUTERS, Topology
+
+FILE_READERS = {"caida": caida.read, "graph": graphs.read, "containerlab": containerlab.read}
+_SOURCES = [*FILE_READERS, "mesh", "generate", "links"]
+_LARGEST_MESH = int((2 * MAX_LINKS) ** 0.5)
+
+
+def _generated(field: Field) -> Topology:
+    keys = field.mapping(["routers"], ["seed"]) if field.is_mapping else {"routers": field}
+    seed = keys["seed"].integer(0, 2**63 - 1) if "seed" in keys else 1
+    return generate.internet(keys["routers"].integer(2, MAX_ROUTERS), seed)
+
+
+def read(field: Field) -> Topology:
+    fields = field.mapping((), [*_SOURCES, "routers"])
+    entries = written.router_entries(fields["routers"]) if "routers" in fields else None
+    source = "links" if fields.keys() == {"routers"} else field.only_one(fields, _SOURCES)
+    if source in FILE_READERS:
+        topology = FILE_READERS[source](fields[source].file())
+    elif source == "mesh":
+        topology = generate.mesh(fields[source].integer(2, _LARGEST_MESH))
+    elif source == "generate":
+        topology = _generated(fields[source])
+    else:
+        topology = written.read(entries, fields.get("links"))
+    if not 0 < len(topology.routers) <= MAX_ROUTERS:
+        field.fail(f"a topology has from 1 to {MAX_ROUTERS:,} routers")
+    written.amend(topology, entries or [])
+    return topology

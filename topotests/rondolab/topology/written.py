@@ -1,0 +1,116 @@
+"""Routers and links written out in a scenario."""
+
+import re
+
+from .. import addressing
+from ..document import Field, parse_as
+from .model import CUSTOMER, PEER, PLAIN, SIBLING, ConfigText, Router, Topology
+
+DAEMONS = ("sim", "frr", "bird")
+MAX_DELAY_S = 60
+_PAIR_KEYS = {"peers": PEER, "siblings": SIBLING, "between": PLAIN}
+
+# The field that names a router, and its keys.
+Entry = tuple[Field, dict[str, Field]]
+
+
+def router_entries(routers: Field) -> list[Entry]:
+    """`routers` maps names to keys or to AS numbers, or lists either."""
+    keys = ["as", "daemon", "config"]
+    if routers.is_mapping:
+        return [
+            (name, body.mapping((), keys) if body.is_mapping or body.is_null else {"as": body})
+            for name, body in routers.pairs()
+        ]
+    entries = []
+    for item in routers.items():
+        fields = item.mapping((), ["name", *keys]) if item.is_mapping else {"as": item}
+        entries.append((fields.get("name") or fields.get("as") or item.fail("give 'as'"), fields))
+    return entries
+
+
+def config_text(field: Field, topology: Topology) -> ConfigText:
+    """A block or a list of lines, in which `neighbor @NAME` stands for a router's address."""
+    lines, places = [], []
+    for part in field.one_or_more():
+        for number, line in enumerate(part.text().splitlines(), 1):
+            if named := re.match(r"\s*(?:no\s+)?neighbor\s+(@(\S+))", line):
+                found = topology.matching(named[2])
+                if topology.wiring:
+                    part.fail(
+                        "routers from a containerlab file have their own addresses: use those"
+                    )
+                if len(found) != 1:
+                    part.fail(topology.why_not_one(named[2]))
+                line = line.replace(named[1], addressing.address(found[0]), 1)
+            lines.append(line)
+            places.append(part.where(number))
+    return ConfigText(tuple(lines), tuple(places))
+
+
+def amend(topology: Topology, entries: list[Entry]) -> None:
+    """Gives routers their daemon and their configuration lines."""
+    for name, fields in entries:
+        router = topology.routers[topology.find(name)]
+        if "as" in fields and fields["as"].asn() != router.asn:
+            fields["as"].fail(f"{router.name} is in AS {router.asn}")
+        if "daemon" in fields:
+            router.daemon = fields["daemon"].choice(DAEMONS)
+        if "config" in fields:
+            router.config += config_text(fields["config"], topology)
+        if router.daemon == "bird" and router.config.lines:
+            name.fail("BIRD cannot read FRR's configuration lines")
+
+
+def two(field: Field) -> list[Field]:
+    if len(field.items()) != 2:
+        field.fail("expected two routers, such as [r1, r2]")
+    return field.items()
+
+
+def _link(item: Field) -> tuple[list[Field], str, Field | None]:
+    """Its two ends, their relation and its delay."""
+    if not item.is_mapping:
+        return two(item), PLAIN, None
+    fields = item.mapping((), ["provider", "customer", *_PAIR_KEYS, "delay"])
+    if "provider" in fields or "customer" in fields:
+        item.mapping(["provider", "customer"], ["delay"])
+        return [fields["provider"], fields["customer"]], CUSTOMER, fields.get("delay")
+    key = item.only_one(fields, ["provider", *_PAIR_KEYS])
+    return two(fields[key]), _PAIR_KEYS[key], fields.get("delay")
+
+
+def _routers(entries: list[Entry]) -> list[Router]:
+    routers: dict[str, Router] = {}
+    for name, fields in entries:
+        numbered = parse_as(name.text())
+        if not numbered and "as" not in fields:
+            name.fail("the key 'as' is missing")
+        asn = numbered or fields["as"].asn()
+        router = Router(f"AS{asn}" if numbered else name.text(), asn)
+        if routers.setdefault(router.name, router) is not router:
+            name.fail(f"there is already a router '{router.name}'")
+    return sorted(routers.values(), key=lambda router: router.asn)
+
+
+def read(entries: list[Entry] | None, links: Field | None) -> Topology:
+    """Without entries, the links' ends are AS numbers."""
+    parsed = [_link(item) for item in links.items()] if links else []
+    if entries is None:
+        topology = Topology.of_ases({}, (end.asn() for ends, _, _ in parsed for end in ends))
+    else:
+        topology = Topology(_routers(entries), [])
+    seen = set()
+    for ends, relation, delay in parsed:
+        a, b = map(topology.find, ends)
+        if a == b or frozenset((a, b)) in seen:
+            ends[1].fail("a link needs two routers" if a == b else "these two are already linked")
+        seen.add(frozenset((a, b)))
+        if topology.routers[a].asn == topology.routers[b].asn:
+            if relation in (CUSTOMER, PEER):
+                ends[1].fail("routers of one AS cannot be peers, or provider and customer")
+            relation = SIBLING
+        topology.links.append((a, b, relation))
+        if delay:
+            topology.delays_us[a, b] = delay.microseconds(MAX_DELAY_S)
+    return topology
