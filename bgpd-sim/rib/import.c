@@ -288,6 +288,29 @@ void bgp_import_again(struct bgp_import *import, const struct bgp_dest *dest,
     import->table->damping_paused = false;
 }
 
+bool bgp_import_preview(const struct bgp_peer *peer, const struct bgp_dest *dest,
+                        const struct bgp_path *path, struct bgp_attr_set *attrs)
+{
+    const struct bgp_router *router = peer->router;
+    struct bgp_filter_names names = bgp_filters_in(&peer->settings->family[dest->family]);
+    struct rd_prefix prefix = bgp_dest_prefix(dest);
+    struct bgp_filters filters;
+    struct bgp_route route;
+
+    bgp_filters_find(&filters, router, &names, dest->family);
+    bgp_route_prepare(&route, router, &prefix, path->source);
+    bgp_attrs_open(bgp_path_received(path), attrs);
+    route.attrs = *attrs;
+    route.attrs.weight = peer->settings->family[dest->family].weight.value;
+    if (!bgp_filters_permit_prefix(&filters, &prefix) ||
+        !bgp_filters_permit_path(&filters, router, attrs->as_path) ||
+        (names.name[BGP_FILTER_ROUTE_MAP] &&
+         !bgp_route_map_apply(router->policy, filters.object[BGP_FILTER_ROUTE_MAP], &route)))
+        return false;
+    *attrs = route.attrs;
+    return true;
+}
+
 /* Logs once each time the count crosses into a level. */
 static bool newly(struct bgp_source *source, unsigned bit, bool reached)
 {

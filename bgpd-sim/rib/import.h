@@ -31,6 +31,13 @@ void bgp_import_again(struct bgp_import *import, const struct bgp_dest *dest,
                       const struct bgp_path *path);
 void bgp_import_end(struct bgp_import *import);
 
+/*
+ * What was received, as FRR shows it: with the route-map's changes if the filters permit it, and
+ * with no check for loops. `attrs` may borrow from the scratch arena.
+ */
+bool bgp_import_preview(const struct bgp_peer *peer, const struct bgp_dest *dest,
+                        const struct bgp_path *path, struct bgp_attr_set *attrs);
+
 /* False, with the NOTIFICATION in `error`, if the peer is past its maximum-prefix. */
 bool bgp_import_within_limit(struct bgp_peer *peer, enum bgp_family family,
                              struct bgp_error *error);

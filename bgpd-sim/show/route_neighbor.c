@@ -1,0 +1,227 @@
+/* What one neighbor has been sent, and what it sent before policy. */
+#include <string.h>
+
+#include <rondo/base/name.h>
+
+#include "bgpd-sim/rib/group.h"
+#include "bgpd-sim/rib/import.h"
+#include "bgpd-sim/show/route_filter.h"
+
+enum direction {
+    ADVERTISED,
+    RECEIVED,
+    FILTERED
+};
+
+struct exchange {
+    struct bgp_view view;
+    enum direction direction;
+    const char *neighbor;
+    struct rd_prefix after;
+    bool headed, keyed; /* the text has its heading; the JSON has this prefix */
+    size_t total, filtered;
+};
+
+static const char *default_network(const struct bgp_view *view)
+{
+    return view->family == BGP_IPV6 ? "::/0" : "0.0.0.0/0";
+}
+
+static void json_entry(struct bgp_view *view, const struct rd_prefix *prefix,
+                       const struct bgp_attr_set *attrs)
+{
+    struct rd_json *json = view->json;
+
+    rd_json_object(json, rd_prefix_text(prefix));
+    bgp_view_json_prefix(view, "addrPrefix", prefix);
+    rd_json_string(json, attrs->next_hop.family == AF_INET6 ? "nextHopGlobal" : "nextHop",
+                   rd_addr_text(&attrs->next_hop));
+    bgp_view_json_metrics(view, attrs);
+    rd_json_string(json, "path", bgp_view_path_text(view, attrs->as_path));
+    rd_json_string(json, "bgpOriginCode", bgp_origin_code(attrs->origin));
+    rd_json_object(json, "appliedStatusSymbols");
+    rd_json_bool(json, "*", true);
+    rd_json_bool(json, ">", true);
+    rd_json_end(json);
+    rd_json_end(json);
+}
+
+static void list_entry(struct exchange *exchange, const struct bgp_attr_set *attrs)
+{
+    struct bgp_view *view = &exchange->view;
+
+    if (view->json) {
+        /* The format has one object for a prefix, so further add-path routes are only counted. */
+        if (!exchange->keyed)
+            json_entry(view, &exchange->after, attrs);
+    } else {
+        if (!exchange->headed)
+            bgp_view_legend(view);
+        if (!exchange->total)
+            bgp_view_headings(view);
+        bgp_view_row_start(view, "*> ", &exchange->after);
+        bgp_view_row_end(view, attrs, rd_addr_text(&attrs->next_hop), NULL);
+    }
+    exchange->headed = exchange->keyed = true;
+    exchange->total++;
+}
+
+static void list_advertised(struct exchange *exchange, const struct bgp_member *member,
+                            const struct bgp_dest *dest)
+{
+    struct bgp_group *group = member->group;
+    struct bgp_export export;
+    struct bgp_attr_set attrs;
+
+    if (!dest->length && bgp_group_originates_default(group))
+        return;
+    bgp_export_begin(&export, group->table, &group->key);
+    for (const struct bgp_path *path = dest->paths; path; path = path->next) {
+        if (!bgp_path_usable(path) || !(group->key.add_path || path->flags & BGP_PATH_BEST) ||
+            !bgp_member_has(member, dest, path) || !bgp_export_preview(&export, dest, path, &attrs))
+            continue;
+        if (path->source->kind == BGP_SOURCE_AGGREGATE && rd_addr_is_zero(&attrs.next_hop))
+            attrs.next_hop.family = AF_INET6;
+        list_entry(exchange, &attrs);
+    }
+    bgp_export_end(&export);
+}
+
+static void list_received(struct exchange *exchange, const struct bgp_source *source,
+                          const struct bgp_dest *dest)
+{
+    struct bgp_attr_set attrs;
+
+    for (const struct bgp_path *path = dest->paths; path; path = path->next) {
+        if (path->source != source || !bgp_path_received(path))
+            continue;
+        bool permitted = bgp_import_preview(source->peer, dest, path, &attrs);
+
+        if (exchange->direction == RECEIVED || !permitted)
+            list_entry(exchange, &attrs);
+        exchange->filtered += exchange->direction == RECEIVED && !permitted;
+    }
+}
+
+static void finish(const struct exchange *exchange)
+{
+    const struct bgp_view *view = &exchange->view;
+
+    if (view->json) {
+        rd_json_end(view->json);
+        rd_json_uint(view->json, "totalPrefixCounter", exchange->total);
+        rd_json_uint(view->json, "filteredPrefixCounter", exchange->filtered);
+        rd_json_end(view->json);
+    } else if (exchange->filtered) {
+        rd_buf_printf(view->out, "\nTotal number of prefixes %zu (%zu filtered)\n", exchange->total,
+                      exchange->filtered);
+    } else if (exchange->total) {
+        rd_buf_printf(view->out, "\nTotal number of prefixes %zu\n", exchange->total);
+    }
+}
+
+static bool list_next(struct rd_cli *cli, void *state)
+{
+    struct exchange *exchange = state;
+    const struct bgp_view *view = &exchange->view;
+    const struct bgp_peer *peer = bgp_peer_find(view->router, exchange->neighbor);
+    const struct bgp_member *member = peer ? peer->routing.member[view->family] : NULL;
+    const struct bgp_source *source = peer ? peer->routing.source : NULL;
+    bool has_routes = exchange->direction == ADVERTISED ? member && member->sent : source != NULL;
+    const struct bgp_dest *dest =
+        has_routes ? bgp_rib_after(view->router, view->family, &exchange->after) : NULL;
+    struct bgp_scratch *scratch = bgp_scratch_of(view->router);
+    size_t mark = scratch->used;
+
+    if (!dest) {
+        finish(exchange);
+        return false;
+    }
+    exchange->after = bgp_dest_prefix(dest);
+    exchange->keyed = false;
+    if (exchange->direction == ADVERTISED)
+        list_advertised(exchange, member, dest);
+    else
+        list_received(exchange, source, dest);
+    bgp_scratch_rewind(scratch, mark);
+    return true;
+}
+
+static void release_exchange(struct rd_cli *cli, void *state)
+{
+    struct exchange *exchange = state;
+
+    rd_name_unref(exchange->neighbor);
+    bgp_view_close(&exchange->view);
+}
+
+static void json_legend(struct rd_json *json, const char *key, const char *const pairs[][2],
+                        size_t count)
+{
+    rd_json_object(json, key);
+    for (size_t i = 0; i < count; i++)
+        rd_json_string(json, pairs[i][0], pairs[i][1]);
+    rd_json_end(json);
+}
+
+static void json_heading(const struct exchange *exchange, bool originates_default)
+{
+    static const char *const statuses[][2] = {
+        {"suppressed", "s"}, {"damped", "d"},    {"history", "h"},  {"valid", "*"},
+        {"best", ">"},       {"multipath", "="}, {"internal", "i"}, {"ribFailure", "r"},
+        {"stale", "S"},      {"removed", "R"}};
+    static const char *const origins[][2] = {{"igp", "i"}, {"egp", "e"}, {"incomplete", "?"}};
+    const struct bgp_view *view = &exchange->view;
+    const struct bgp_router *router = view->router;
+    struct rd_addr id = rd_addr_ipv4(router->id);
+    struct rd_json *json = view->json;
+
+    rd_json_object(json, NULL);
+    rd_json_uint(json, "bgpTableVersion", router->rib->tables[view->family].version);
+    rd_json_string(json, "bgpLocalRouterId", rd_addr_text(&id));
+    rd_json_uint(json, "defaultLocPrf", router->settings.default_local_pref);
+    rd_json_uint(json, "localAS", router->settings.as);
+    json_legend(json, "bgpStatusCodes", statuses, RD_COUNT(statuses));
+    json_legend(json, "bgpOriginCodes", origins, RD_COUNT(origins));
+    if (originates_default)
+        rd_json_string(json, "bgpOriginatingDefaultNetwork", default_network(view));
+    rd_json_object(json, exchange->direction == ADVERTISED ? "advertisedRoutes" : "receivedRoutes");
+}
+
+RD_COMMAND(show_exchange, "view",
+           BGP_SHOW_ROUTES " neighbors <A.B.C.D|X:X::X:X|WORD>$neighbor "
+                           "<advertised-routes|received-routes|filtered-routes> [{json|wide}]",
+           "Routes exchanged with a neighbor\n"
+           "advertised-routes: The routes sent to it\n"
+           "received-routes: The routes it sent, accepted or not\n"
+           "filtered-routes: The routes it sent that policy denied\n")
+{
+    struct exchange exchange = {.direction = rd_arg_has(args, "advertised-routes") ? ADVERTISED
+                                             : rd_arg_has(args, "received-routes") ? RECEIVED
+                                                                                   : FILTERED};
+    struct bgp_view *view = &exchange.view;
+    const struct bgp_peer *peer;
+
+    if (!bgp_view_open(view, cli, args, NULL, rd_arg_has(args, "json")) ||
+        !(peer = bgp_view_neighbor(view, rd_arg(args, "neighbor"))))
+        return RD_CLI_WARNING;
+    if (exchange.direction != ADVERTISED &&
+        !peer->settings->family[view->family].soft_reconfiguration)
+        return bgp_view_warn(view, "Inbound soft reconfiguration not enabled");
+
+    const struct bgp_member *member = peer->routing.member[view->family];
+    bool originates_default =
+        exchange.direction == ADVERTISED && member && bgp_group_originates_default(member->group);
+
+    if (view->json) {
+        json_heading(&exchange, originates_default);
+    } else if (originates_default) {
+        bgp_view_legend(view);
+        rd_buf_printf(view->out, "Originating default network %s\n\n", default_network(view));
+        exchange.headed = true;
+    }
+    exchange.neighbor = rd_name_intern(rd_arg(args, "neighbor"));
+    memcpy(rd_cli_stream(cli, sizeof(exchange), list_next, release_exchange), &exchange,
+           sizeof(exchange));
+    return RD_CLI_LATER;
+}

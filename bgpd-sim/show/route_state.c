@@ -1,0 +1,185 @@
+/* The state behind the table: next hops, update groups and damping. */
+#include <string.h>
+
+#include "bgpd-sim/rib/damping.h"
+#include "bgpd-sim/rib/group.h"
+#include "bgpd-sim/rib/next_hop.h"
+#include "bgpd-sim/show/route_view.h"
+
+struct next_hop_listing {
+    struct bgp_view view;
+    struct bgp_next_hop after;
+};
+
+static void show_next_hop(const struct bgp_view *view, const struct bgp_next_hop *hop)
+{
+    const struct bgp_gateway *gateway = &hop->resolution.gateway;
+    struct bgp_host *host = view->router->host;
+    struct bgp_interface interface;
+    bool named =
+        hop->reachable && host->ops->interface_by_index(host, gateway->ifindex, &interface);
+    bool indirect = named && !hop->resolution.connected;
+    struct rd_json *json = view->json;
+    char date[32];
+
+    if (json) {
+        rd_json_object(json, rd_addr_text(&hop->address));
+        rd_json_bool(json, "valid", hop->reachable);
+        rd_json_uint(json, "igpMetric", hop->resolution.metric);
+        rd_json_uint(json, "pathCount", hop->paths);
+        if (indirect)
+            rd_json_string(json, "gateway", rd_addr_text(&gateway->address));
+        if (named)
+            rd_json_string(json, "interfaceName", interface.name);
+        rd_json_end(json);
+        return;
+    }
+    if (hop->reachable)
+        rd_buf_printf(view->out, " %s valid [IGP metric %u], #paths %u\n",
+                      rd_addr_text(&hop->address), hop->resolution.metric, hop->paths);
+    else
+        rd_buf_printf(view->out, " %s invalid, #paths %u\n", rd_addr_text(&hop->address),
+                      hop->paths);
+    if (indirect)
+        rd_buf_printf(view->out, "  gate %s, if %s\n", rd_addr_text(&gateway->address),
+                      interface.name);
+    else if (named)
+        rd_buf_printf(view->out, "  if %s\n", interface.name);
+    else if (hop->reachable)
+        rd_buf_puts(view->out, "  blackhole\n");
+    rd_buf_printf(view->out, "  Last update: %s\n", bgp_date_text(hop->changed_at, date));
+}
+
+static bool list_next_hop(struct rd_cli *cli, void *state)
+{
+    struct next_hop_listing *listing = state;
+    const struct bgp_next_hop *hop = bgp_next_hop_after(listing->view.router, &listing->after);
+
+    if (hop) {
+        show_next_hop(&listing->view, hop);
+        listing->after = (struct bgp_next_hop){.address = hop->address, .ifindex = hop->ifindex};
+    } else if (listing->view.json) {
+        rd_json_end(listing->view.json);
+    }
+    return hop;
+}
+
+RD_COMMAND(show_next_hops, "view", "show [ip] bgp [vrf default] nexthop [json]",
+           "The next hops of received routes, and how they are reached\n")
+{
+    struct next_hop_listing listing = {0};
+
+    if (!bgp_view_open(&listing.view, cli, args, NULL, rd_arg_has(args, "json")))
+        return RD_CLI_WARNING;
+    if (listing.view.json)
+        rd_json_object(listing.view.json, NULL);
+    else
+        rd_cli_printf(cli, "Current BGP nexthop cache:\n");
+    memcpy(rd_cli_stream(cli, sizeof(listing), list_next_hop, NULL), &listing, sizeof(listing));
+    return RD_CLI_LATER;
+}
+
+static void show_group(const struct bgp_view *view, const struct bgp_group *group)
+{
+    const char *route_map = group->key.filters.name[BGP_FILTER_ROUTE_MAP];
+    const char *family = group->table->family == BGP_IPV6 ? "IPv6" : "IPv4";
+    struct rd_json *json = view->json;
+    char name[RD_ADDR_TEXT];
+
+    if (json) {
+        rd_json_object(json, NULL);
+        rd_json_uint(json, "id", group->id);
+        rd_json_string(json, "afi", family);
+        if (route_map)
+            rd_json_string(json, "outRouteMap", route_map);
+        rd_json_uint(json, "adjListCount", group->routes.count);
+        rd_json_array(json, "peers");
+        for (unsigned i = 0; i < group->count; i++)
+            rd_json_string(json, NULL, bgp_peer_name(group->members[i]->peer, name));
+        rd_json_end(json);
+        rd_json_end(json);
+        return;
+    }
+    rd_buf_printf(view->out, "Update-group %u:\n  Address family: %s Unicast\n", group->id, family);
+    if (route_map)
+        rd_buf_printf(view->out, "  Outgoing route map: %s\n", route_map);
+    rd_buf_printf(view->out, "  Adj-out list count: %u\n  Peers:\n", group->routes.count);
+    for (unsigned i = 0; i < group->count; i++)
+        rd_buf_printf(view->out, "    - %s\n", bgp_peer_name(group->members[i]->peer, name));
+}
+
+RD_COMMAND(show_update_groups, "view", BGP_SHOW_ROUTES " update-groups [json]",
+           "Peers that are sent the same UPDATEs\n")
+{
+    bool one_family = rd_arg_has(args, "ipv4") || rd_arg_has(args, "ipv6");
+    struct bgp_view view;
+
+    if (!bgp_view_open(&view, cli, args, NULL, rd_arg_has(args, "json")))
+        return RD_CLI_WARNING;
+    if (view.json) {
+        rd_json_object(view.json, NULL);
+        rd_json_array(view.json, "updateGroups");
+    }
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
+        rd_list_for_each (node, &view.router->rib->tables[family].groups) {
+            const struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
+
+            if (group->count && (!one_family || family == view.family))
+                show_group(&view, group);
+        }
+    }
+    if (view.json) {
+        rd_json_end(view.json);
+        rd_json_end(view.json);
+    }
+    return RD_CLI_OK;
+}
+
+RD_COMMAND(show_damping_parameters, "view", BGP_SHOW_ROUTES " dampening parameters [json]",
+           "Flap damping\n"
+           "parameters: Its settings\n")
+{
+    struct bgp_view view;
+
+    if (!bgp_view_open(&view, cli, args, NULL, rd_arg_has(args, "json")))
+        return RD_CLI_WARNING;
+    const struct bgp_damping_settings *settings =
+        &view.router->settings.family[view.family].damping;
+
+    if (!settings->enabled)
+        return bgp_view_warn(&view, "Dampening is not enabled for this address family");
+    unsigned ceiling = (unsigned)bgp_damping_ceiling(settings);
+
+    if (!view.json) {
+        rd_cli_printf(cli,
+                      "Half-life time: %u min\nReuse penalty: %u\nSuppress penalty: %u\nMax "
+                      "suppress time: %u min\nMax suppress penalty: %u\n\n",
+                      settings->half_life, settings->reuse, settings->suppress,
+                      settings->max_suppress, ceiling);
+        return RD_CLI_OK;
+    }
+    rd_json_object(view.json, NULL);
+    rd_json_uint(view.json, "halfLifeSecs", 60 * settings->half_life);
+    rd_json_uint(view.json, "reusePenalty", settings->reuse);
+    rd_json_uint(view.json, "suppressPenalty", settings->suppress);
+    rd_json_uint(view.json, "maxSuppressTimeSecs", 60 * settings->max_suppress);
+    rd_json_uint(view.json, "maxSuppressPenalty", ceiling);
+    rd_json_end(view.json);
+    return RD_CLI_OK;
+}
+
+RD_COMMAND(clear_damping, "enable", "clear [ip] bgp dampening [A.B.C.D/M|X:X::X:X/M]$prefix",
+           "Forget flaps, and use suppressed routes again\n"
+           "prefix: Only those of this prefix\n")
+{
+    struct bgp_router *router = rd_cli_instance(cli);
+    struct rd_prefix prefix;
+
+    if (rd_arg_prefix(args, "prefix", &prefix)) {
+        bgp_damping_clear(bgp_table_of(router, &prefix), &prefix);
+        return RD_CLI_OK;
+    }
+    for (int family = 0; family < BGP_FAMILIES; family++)
+        bgp_damping_clear(&router->rib->tables[family], NULL);
+    return RD_CLI_OK;
+}
