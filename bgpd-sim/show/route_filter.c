@@ -125,8 +125,8 @@ bool bgp_route_filter_parse(struct bgp_route_filter *filter, struct bgp_view *vi
         return parse_communities(filter, view, args,
                                  rd_arg_has(args, "community") ? BGP_STANDARD_COMMUNITY
                                                                : BGP_LARGE_COMMUNITY);
-    if (rd_arg_has(args, "neighbor")) {
-        struct bgp_peer *peer = bgp_view_neighbor(view, rd_arg(args, "neighbor"));
+    if (rd_arg_has(args, "peer")) {
+        struct bgp_peer *peer = bgp_view_neighbor(view, rd_arg(args, "peer"));
         char name[RD_ADDR_TEXT];
 
         filter->neighbor = peer ? rd_name_intern(bgp_peer_name(peer, name)) : NULL;

@@ -189,7 +189,7 @@ static void json_heading(const struct exchange *exchange, bool originates_defaul
 }
 
 RD_COMMAND(show_exchange, "view",
-           BGP_SHOW_ROUTES " neighbors <A.B.C.D|X:X::X:X|WORD>$neighbor "
+           BGP_SHOW_ROUTES " neighbors <A.B.C.D|X:X::X:X|WORD>$peer "
                            "<advertised-routes|received-routes|filtered-routes> [{json|wide}]",
            "Routes exchanged with a neighbor\n"
            "advertised-routes: The routes sent to it\n"
@@ -203,7 +203,7 @@ RD_COMMAND(show_exchange, "view",
     const struct bgp_peer *peer;
 
     if (!bgp_view_open(view, cli, args, NULL, rd_arg_has(args, "json")) ||
-        !(peer = bgp_view_neighbor(view, rd_arg(args, "neighbor"))))
+        !(peer = bgp_view_neighbor(view, rd_arg(args, "peer"))))
         return RD_CLI_WARNING;
     if (exchange.direction != ADVERTISED &&
         !peer->settings->family[view->family].soft_reconfiguration)
@@ -220,7 +220,7 @@ RD_COMMAND(show_exchange, "view",
         rd_buf_printf(view->out, "Originating default network %s\n\n", default_network(view));
         exchange.headed = true;
     }
-    exchange.neighbor = rd_name_intern(rd_arg(args, "neighbor"));
+    exchange.neighbor = rd_name_intern(rd_arg(args, "peer"));
     memcpy(rd_cli_stream(cli, sizeof(exchange), list_next, release_exchange), &exchange,
            sizeof(exchange));
     return RD_CLI_LATER;

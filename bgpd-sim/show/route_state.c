@@ -64,7 +64,7 @@ static bool list_next_hop(struct rd_cli *cli, void *state)
     return hop;
 }
 
-RD_COMMAND(show_next_hops, "view", "show [ip] bgp [vrf default] nexthop [json]",
+RD_COMMAND(show_next_hops, "view", BGP_SHOW "nexthop [json]",
            "The next hops of received routes, and how they are reached\n")
 {
     struct next_hop_listing listing = {0};

@@ -316,7 +316,7 @@ RD_COMMAND_FOR(cidr_only, "view", BGP_SHOW_ROUTES " cidr-only" FORMATS,
 RD_COMMAND_FOR(by_validity, "view", BGP_SHOW_ROUTES " rpki <valid|invalid|notfound>" FORMATS,
                "Routes by the result of origin validation\n", show_table, NULL);
 RD_COMMAND_FOR(from_neighbor, "view",
-               BGP_SHOW_ROUTES " neighbors <A.B.C.D|X:X::X:X|WORD>$neighbor routes" FORMATS,
+               BGP_SHOW_ROUTES " neighbors <A.B.C.D|X:X::X:X|WORD>$peer routes" FORMATS,
                "The routes accepted from it\n", show_table, NULL);
 RD_COMMAND_FOR(flapping, "view",
                BGP_SHOW_ROUTES " dampening <flap-statistics|dampened-paths> [json]",

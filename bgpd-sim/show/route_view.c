@@ -6,15 +6,13 @@
 
 #include "bgpd-sim/rib/next_hop.h"
 
-RD_CLI_GLOSSARY(route_words, "vrf: A routing instance\n"
-                             "default: The only one\n"
-                             "wide: Wider columns, for long addresses\n");
+RD_CLI_GLOSSARY(route_words, "wide: Wider columns, for long addresses\n");
 
 bool bgp_view_open(struct bgp_view *view, struct rd_cli *cli, const struct rd_args *args,
                    const struct rd_addr *hint, bool json)
 {
     *view = (struct bgp_view){
-        .router = rd_cli_instance(cli),
+        .router = bgp_show_router(cli, args),
         .out = rd_cli_out(cli),
         .json = json ? rd_cli_json(cli) : NULL,
         .wide = rd_arg_has(args, "wide"),
@@ -24,9 +22,9 @@ bool bgp_view_open(struct bgp_view *view, struct rd_cli *cli, const struct rd_ar
     else
         view->family = hint ? bgp_family_of(hint) : rd_arg_has(args, "ip") ? BGP_IPV4 : BGP_IPV6;
 
-    if (!view->router->settings.as)
-        bgp_view_warn(view, "No BGP process is configured");
-    else if (hint && bgp_family_of(hint) != view->family)
+    if (!view->router)
+        return false;
+    if (hint && bgp_family_of(hint) != view->family)
         bgp_view_warn(view, view->family == BGP_IPV6
                                 ? "Cannot specify IPv4 address or prefix with IPv6 AFI"
                                 : "Cannot specify IPv6 address or prefix with IPv4 AFI");

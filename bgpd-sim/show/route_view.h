@@ -5,9 +5,10 @@
 #include <rondo/cli/session.h>
 
 #include "bgpd-sim/rib/state.h"
+#include "bgpd-sim/show/peers.h"
 
 /* How each of them begins. */
-#define BGP_SHOW_ROUTES "show [ip] bgp [vrf default] [<ipv4|ipv6> [unicast]]"
+#define BGP_SHOW_ROUTES BGP_SHOW BGP_FAMILY_WORDS
 
 struct bgp_view {
     struct bgp_router *router;
