@@ -28,6 +28,7 @@ def half_width(values: Sequence[float]) -> float | None:
         return None
     z = statistics.NormalDist().inv_cdf(0.975)
     t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+    t += (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * freedom**3)
     t = _T_95[freedom - 1] if freedom <= len(_T_95) else t
     return t * statistics.stdev(values) / math.sqrt(len(values))
 
