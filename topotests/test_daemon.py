@@ -105,25 +105,30 @@ def test_systemd_hears_of_each_stage(lab, echod):
 
 def test_the_log_file_is_reopened_and_follows_a_reload(lab, echod):
     log = lab.dir / "log"
-    daemon = echod(f"log file {log} warnings\nlog record-priority\nwrong\n")
+    daemon = echod(f"log file {log} warnings\nlog record-priority\nwrong\nlog commands\n")
     assert "echod.conf:3: " in log.read_text() and "echod.conf:3: " in daemon.log()
     log.rename(lab.dir / "old")
     daemon.process.send_signal(signal.SIGUSR1)
     wait_until(log.exists)
     daemon.cli("probe log hello")
     assert "warnings: echod: said hello" in log.read_text()
+    daemon.configure(f"log file {log}\npassword secret")
+    assert "(config)# password ...\n" in log.read_text()
     daemon.config.write_text("log stdout\n")
     daemon.process.send_signal(signal.SIGHUP)
     wait_until(lambda: "reloaded" in daemon.log())
     assert daemon.json("show logging")["file"]["level"] == "disabled"
 
 
-def test_a_reload_of_a_missing_file_changes_nothing(echod):
+def test_a_reload_of_a_missing_file_or_a_pipe_changes_nothing(echod):
     daemon = echod("hostname kept\necho port 7\n")
     before = daemon.cli("show running-config")
     daemon.config.unlink()
     daemon.process.send_signal(signal.SIGHUP)
     wait_until(lambda: "the configuration is unchanged" in daemon.log())
+    os.mkfifo(daemon.config)
+    daemon.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: "not a regular file" in daemon.log())
     assert daemon.cli("show running-config") == before
 
 

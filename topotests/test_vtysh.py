@@ -93,8 +93,22 @@ def test_a_file_is_applied_but_for_its_bad_lines(lab, echod, vtysh):
     running = vtysh(daemon, "-c", "show running-config")
     assert running.startswith("Building configuration...") and running.endswith("end\n")
     assert running.count("ip route") == 3000 and "echo greeting Grüß dich\necho port 7\n" in running
-    (lab.dir / "pasted").write_text(running)
-    assert vtysh(daemon, "-f", "pasted") == ""
+    (lab.dir / "pasted").write_text(running + "echo port 9\nend\nwrite memory\n")
+    assert vtysh(daemon, "-f", "pasted").startswith("Configuration saved")
+    assert "echo port 9" in daemon.config.read_text()
+
+
+def test_a_commit_reaches_daemons_outside_the_block(both, vtysh):
+    lines = [
+        "configure private",
+        "hostname h",
+        "echo port 7",
+        "router bgp 65001",
+        "timers bgp 5 15",
+    ]
+    assert "applies at once" in vtysh(both[0], "-c", "\n".join([*lines, "commit"]))
+    assert "timers bgp 5 15" in both[0].cli("show running-config")
+    assert "echo port 7" in both[1].cli("show running-config")
 
 
 def test_each_line_finds_its_daemon(lab, both, vtysh):

@@ -210,11 +210,15 @@ static int run_enable_command(struct shell *shell, const char *typed)
         probe(shell, rd_buf_text(&line), only, &audience);
     if (!run_own_command(shell, rd_buf_text(&audience.command))) {
         FILE *pager = open_pager(shell, rd_buf_text(&audience.command));
+        /* Ctrl-Z must stop the shell with its pager, or the shell would wait for ever. */
+        sighandler_t on_suspend = pager ? signal(SIGTSTP, SIG_DFL) : NULL;
 
         status = run_for_audience(shell, audience.count ? rd_buf_text(&line) : typed, &audience,
                                   only && audience.count, pager ? pager : stdout);
-        if (pager)
+        if (pager) {
             pclose(pager);
+            signal(SIGTSTP, on_suspend);
+        }
     }
     rd_buf_free(&audience.command);
     rd_buf_free(&line);

@@ -50,7 +50,7 @@ void cli_batch_reply(struct rd_cli *cli, size_t at, enum rd_cli_status status)
 {
     struct rd_buf reason = {0};
 
-    if (!cli->batch.file || (!status && cli->out.size == at))
+    if (!cli->batch.file || (!status && (cli->out.size == at || cli->matched_depth < DEPTH_CONFIG)))
         return;
     for (char *rest = (char *)rd_buf_text(&cli->out) + at, *line; (line = strsep(&rest, "\n"));)
         if (*(line += strspn(line, "% ")))

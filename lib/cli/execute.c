@@ -1,7 +1,10 @@
 /* From a line to its handler: cleaning, the search through enclosing modes, and error messages. */
 #include <string.h>
 
+#include <rondo/base/log.h>
+
 #include "lib/cli/session_private.h"
+#include "lib/cli/settings.h"
 #include "lib/cli/text.h"
 
 #define QUOTED 160 /* bytes of a line that an error repeats */
@@ -117,7 +120,7 @@ static struct search find_command(const struct rd_cli *cli, const struct cli_wor
                             .count = words->count,
                             .depth = cli->depth};
 
-    if (!strcmp(words->word[0], "do") && !cli->batch.file) {
+    if (!strcmp(words->word[0], "do") && !cli->batch.reading) {
         search.word++;
         search.count--;
         search.in_enable = true;
@@ -245,6 +248,19 @@ static bool seems_foreign(const struct rd_cli *cli, const struct search *search,
            cli_space_size(line) && search->result.status == RD_CLI_UNKNOWN && is_strange(search);
 }
 
+static void log_command(const struct rd_cli *cli, const struct cli_words *words)
+{
+    struct rd_buf text = {0};
+    unsigned shown = 0;
+
+    while (shown < words->count && (!shown || strncmp(words->word[shown - 1], "passw", 5) != 0))
+        shown++;
+    cli_prompt(cli, &text);
+    cli_join(&text, words->word, shown);
+    rd_log_notice("%s%s", rd_buf_text(&text), shown < words->count ? " ..." : "");
+    rd_buf_free(&text);
+}
+
 enum rd_cli_status cli_run_line(struct rd_cli *cli, const char *line, size_t size)
 {
     struct cli_words words;
@@ -254,14 +270,18 @@ enum rd_cli_status cli_run_line(struct rd_cli *cli, const char *line, size_t siz
     cli->matched_depth = cli->depth;
     if (status || !words.count)
         return status;
-    if ((cli->depth < DEPTH_CONFIG || !strcmp(words.word[0], "do")) && !cli->batch.file &&
+    if ((cli->depth < DEPTH_CONFIG || !strcmp(words.word[0], "do")) && !cli->batch.reading &&
         (status = cli_filter_begin(cli, &words)))
         return status;
 
     struct search search = find_command(cli, &words, &args);
 
     if (!search.result.status) {
-        cli->matched_depth = search.depth;
+        /* A command of every mode, such as `commit`, is not the block's alone. */
+        cli->matched_depth =
+            *args.command->modes == '*' ? RD_MIN(search.depth, DEPTH_CONFIG) : search.depth;
+        if (!cli->batch.reading && cli_setting(cli->settings, "log commands"))
+            log_command(cli, &words);
         return run_handler(cli, &search, &args);
     }
     if (cli->depth >= DEPTH_CONFIG && is_pasted_header(&words))

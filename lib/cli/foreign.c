@@ -62,7 +62,7 @@ static struct rd_command commands[] = {
           "dscp|enable password|evpn|fpm|mac access-list|mpls label|mpls lsp|nhrp|"
           "password|pbr|ptm-enable|table|username|vrrp|zebra|access-list|"
           "bgp <send-extra-data|as-path|community-list|extcommunity-list|large-community-list>>"),
-    LINES("~config", "log <commands|daemon|error-category|extended|filter-text|filtered-file|"
+    LINES("~config", "log <daemon|error-category|extended|filter-text|filtered-file|"
           "immediate-mode|monitor|trap|unique-id>"),
     RULE("~config", "[no] debug LINE...", .despite = 1),
     LINES("~config", "service <advanced-vty|integrated-vtysh-config|password-encryption|"

@@ -13,6 +13,7 @@ RD_CLI_GLOSSARY(common_words, "show: Show running system information\n"
                               "router: Enable a routing process\n"
                               "service: Set up miscellaneous service\n"
                               "terminal: Set terminal line parameters\n"
+                              "write: Write the running configuration\n"
                               "A.B.C.D: IPv4 address\n"
                               "X:X::X:X: IPv6 address\n"
                               "A.B.C.D/M: IPv4 prefix\n"
@@ -45,6 +46,7 @@ RD_COMMAND_FOR(configure_again, "config", "configure [terminal]", NULL, configur
 
 RD_COMMAND(leave, "*", "<exit|quit>", "Exit current mode and down to previous mode")
 {
+    cli->matched_depth = cli->depth; /* daemons outside the block must not get it */
     rd_cli_leave(cli);
     return RD_CLI_OK;
 }
@@ -57,6 +59,7 @@ RD_COMMAND(end, "*", "end", "End current mode and change to enable mode")
 
 RD_COMMAND(list, "*", "list", "Print command list")
 {
+    cli->matched_depth = cli->depth;
     for (const struct rd_command *command = cli_commands(); command; command = command->next) {
         if (!command->help || !cli_command_is_in(command, cli->levels[cli->depth].mode))
             continue;

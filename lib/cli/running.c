@@ -74,4 +74,5 @@ RD_COMMAND(show_running, "enable", "show running-config", "Current operating con
     return RD_CLI_LATER;
 }
 
-RD_COMMAND_FOR(write_terminal, "enable", "write terminal", "Write to terminal", show_running, NULL);
+RD_COMMAND_FOR(write_terminal, "enable", "write terminal",
+               "Write to terminal\nterminal: Write to terminal\n", show_running, NULL);

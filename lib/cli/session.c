@@ -198,7 +198,7 @@ void rd_cli_enter(struct rd_cli *cli, const char *name, const char *context)
     if (mode == &cli_config_mode && cli->depth >= DEPTH_CONFIG)
         return;
     if (mode->parent)
-        for (parent = cli->depth; strcmp(cli->levels[parent].mode->name, mode->parent); parent--)
+        for (parent = cli->depth; cli->levels[parent].mode != cli_mode_find(mode->parent); parent--)
             rd_assert(parent > DEPTH_CONFIG);
     rd_assert(parent + 1 < CLI_MAX_DEPTH);
 

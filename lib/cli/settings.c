@@ -93,17 +93,16 @@ void cli_settings_announce(struct rd_cli *cli)
         observer->settings_changed(cli);
 }
 
-void cli_setting_set(struct rd_cli *cli, const char *key, const char *value)
+void cli_setting_store(struct rd_settings *settings, const char *key, const char *value)
 {
     struct rd_buf text = {0};
 
     if (value)
         rd_buf_printf(&text, "%s%s%s", key, *value ? " " : "", value);
-    cli_kept_remove(cli->settings->common, key);
+    cli_kept_remove(settings->common, key);
     if (value)
-        cli_kept_add(cli->settings->common, key, rd_buf_text(&text));
+        cli_kept_add(settings->common, key, rd_buf_text(&text));
     rd_buf_free(&text);
-    cli_settings_announce(cli);
 }
 
 const char *rd_settings_hostname(const struct rd_settings *settings)
@@ -160,7 +159,8 @@ void cli_setting_command(struct rd_cli *cli, const struct rd_args *args, const c
 {
     const char *value = rd_arg_has(args, "value") ? rd_arg_rest(args, "value") : "";
 
-    cli_setting_set(cli, key, rd_arg_has(args, "no") ? NULL : value);
+    cli_setting_store(cli->settings, key, rd_arg_has(args, "no") ? NULL : value);
+    cli_settings_announce(cli);
 }
 
 enum rd_cli_status cli_set_setting(struct rd_cli *cli, const struct rd_args *args)

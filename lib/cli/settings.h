@@ -29,8 +29,8 @@ struct kept_line *cli_kept_new_root(void);
 void cli_kept_free(struct kept_line *line);
 
 /* Sets the line "KEY VALUE" ("KEY" if the value is ""), or with NULL removes it. */
-void cli_setting_set(struct rd_cli *cli, const char *key, const char *value);
-/* The same for a command: $value starts the value, and `no` removes the line. */
+void cli_setting_store(struct rd_settings *settings, const char *key, const char *value);
+/* The same for a command, which tells the observers: $value starts the value; `no` removes it. */
 void cli_setting_command(struct rd_cli *cli, const struct rd_args *args, const char *key);
 /* A handler that does so, for a command whose data is the key. */
 rd_cli_handler cli_set_setting;

@@ -103,12 +103,18 @@ void daemon_reload(struct rd_daemon *daemon)
 {
     const char *path = rd_buf_text(&daemon->config_path);
     struct rd_buf text = {0};
+    struct stat status;
     const char *error;
 
     daemon->reload_again = daemon->loader;
     if (daemon->reload_again)
         return;
-    if ((error = cli_text_read(path, &text))) {
+    /* A pipe has been read to its end, and would now say that nothing is configured. */
+    if (!stat(path, &status) && !S_ISREG(status.st_mode))
+        error = "not a regular file";
+    else
+        error = cli_text_read(path, &text);
+    if (error) {
         rd_log_error("cannot reload %s: %s; the configuration is unchanged", path, error);
         rd_buf_free(&text);
         return;

@@ -167,6 +167,8 @@ RD_COMMAND_FOR(log_facility, "config",
 RD_COMMAND_FOR(log_priority, "config", "[no] log record-priority",
                "Log the priority of the message within the message", cli_set_setting,
                "log record-priority");
+RD_COMMAND_FOR(log_commands, "config", "[no] log commands", "Log the commands that clients run",
+               cli_set_setting, "log commands");
 RD_COMMAND_FOR(log_precision, "config", "[no] log timestamp precision ![(0-6)$value]",
                "Number of subsecond digits", cli_set_setting, "log timestamp precision");
 RD_COMMAND_FOR(cputime_stats, "config", "[no] service cputime-stats",
@@ -177,7 +179,7 @@ static enum rd_cli_status set_warning(struct rd_cli *cli, const struct rd_args *
 {
     const char *off_key = rd_args_data(args);
 
-    cli_setting_set(cli, off_key, rd_arg_has(args, "no") ? "" : NULL);
+    cli_setting_store(rd_cli_settings(cli), off_key, rd_arg_has(args, "no") ? "" : NULL);
     cli_setting_command(cli, args, off_key + strlen("no "));
     return RD_CLI_OK;
 }

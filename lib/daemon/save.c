@@ -199,7 +199,7 @@ RD_COMMAND(write_memory, "enable", "write [memory|file]",
     if (!daemon || daemon->instance != rd_cli_instance(cli))
         return rd_cli_fail(cli, "This instance has no configuration file");
     if (daemon->loader)
-        return rd_cli_fail(cli, "The file is being reloaded; try again in a moment");
+        return rd_cli_fail(cli, "The file cannot be saved while it is being read");
 
     struct save *save = rd_zalloc(&save_memory, sizeof(*save));
 
@@ -218,5 +218,7 @@ RD_COMMAND(write_memory, "enable", "write [memory|file]",
     return RD_CLI_LATER;
 }
 
+/* Scripts for `vtysh -f` often end with it. */
+RD_COMMAND_FOR(write_in_config, "config", "write [memory|file]", NULL, write_memory, NULL);
 RD_COMMAND_FOR(copy_running, "enable", "copy running-config startup-config",
                "Write the running configuration to its file", write_memory, NULL);

@@ -212,7 +212,14 @@ static bool write_config(struct rd_cli *cli, void *state)
     return store && nb_session_dump_step(cli, state);
 }
 
-RD_CLI_OBSERVER(observer, .configure_end = leave_configuration, .batch_end = end_batch,
-                .close = close_session, .write_config = write_config,
+static void warn_of_setting(struct rd_cli *cli)
+{
+    const struct nb_session *session = rd_cli_data(cli, &served);
+    if (session && session->is_candidate)
+        rd_cli_printf(cli, "%% This line is not part of the candidate: it applies at once\n");
+}
+
+RD_CLI_OBSERVER(observer, .settings_changed = warn_of_setting, .configure_end = leave_configuration,
+                .batch_end = end_batch, .close = close_session, .write_config = write_config,
                 .write_config_release = nb_session_dump_release,
                 .state_size = sizeof(struct rd_nb_dump *));

@@ -106,8 +106,8 @@ static void every_encoding_reads_alike(void **state)
         "router bgp 1\r\n\tneighbor\tx description Zürich €5  \r\n\x1a",
         "router bgp 1\r neighbor x description Zürich €5",
         "router\u00a0bgp 1\r\r\n\u00a0neighbor x description Zürich\u00a0€5",
-        "r1# sh run\nBuilding configuration...\n\nCurrent configuration:\n!\nconf t\nrouter bgp 1\n"
-        " neighbor x description Zürich €5\nend\nr1#\n",
+        ("r1# sh run\nBuilding configuration...\n\nCurrent configuration:\n!\nconf t\n"
+         "router bgp 1\n neighbor x description Zürich €5\nend\nr1#\n"),
     };
     static const char *const encodings[] = {"UTF-8",    "UTF-16", "UTF-16LE",
                                             "UTF-16BE", "UTF-32", "CP1252"};
