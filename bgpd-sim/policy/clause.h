@@ -38,12 +38,6 @@ enum bgp_policy_kind bgp_clause_refers_to(const struct bgp_compiled_clause *clau
 struct bgp_policy_object *bgp_clause_object(const struct bgp_policy *policy,
                                             struct bgp_compiled_clause *clause);
 
-static inline uint32_t bgp_route_local_pref(const struct bgp_route *route)
-{
-    return route->attrs.has & BGP_HAS_LOCAL_PREF ? route->attrs.local_pref
-                                                 : route->default_local_pref;
-}
-
 /* Run a `match` line and a `set` line. */
 bool bgp_clause_matches(const struct bgp_policy *policy, struct bgp_compiled_clause *clause,
                         struct bgp_route *route);

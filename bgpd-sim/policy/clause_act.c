@@ -211,7 +211,7 @@ static void set_number(const struct bgp_compiled_clause *clause, struct bgp_rout
         attrs->has |= BGP_HAS_ATOMIC_AGGREGATE;
         break;
     case BGP_ACTION_LOCAL_PREFERENCE:
-        attrs->local_pref = adjusted(bgp_route_local_pref(route), clause);
+        attrs->local_pref = adjusted(attrs->local_pref, clause);
         attrs->has |= BGP_HAS_LOCAL_PREF;
         break;
     case BGP_ACTION_METRIC:

@@ -65,7 +65,7 @@ bool bgp_clause_matches(const struct bgp_policy *policy, struct bgp_compiled_cla
     case BGP_MATCH_INTERFACE:
         return same_name(route->interface, clause->text);
     case BGP_MATCH_LOCAL_PREFERENCE:
-        return bgp_route_local_pref(route) == clause->number;
+        return attrs->local_pref == clause->number;
     case BGP_MATCH_METRIC:
         return attrs->med == clause->number;
     case BGP_MATCH_ORIGIN:

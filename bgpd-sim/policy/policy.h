@@ -69,9 +69,8 @@ struct bgp_route {
     const struct rd_prefix *prefix;
     struct bgp_attr_set attrs;
     struct bgp_scratch *scratch;
-    uint32_t default_local_pref; /* what a route without LOCAL_PREF counts as */
-    const struct rd_addr *peer;  /* whom it came from, or NULL if it is local */
-    const char *interface;       /* that it leads out of, or NULL if that is not known */
+    const struct rd_addr *peer; /* whom it came from, or NULL if it is local */
+    const char *interface;      /* that it leads out of, or NULL if that is not known */
     const char *peer_interface, *peer_group; /* for `match peer NAME`; either may be NULL */
     uint32_t local_as;                       /* for link bandwidth and `set as-path replace` */
     uint16_t multipaths; /* the paths in use for the prefix, for link bandwidth; 0 counts as 1 */

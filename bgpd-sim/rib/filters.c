@@ -80,7 +80,6 @@ void bgp_route_prepare(struct bgp_route *route, const struct bgp_router *router,
 
     route->prefix = prefix;
     route->scratch = bgp_scratch_of(router);
-    route->default_local_pref = router->settings.default_local_pref;
     route->peer = source && !bgp_source_is_local(source) ? &source->address : NULL;
     route->interface = route->peer_interface = peer ? peer->interface : NULL;
     route->peer_group = peer ? peer->settings->group : NULL;

@@ -29,7 +29,6 @@ static bool run(void)
                   .as_path = {path, sizeof(path)},
                   .communities = {communities, sizeof(communities)}},
         .scratch = &scratch,
-        .default_local_pref = 100,
         .peer = &peer.addr,
         .peer_group = "G",
         .local_as = 65001,
@@ -93,7 +92,7 @@ static void each_match_tells_two_values_apart(void **state)
         {BGP_MATCH_COMMUNITY, "ONE", "MORE"},
         {BGP_MATCH_COMMUNITY, "BOTH exact-match", "ONE exact-match"},
         {BGP_MATCH_COMMUNITY, "MORE any", "NOT-ONE"},
-        {BGP_MATCH_LOCAL_PREFERENCE, "100", "0"},
+        {BGP_MATCH_LOCAL_PREFERENCE, "0", "100"},
         {BGP_MATCH_METRIC, "50", "51"},
         {BGP_MATCH_ORIGIN, "igp", "incomplete"},
         {BGP_MATCH_PEER, "192.0.2.1", "local"},
@@ -151,7 +150,7 @@ static void numbers_saturate_and_next_hops_keep_to_their_family(void **state)
     assert_true(run_clause(BGP_ACTION_METRIC, "-60") && !route.attrs.med &&
                 route.did == BGP_SET_MED);
     assert_true(run_clause(BGP_ACTION_METRIC, "+4294967295") && route.attrs.med == UINT32_MAX);
-    assert_true(run_clause(BGP_ACTION_LOCAL_PREFERENCE, "+5") && route.attrs.local_pref == 105);
+    assert_true(run_clause(BGP_ACTION_LOCAL_PREFERENCE, "+5") && route.attrs.local_pref == 5);
     assert_true(run_clause(BGP_ACTION_WEIGHT, "70000") && route.attrs.weight == UINT16_MAX);
     assert_true(run_clause(BGP_ACTION_IPV6_NEXT_HOP_GLOBAL, "2001:db8::1") && !route.did);
     assert_true(run_clause(BGP_ACTION_IP_NEXT_HOP, "10.0.0.9") && route.did == BGP_SET_NEXT_HOP);
