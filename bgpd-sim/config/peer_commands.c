@@ -354,11 +354,12 @@ void bgp_print_peer(void *instance, const struct rd_nb_entry *entry, struct rd_b
     } else if (bgp_entry_is_interface(entry)) {
         rd_buf_printf(out, " %sinterface%s", printer.lead,
                       bgp_leaf_is(entry, "v6only", "true") ? " v6only" : "");
-        if (group || as)
-            rd_buf_printf(out, group ? " peer-group %s" : " remote-as %s", group ? group : as);
+        /* Only one fits on this line, and FRR takes no remote-as from a member. */
+        if (as || group)
+            rd_buf_printf(out, as ? " remote-as %s" : " peer-group %s", as ? as : group);
         rd_buf_put8(out, '\n');
-        as = group ? as : NULL;
-        group = NULL;
+        group = as ? group : NULL;
+        as = NULL;
     }
     if (as)
         rd_buf_printf(out, " %sremote-as %s\n", printer.lead, as);

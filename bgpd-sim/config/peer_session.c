@@ -21,8 +21,8 @@ static const char *adjust_ttl(struct bgp_edit *edit)
 {
     if (edit->no)
         return NULL;
-    if (rd_arg_has(edit->args, "ebgp-multihop")) {
-        int64_t ttl = rd_arg_number(edit->args, "(1-255)", 255);
+    if (!rd_arg_has(edit->args, "ttl-security")) {
+        int64_t ttl = rd_arg_number(edit->args, "ebgp-multihop", 255);
         rd_nb_set_number(edit->entry, "ebgp-multihop", ttl);
         if (ttl == 1 && !bgp_edit_inherited(edit, "ebgp-multihop"))
             bgp_edit_set(edit, "ebgp-multihop", NULL);

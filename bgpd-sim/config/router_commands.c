@@ -248,6 +248,15 @@ RD_COMMAND(ignored_global, "config",
     return bgp_edit_end_inert(&edit, NULL, edit.no ? NULL : rd_args_line(args));
 }
 
+/* FRR saves its -n flag as this line. */
+RD_COMMAND(no_rib, "config", "bgp no-rib", NULL)
+{
+    const struct bgp_router *router = rd_cli_instance(cli);
+    if (router->host && router->host->ops->install)
+        return rd_cli_fail(cli, "To install no routes, start bgpd-sim with -n");
+    return RD_CLI_OK;
+}
+
 void bgp_print_policy(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out)
 {
     rd_buf_printf(out, "bgp route-map delay-timer %s\n!\n", rd_nb_get(entry, "delay-timer"));

@@ -167,19 +167,21 @@ struct nb_record *nb_record_of(const struct rd_tree_node *node)
     return node ? rd_container_of(node, struct nb_record, node) : NULL;
 }
 
+static bool ends_part(char c)
+{
+    return !c || c == ' ';
+}
+
 /* A shorter part sorts first, which orders numbers by value without parsing them. */
 static int compare_key(const void *key, const struct rd_tree_node *node)
 {
-    const char *a = key, *b = nb_record_of(node)->key;
-    for (int order = 0;; a++, b++) {
-        bool a_ends = !*a || *a == ' ', b_ends = !*b || *b == ' ';
-        if (a_ends != b_ends)
-            return a_ends ? -1 : 1;
-        if (!order)
-            order = (unsigned char)*a - (unsigned char)*b;
-        if (a_ends && (order || !*a))
-            return order;
-    }
+    const char *a = key, *b = rd_container_of(node, struct nb_record, node)->key;
+    while (*a && *a == *b)
+        a++, b++;
+    int order = (unsigned char)*a - (unsigned char)*b;
+    while (!ends_part(*a) && !ends_part(*b))
+        a++, b++;
+    return ends_part(*a) == ends_part(*b) ? order : ends_part(*a) ? -1 : 1;
 }
 
 struct nb_record *nb_records_find(const struct rd_tree *tree, const char *key)
