@@ -1,6 +1,7 @@
 """Fixtures for topology tests; doc/testing.md describes them."""
 
 import contextlib
+import json
 import os
 import shutil
 import subprocess
@@ -60,6 +61,18 @@ def rondo_lab(prefix, tmp_path):
         )
         assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture
+def play(rondo_lab, tmp_path):
+    """Runs a scenario, given as text or as data, and returns its results.json."""
+
+    def run(text, *flags, out="out", status=0):
+        (tmp_path / "s.yaml").write_text(text if isinstance(text, str) else json.dumps(text))
+        rondo_lab("run", "s.yaml", "--out", out, *flags, status=status)
+        return json.loads((tmp_path / out / "results.json").read_text())
 
     return run
 

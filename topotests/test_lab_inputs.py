@@ -103,7 +103,7 @@ def test_samples_are_seeded_and_nested_and_spare_the_attacker(tmp_path):
 
 
 SERIAL = b"# comment\n1|2|-1|bgp\n3|2|0|mlp\n"
-SNAP = b"# Nodes:3\tEdges: 4\n   -1 (<FromNodeId> is a customer)\n2\t1\t-1\n1\t2\t1\n2\t3\t0\n3\t2\t0\n"
+SNAP = b"# Edges: 4\n   -1 (<FromNodeId> is a customer)\n2\t1\t-1\n1\t2\t1\n2\t3\t0\n3\t2\t0\n"
 
 
 @pytest.mark.parametrize(

@@ -129,3 +129,13 @@ def test_doctor_names_the_descriptor_limit(rondo_lab):
     limited = ["prlimit", "--nofile=100"]
     refusal = rondo_lab("doctor", 64, "--daemon", "bird", before=limited, status=1).stderr
     assert "needs 192, has 100; raise ulimit -Hn" in refusal
+
+
+def test_bgpd_sim_on_every_backend(rondo_lab, tmp_path):
+    rondo_lab("mesh", 12, *"--backend epoll,poll,libev --prefixes 2 --window 1 --out out".split())
+    runs = runs_in(tmp_path / "out")
+    assert [run["backend"] for run in runs] == ["epoll", "poll", "libev"]
+    for run in runs:
+        assert (run["established"], run["drops"], run["batching"]) == (66, 0, True)
+        assert run["convergence_s"] > 0 and run["us_per_wait"] is not None
+        assert run["keepalives_per_s"] == pytest.approx(132, rel=0.5)

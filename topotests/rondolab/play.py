@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from .console import Progress
 from .errors import LabError
 from .network.network import PackedNetwork, Samples, State
-from .scenario.model import Action, Event
+from .scenario.model import Action, Event, Watch
 
 _SECOND = 10**6
 
@@ -38,6 +38,12 @@ def _together(events: list[Event]) -> Iterator[list[Event]]:
             group = []
         group.append(event)
     yield group or [Event("start", "start", 0, [], None)]
+
+
+def _since(start_us: int, samples: Samples, watch: Watch) -> Samples:
+    """A watch counts every suspect as captured, but one that has stopped attacking is not."""
+    stopped = len(watch.suspects) - len(watch.attackers)
+    return [(max(0, at - start_us), max(0, count - stopped)) for at, count in samples]
 
 
 class Player:
@@ -109,9 +115,8 @@ class Player:
 
     def _play_group(self, group: list[Event], next_at_us: int | None) -> list[Outcome]:
         network, stage = self._network, group[-1].label
-        watches = list(dict.fromkeys(event.watch for event in group if event.watch))
         # What is in force once all of these events have happened is what they are judged by.
-        watches = list({watch.address: watch for watch in watches}.values())
+        watches = list({one.watch.address: one.watch for one in group if one.watch}.values())
         network.watch(watches)
         before = network.state()
         for action in (action for event in group for action in event.actions):
@@ -121,7 +126,10 @@ class Player:
         last = self._settle(stage, acted_us) if end_us is None else self._run(stage, end_us, True)
         after = network.state()
         traces = {watch.address: network.trace(watch) for watch in watches}
-        samples = dict(zip(traces, network.captured, strict=True))
+        samples = {
+            watch.address: _since(before.now_us, found, watch)
+            for watch, found in zip(watches, network.captured, strict=True)
+        }
         outcomes = []
         for event in group:
             outcome = Outcome(
@@ -134,8 +142,7 @@ class Player:
             )
             if event.watch:
                 outcome.traffic, outcome.letters = traces[event.watch.address]
-                found = samples[event.watch.address]
-                outcome.captured = [(max(0, at - before.now_us), count) for at, count in found]
+                outcome.captured = samples[event.watch.address]
             outcomes.append(outcome)
         return outcomes
 

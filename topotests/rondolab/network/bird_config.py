@@ -48,7 +48,7 @@ def _session(seat: Seat, peer: int, relation: Relation, changes: Changes) -> Ite
     yield f" strict bind yes; multihop; debug {{ states }}; disabled {int(peer in changes.shut)};"
     yield f" hold time {settings.hold}; keepalive time {settings.keepalive};"
     yield f" connect delay time 1; connect retry time {settings.connect_retry};"
-    yield " error wait time 1,2;"
+    yield " error wait time 1,2; graceful restart off;"
     if relation.role and seat.adopts("otc"):
         yield f" local role {relation.role};"
     limit = seat.prefix_limit(relation)

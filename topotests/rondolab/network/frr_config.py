@@ -108,6 +108,8 @@ def _router(seat: Seat) -> Iterator[str]:
     yield " bgp log-neighbor-changes"
     yield " bgp bestpath compare-routerid"
     yield " no bgp network import-check"
+    if seat.scenario.topology.routers[seat.index].daemon == "frr":
+        yield " bgp graceful-restart-disable"  # or its neighbours keep its routes when it crashes
     yield f" timers bgp {settings.keepalive} {settings.hold}"
     for peer, name, relation in peers:
         yield from (f" neighbor {name} {line}" for line in _session(seat, peer, relation))

@@ -215,6 +215,7 @@ class Network(PackedNetwork):
             return super().state()
         self.processes.catch_up()
         state = self._combined(self.processes.poll(self._held_down_at))
+        self._sampled_updates = -1
         self._sample_captured(state)
         return state
 

@@ -39,7 +39,7 @@ def _aspa(
 ) -> Defence:
     files = tuple(item.file() for item in keys["file"].one_or_more()) if "file" in keys else ()
     if "publish" in keys:
-        publishers = set(picker.many(keys["publish"], "aspa", events.attackers()))
+        publishers = set(picker.many(keys["publish"], "aspa", events.attackers))
     elif files:
         return Defence(adopters, files)
     else:
@@ -58,7 +58,7 @@ def _read_one(name: str, body: Field, picker: Picker, events: EventReader) -> De
     keys = {"adopt": body} if short else body.mapping(required, _KEYS[name])
     routers = picker.topology.routers
     unable = {i for i, one in enumerate(routers) if one.daemon != "sim" and name in _SIM_ONLY}
-    adopters = frozenset(picker.many(keys["adopt"], name, events.attackers() | unable))
+    adopters = frozenset(picker.many(keys["adopt"], name, events.attackers | unable))
     for router in (routers[index] for index in sorted(adopters & unable)):
         keys["adopt"].fail(f"{router.name} runs {router.daemon}, and only sim can adopt {name}")
     if name == "rov":

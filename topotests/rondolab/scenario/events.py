@@ -36,7 +36,8 @@ class EventReader:
         self._leaks: dict[int, Prefix | None] = {}
         self._failed: set[frozenset[int]] = set()
         self._crashed: set[int] = set()
-        self._suspects: list[tuple[int, Prefix | None]] = []
+        self.attackers: set[int] = set()
+        self._last_watch: Watch | None = None
         self._focus: Prefix | None = None
         self._subject = ""
         self.legitimate: list[tuple[int, Prefix]] = []
@@ -56,9 +57,6 @@ class EventReader:
             "config": self._config,
             "inject": self._inject,
         }
-
-    def attackers(self) -> set[int]:
-        return {router for router, _ in self._suspects}
 
     def own_prefixes(self, count: int) -> Event:
         actions = []
@@ -82,11 +80,14 @@ class EventReader:
 
     def _event(self, at: int | None, item: Field, keys: Keys) -> Event:
         kind = item.only_one(keys, list(self._kinds))
-        actions = self._kinds[kind](keys[kind])
+        actions, before = self._kinds[kind](keys[kind]), self._last_watch
         if "watch" in keys:
             self._focus = keys["watch"].prefix()
         label = keys["label"].text() if "label" in keys else f"{kind} {self._subject}"
-        return Event(kind, label, at, actions, self._watch())
+        self._last_watch = watch = self._watch()
+        if before and watch and before.address == watch.address:
+            watch = replace(watch, suspects=tuple(sorted({*before.attackers, *watch.attackers})))
+        return Event(kind, label, at, actions, watch)
 
     def _watch(self) -> Watch | None:
         if self._focus is None:
@@ -98,12 +99,11 @@ class EventReader:
             if any(address in prefix for prefix in origin.announced)
         }
         sources |= {(one, True) for one, only in self._leaks.items() if not only or address in only}
-        suspects = {one for one, prefix in self._suspects if not prefix or address in prefix}
         victims, attackers = (
             tuple(sorted(router for router, hostile in sources if hostile == side))
             for side in (False, True)
         )
-        return Watch(str(address), victims, attackers, tuple(sorted(suspects)))
+        return Watch(str(address), victims, attackers, attackers)
 
     def _name(self, router: int) -> str:
         return self._topology.routers[router].name
@@ -209,7 +209,7 @@ class EventReader:
                 if not owner:
                     body.fail(f"nobody is announcing {prefix} by then: give the 'path' to forge")
                 origin.path = [self._asn(owner[0])]
-            self._suspects.append((router, prefix))
+            self.attackers.add(router)
             actions.append(self._originate(router, prefix, origin))
         return actions
 
@@ -220,7 +220,7 @@ class EventReader:
         only = keys["prefix"].prefix() if "prefix" in keys else None
         self._leaks[router] = only
         self._focus = only or self._focus
-        self._suspects.append((router, only))
+        self.attackers.add(router)
         return [Action("leak", {"router": router, "on": True, "prefix": only and str(only)})]
 
     def _stop_leak(self, body: Field) -> list[Action]:

@@ -36,7 +36,7 @@ class Watch:
     address: str
     victims: tuple[int, ...]
     attackers: tuple[int, ...]
-    suspects: tuple[int, ...]  # past attackers too, whose routes may linger
+    suspects: tuple[int, ...]  # also those who stop with this event, whose routes linger
 
 
 @dataclass(frozen=True)

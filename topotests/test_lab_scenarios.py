@@ -1,0 +1,185 @@
+"""Scenarios played by rondo-lab, in every mode."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from rondolab.testing import read_csv
+
+SHIPPED = Path(__file__).parent / "scenarios"
+MODES = ["process", "netns"]
+MIXED_MODES = ["process"]
+
+NETWORK = """
+topology:
+  routers: {t1: 1, t2: 2, m3: {as: 3, daemon: %s}, m4: 4, s5: 5, s6: {as: 6, daemon: %s}, s7: 7}
+  links:
+    - {peers: [t1, t2]}
+    - {provider: t1, customer: m3}
+    - {provider: t2, customer: m4}
+    - {provider: m3, customer: s5}
+    - {provider: m3, customer: s6}
+    - {provider: m4, customer: s6}
+    - {siblings: [m4, s7]}
+"""
+
+# Each event, and then how many routers' traffic reaches the victim, the attacker and nothing.
+STORY = [
+    ("announce: {as: 5, prefix: [198.51.100.0/24, '2001:db8::/32']}", 7, 0, 0),
+    ("leak: s6", 3, 4, 0),
+    ("stop_leak: s6", 7, 0, 0),
+    ("hijack: {as: 6, prefix: 198.51.100.0/24, type: forged-origin}", 3, 4, 0),
+    ("withdraw: {as: 6, prefix: 198.51.100.0/24}", 7, 0, 0),
+    ("link_down: [t1, t2]", 4, 0, 3),
+    ("link_up: [t1, t2]", 7, 0, 0),
+    ("link_down: {between: [m3, s5], silent: true}", 1, 0, 6),
+    ("link_up: [m3, s5]", 7, 0, 0),
+    ("crash: m3", 1, 0, 6),
+    ("restart: m3", 7, 0, 0),
+    ("reset: [t2, m4]", 7, 0, 0),
+    ("flap: {as: 5, prefix: 198.51.100.0/24, count: 2, interval: 100ms}", 7, 0, 0),
+    ("config: {as: 6, lines: network 192.0.2.0/24}", 7, 0, 0),
+    ("hijack: {as: 7, prefix: 198.51.100.0/24, type: more-specific}", 1, 6, 0),
+]
+PATHS = {
+    "198.51.100.0/24": ["3 5", "1 3 5", "5", "2 1 3 5", "", "3 5", "4 2 1 3 5"],
+    "2001:db8::/32": ["3 5", "1 3 5", "5", "2 1 3 5", "", "3 5", "4 2 1 3 5"],
+    "192.0.2.0/24": ["3 6", "4 6", "6", "6", "3 6", "", "4 6"],
+    "198.51.100.0/25": ["2 4 7", "4 7", "1 2 4 7", "7", "3 1 2 4 7", "4 7", ""],
+    "198.51.100.128/25": ["2 4 7", "4 7", "1 2 4 7", "7", "3 1 2 4 7", "4 7", ""],
+}
+
+
+def paths_in(folder):
+    found = {}
+    for row in read_csv(folder / "routes.csv"):
+        found.setdefault(row["prefix"], []).append(row["as_path"])
+    return found
+
+
+def traffic(events):
+    return [(event["victim"], event["attacker"], event["blackhole"]) for event in events]
+
+
+def story(steps, daemons=("sim", "sim")):
+    events = "".join(f"  - {step[0]}\n" for step in steps)
+    return NETWORK % daemons + f"settings: {{keepalive: 1, hold: 3}}\nevents:\n{events}"
+
+
+@pytest.fixture(scope="module")
+def stories(prefix, tmp_path_factory):
+    """These runs mostly wait for timers, so they all start together."""
+    folder = tmp_path_factory.mktemp("stories")
+    (folder / "ours.yaml").write_text(story(STORY) + "collector: [t1]\nclock: virtual")
+    (folder / "mixed.yaml").write_text(story(STORY[:2], ("frr", "bird")))
+    runs = {}
+    for name, mode in [*(("ours", one) for one in MODES), *(("mixed", one) for one in MIXED_MODES)]:
+        command = [prefix / "bin/rondo-lab", "run", f"{name}.yaml", "--mode", mode]
+        runs[name, mode] = subprocess.Popen([*command, "--out", f"{name}-{mode}"], cwd=folder)
+
+    def finished(name, mode):
+        assert runs[name, mode].wait(300) == 0
+        out = folder / f"{name}-{mode}"
+        return out, json.loads((out / "results.json").read_text())["events"]
+
+    yield finished
+    for run in runs.values():
+        run.kill()
+        run.wait()
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_every_event_does_the_same_in_every_mode(stories, mode):
+    folder, events = stories("ours", mode)
+    assert traffic(events) == [step[1:] for step in STORY]
+    assert all(event["converged"] and event["updates"] for event in events)
+    assert [event["captured"] for event in events[:5]] == [0, 4, 0, 4, 0]
+    assert 1 < events[7]["convergence_s"], "only the hold timer notices a silent failure"
+    assert paths_in(folder) == PATHS  # noqa: SIM300
+    dump = subprocess.check_output(["bgpdump", "-m", folder / "updates.mrt"], text=True)
+    assert "|1|198.51.100.0/25|1 2 4 7|" in dump and "|W|" in dump
+
+
+@pytest.mark.parametrize("mode", MIXED_MODES)
+def test_frr_and_bird_follow_the_same_policy(stories, mode):
+    folder, events = stories("mixed", mode)
+    assert traffic(events) == [step[1:] for step in STORY[:2]]
+    leaked = ["3 5", "4 6 3 5", "5", "6 3 5", "", "3 5", "4 6 3 5"]
+    assert paths_in(folder) == {"198.51.100.0/24": leaked, "2001:db8::/32": leaked}
+
+
+def test_a_bad_configuration_line_is_placed_in_the_scenario(rondo_lab, tmp_path):
+    text = "topology:\n  mesh: 2\n  routers:\n    1:\n      config: |\n        network 10.0.0.0/8\n"
+    (tmp_path / "s.yaml").write_text(text + "        neighbor @2 wieght 5\n")
+    assert "s.yaml:7: topology.routers.1.config: " in rondo_lab("run", "s.yaml", status=1).stderr
+    assert not (tmp_path / "rondo-results").exists()
+
+
+def test_names_stay_text(play, tmp_path):
+    name = "=<script>$(touch x)$ [/b]"
+    scenario = {
+        "name": name,
+        "topology": {"routers": {name: 1, "b": 2}, "links": [[name, "b"]]},
+        "events": [{"announce": {"router": name, "prefix": "192.0.2.0/24"}}],
+    }
+    assert play(scenario)["scenario"] == name
+    assert "<script>" not in (tmp_path / "out/report.html").read_text()
+    assert read_csv(tmp_path / "out/traffic.csv")[0]["router"] == "'" + name
+
+
+@pytest.fixture
+def up(rondo_lab):
+    yield lambda path: rondo_lab("up", path, "--out", "out")
+    rondo_lab("down")
+    assert "no lab is up" in rondo_lab("status", status=1).stderr
+
+
+def test_a_ping_crosses_a_live_chain(up, rondo_lab):
+    up(SHIPPED / "chain.yaml")
+    assert "already up" in rondo_lab("up", SHIPPED / "chain.yaml", status=1).stderr
+    assert "3 of 3 sessions up" in rondo_lab("status").stdout
+    assert "65002 65003 65004" in rondo_lab("vtysh", "AS65001", "-c", "show ip bgp").stdout
+    assert "did you mean 'west'?" in rondo_lab("vtysh", "wets", status=1).stderr
+    assert (
+        "ttl=62" in rondo_lab("exec", "west", *"ping -c1 -I 192.0.2.1 203.0.113.1".split()).stdout
+    )
+
+
+CONTAINERLAB = """
+name: pair
+topology:
+  defaults: {kind: linux, image: "frrouting/frr:v8.4.1"}
+  nodes:
+    r1: {binds: ["r1.conf:/etc/frr/frr.conf"]}
+    r2: {binds: ["r2.conf:/etc/frr/frr.conf"]}
+    pc: {exec: [ip addr add 192.168.2.9/24 dev eth1, ip route add default via 192.168.2.1]}
+  links:
+    - endpoints: ["r1:eth1", "r2:eth1"]
+    - endpoints: ["r2:eth2", "pc:eth1"]
+"""
+CONTAINER = """frr defaults datacenter
+interface eth1
+ ip address 172.16.0.{0}/30
+interface {2}
+ ip address 192.168.{0}.1/24
+ip route 10.{0}.0.0/16 Null0
+router bgp 6500{0}
+ neighbor 172.16.0.{1} remote-as external
+ network 192.168.{0}.0/24
+ redistribute static
+"""
+
+
+def test_a_containerlab_file_brings_its_addresses_and_static_routes(up, rondo_lab, tmp_path):
+    (tmp_path / "pair.clab.yml").write_text(CONTAINERLAB)
+    (tmp_path / "r1.conf").write_text(CONTAINER.format(1, 2, "lo"))
+    (tmp_path / "r2.conf").write_text(CONTAINER.format(2, 1, "eth2"))
+    events = "events: [{announce: {as: r1, prefix: 203.0.113.0/24}}]"
+    (tmp_path / "s.yaml").write_text(f"topology: {{containerlab: pair.clab.yml}}\n{events}")
+    up("s.yaml")
+    paths = paths_in(tmp_path / "out")
+    assert paths["10.1.0.0/16"] == paths["203.0.113.0/24"] == ["", "65001"]
+    assert paths["192.168.2.0/24"] == ["65002", ""]
+    assert "ttl=63" in rondo_lab("exec", "pc", "ping", "-c1", "203.0.113.1").stdout
