@@ -35,8 +35,11 @@ void rd_oid_append(struct rd_oid *oid, uint32_t id)
 
 void rd_oid_append_bytes(struct rd_oid *oid, const void *bytes, size_t size)
 {
-    for (size_t i = 0; i < size; i++)
-        rd_oid_append(oid, ((const uint8_t *)bytes)[i]);
+    unsigned length = oid->length;
+
+    for (size_t i = 0; i < size && length < RD_OID_MAX; i++)
+        oid->ids[length++] = ((const uint8_t *)bytes)[i];
+    oid->length = length;
 }
 
 bool rd_oid_successor(const struct rd_oid *index, const struct rd_oid_range *ranges, unsigned count,
@@ -70,6 +73,8 @@ bool agentx_oid_starts_with(const struct rd_oid *oid, const struct rd_oid *prefi
 
 void agentx_oid_extend(struct rd_oid *oid, const struct rd_oid *other, unsigned from)
 {
-    for (unsigned i = from; i < other->length; i++)
-        rd_oid_append(oid, other->ids[i]);
+    unsigned count = RD_MIN(other->length - from, RD_OID_MAX - oid->length);
+
+    __builtin_memcpy(oid->ids + oid->length, other->ids + from, count * sizeof(*oid->ids));
+    oid->length += count;
 }

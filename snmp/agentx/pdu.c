@@ -41,7 +41,8 @@ struct agentx_reader agentx_payload(const struct agentx_header *header, const ui
 bool agentx_read_oid(struct agentx_reader *reader, struct rd_oid *oid)
 {
     unsigned count = rd_read8(&reader->bytes), prefix = rd_read8(&reader->bytes);
-    bool include = rd_read8(&reader->bytes);
+    bool include = rd_read8(&reader->bytes), swapped = reader->swapped;
+    const uint8_t *bytes;
 
     rd_read8(&reader->bytes);
     oid->length = 0;
@@ -49,10 +50,12 @@ bool agentx_read_oid(struct agentx_reader *reader, struct rd_oid *oid)
         agentx_oid_extend(oid, &internet, 0);
         rd_oid_append(oid, prefix);
     }
-    if (oid->length + count > RD_OID_MAX)
-        rd_read_bytes(&reader->bytes, SIZE_MAX);
-    while (count--)
-        rd_oid_append(oid, agentx_read32(reader));
+    bytes = rd_read_bytes(&reader->bytes, oid->length + count > RD_OID_MAX ? SIZE_MAX : 4 * count);
+    if (!bytes)
+        return false;
+    for (uint32_t *id = oid->ids + oid->length, *end = id + count; id < end; id++, bytes += 4)
+        *id = swapped ? __builtin_bswap32(rd_load32(bytes)) : rd_load32(bytes);
+    oid->length += count;
     return include;
 }
 
@@ -84,14 +87,16 @@ void agentx_end_pdu(struct rd_buf *out, size_t start)
 void agentx_put_oid(struct rd_buf *out, const struct rd_oid *oid)
 {
     unsigned length = oid ? oid->length : 0, from = 0, prefix = 0;
+    uint8_t *bytes;
 
     if (length > 5 && agentx_oid_starts_with(oid, &internet) && oid->ids[4] && oid->ids[4] < 256) {
         prefix = oid->ids[4];
         from = 5;
     }
-    rd_buf_put32(out, (length - from) << 24 | prefix << 16);
+    bytes = rd_buf_extend(out, 4 * (1 + length - from));
+    rd_store32(bytes, (length - from) << 24 | prefix << 16);
     for (unsigned i = from; i < length; i++)
-        rd_buf_put32(out, oid->ids[i]);
+        rd_store32(bytes += 4, oid->ids[i]);
 }
 
 void agentx_put_octets(struct rd_buf *out, const void *bytes, size_t size)

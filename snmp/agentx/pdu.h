@@ -98,7 +98,7 @@ void agentx_put_varbind(struct rd_buf *out, const struct rd_oid *name,
 struct rd_buf *agentx_value_reset(struct rd_snmp_value *value, uint16_t type);
 
 bool agentx_oid_starts_with(const struct rd_oid *oid, const struct rd_oid *prefix);
-/* Appends the numbers of `other` from position `from` on. */
+/* Appends the numbers of `other` from position `from`, at most its length, on. */
 void agentx_oid_extend(struct rd_oid *oid, const struct rd_oid *other, unsigned from);
 
 #endif

@@ -111,7 +111,7 @@ class Master:
         return wait_registered(start_rondo_snmp(self.lab, self.address, self.netns, name))
 
     def module_flags(self) -> list[str]:
-        """What makes bgpd-sim, or FRR's bgpd, join this master."""
+        """What makes bgpd-sim join this master."""
         return ["-M", f"snmp:{self.address}"]
 
 
