@@ -2,8 +2,11 @@
 
 import contextlib
 import random
+import shutil
 import socket
 import struct
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -220,3 +223,12 @@ def test_notifications_wait_for_the_master(lab):
         trap, index, *_ = varbinds(master.acknowledge(NOTIFY))
         assert trap[0] == (1, 3, 6, 1, 6, 3, 1, 1, 4, 1, 0) and index[0][:-1] == IF_INDEX
     wait_until(lambda: master.daemon.json("show agentx")["notificationsSent"] == 2)
+
+
+def test_the_example_builds_against_the_installation_and_serves_its_table(lab, toolchain):
+    shutil.copytree(Path(__file__).parent.parent / "doc/examples/agentx", lab.dir / "ports")
+    subprocess.run(["make", "-B"], cwd=lab.dir / "ports", env=toolchain, check=True)
+    master = snmp.Master(lab)
+    lab.start("ports", lab.dir / "ports/ports", master.address)
+    cells = wait_until(lambda: master.walk("1.3.6.1.4.1.8072.9999.9999.1.1"))
+    assert cells == {"2.1": '"east"', "2.2": '"west"', "3.1": "5000000000", "3.2": "7"}

@@ -61,7 +61,9 @@ def timed_walk(master, daemon, oid):
     before = [process.cpu_seconds() for process in processes]
     words = master.command("snmpbulkwalk", "-Oqv", "-Cr50")
     start = time.monotonic()
-    rows = master.netns.run("sh", "-c", f"{' '.join(words)} {oid} | head -n {SAMPLE} | wc -l", env=master.env)
+    rows = master.netns.run(
+        "sh", "-c", f"{' '.join(words)} {oid} | head -n {SAMPLE} | wc -l", env=master.env
+    )
     seconds, rows = time.monotonic() - start, int(rows.stdout)
     used = [process.cpu_seconds() - old for process, old in zip(processes, before, strict=True)]
     return rows / seconds, *(1e6 * cpu / rows for cpu in used)
@@ -151,7 +153,9 @@ def routes(lab):
     wait_for_routes(master, FULL_TABLE + 1)
     report("serving after", f"{time.monotonic() - start:.2f} s")
     report("memory (PSS)", f"{daemon.process.pss_bytes() / 2**20:.0f} MiB")
-    compare_walks(lab, ROUTE_IF_INDEX, "1.4.20.0.0.0.24.2.0.0.1.4.10.0.0.0", [("rondo-snmp", master, daemon)])
+    compare_walks(
+        lab, ROUTE_IF_INDEX, "1.4.20.0.0.0.24.2.0.0.1.4.10.0.0.0", [("rondo-snmp", master, daemon)]
+    )
     stock_first_answer(lab, netns, ROUTE_IF_INDEX)
     count = getter(master, ROUTE_NUMBER)
     netns.spawn("ip", "link", "set", "up0", "down")
@@ -195,9 +199,13 @@ def interfaces(lab):
         status = getter(master, f"{IF_ENTRY}.7.{2 * pair + 3}")
         netns.spawn("ip", "link", "set", f"a{pair}", "up")
         changes.append(poll_until(status, lambda value: value == 1))
-    report(f"slowest of {len(changes)} changes to show", f"{1e3 * max(s for _, s in changes):.1f} ms")
+    report(
+        f"slowest of {len(changes)} changes to show", f"{1e3 * max(s for _, s in changes):.1f} ms"
+    )
     end = time.monotonic() + 2
-    changes.append(poll_until(getter(master, f"{IF_ENTRY}.10.9000"), lambda _: time.monotonic() > end))
+    changes.append(
+        poll_until(getter(master, f"{IF_ENTRY}.10.9000"), lambda _: time.monotonic() > end)
+    )
     report("slowest GET", f"{1e3 * max(s for s, _ in changes):.1f} ms")
     compare_walks(lab, f"{IF_ENTRY}.10", "0", [("rondo-snmp", master, daemon)])
     stock_first_answer(lab, netns, IF_ENTRY)
@@ -208,7 +216,11 @@ def updates(count, asn, step=1):
     for start in range(0, count, 500 * step):
         numbers = range(start, min(start + 500 * step, count), step)
         nlri = b"".join(b"\x18" + ((20 << 16) + i).to_bytes(3) for i in numbers)
-        attributes = [wire.origin(), wire.as_path(asn, 1 + start % 60000), wire.next_hop("10.9.9.9")]
+        attributes = [
+            wire.origin(),
+            wire.as_path(asn, 1 + start % 60000),
+            wire.next_hop("10.9.9.9"),
+        ]
         yield wire.update(nlri, attributes), wire.update(withdraw=nlri)
 
 
@@ -233,7 +245,11 @@ def fed_router(lab, kind, count):
     else:
         (master.daemon.dir / "snmp.conf").write_text(f"[snmpd]\nagentXSocket {master.address}\n")
         (master.daemon.dir / "frr.conf").write_text(f"agentXSocket {master.address}\n")
-        os.environ.update(MIBS="", SNMPCONFPATH=str(Path(master.address).parent), SNMP_PERSISTENT_DIR="/run/frr-snmp")
+        os.environ.update(
+            MIBS="",
+            SNMPCONFPATH=str(Path(master.address).parent),
+            SNMP_PERSISTENT_DIR="/run/frr-snmp",
+        )
         router = lab.frr(kind, BGP_CONFIG, netns=netns, args=["-M", "snmp"])
     peer = connect(router, 9)
     peer.send(*(announcement for announcement, _ in updates(count, 65009)))
@@ -273,7 +289,24 @@ def churn(lab):
         thread.join()
 
 
-PARTS = {part.__name__: part for part in (routes, overrun, interfaces, bgp, column, churn)}
+def install(lab):
+    """bgpd-sim installs 1,000,000 routes in the kernel"""
+    netns = lab.netns("host")
+    snmp.add_uplink(netns)
+    netns.ip("route add 10.9.9.9 via 10.0.0.2")
+    router = lab.sim("sim", BGP_CONFIG, netns=netns, kernel=True)
+    table = [announcement for announcement, _ in updates(FULL_TABLE, 65009)]
+    peer, start = connect(router, 9), time.monotonic()
+    peer.send(*table)
+    wait_until(lambda: router.json("show netlink")["bgpRoutes"]["installed"] == FULL_TABLE, 60)
+    report("received and installed in", f"{time.monotonic() - start:.1f} s")
+    report("removed on exit in", f"{timed(router.stop):.1f} s")
+    report(
+        "`ip -batch` adds as many in", f"{timed(lambda: snmp.add_routes(netns, FULL_TABLE)):.1f} s"
+    )
+
+
+PARTS = {part.__name__: part for part in (routes, overrun, interfaces, bgp, column, churn, install)}
 
 for name in sys.argv[2:] or PARTS:
     if name not in PARTS:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
-from . import addressing, console, doctor, live, output, run
+from . import addressing, console, doctor, live, output, run, snmp_demo
 from .errors import LabError, suggest
 from .mesh import command as mesh
 from .mesh.measure import Options
@@ -145,6 +145,18 @@ def _mesh(args: argparse.Namespace) -> None:
     mesh.run_all(specs, Options(folder, args.timeout, args.flamegraph, args.keep_logs))
 
 
+def _add_snmp_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    routes, interfaces = _integer(0, snmp_demo.MOST_ROUTES), _integer(0, snmp_demo.MOST_INTERFACES)
+    add("--routes", type=routes, default=100_000, metavar="N", help="(default: 100000)")
+    add("--interfaces", type=interfaces, default=1000, metavar="N", help="(default: 1000)")
+    add("--shell", action="store_true", help="then read shell commands inside the namespace")
+
+
+def _snmp(args: argparse.Namespace) -> int:
+    return snmp_demo.run(args.routes, args.interfaces, args.shell)
+
+
 def _doctor(args: argparse.Namespace) -> None:
     if not args.target.replace(",", "").isdecimal():
         if args.daemon or args.prefixes:
@@ -216,6 +228,7 @@ def _parser(version: str) -> argparse.ArgumentParser:
     sub.add_argument("router", metavar="ROUTER")
     sub.add_argument("words", nargs=argparse.REMAINDER, metavar="PROGRAM...")
     command("down", lambda args: live.down(), "stop the running lab")
+    _add_snmp_options(command("snmp", _snmp, "demonstrate SNMP on big tables"))
     sub = command("doctor", _doctor, "compare a planned lab with this host's limits")
     sub.add_argument(
         "target", nargs="?", default="128", metavar="N|SCENARIO", help="(default: a mesh of 128)"

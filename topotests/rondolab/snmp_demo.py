@@ -2,7 +2,7 @@
 
 import os
 import shlex
-import sys
+import subprocess
 import time
 
 from . import console, programs, snmp
@@ -63,11 +63,6 @@ def run(routes: int, interfaces: int, shell: bool) -> int:
         if not shell:
             return 0
         console.note("\nThis shell is inside the namespace; leaving it ends the demonstration.")
-        inside = lab.root.spawn(
-            os.environ.get("SHELL", "sh"),
-            stdin=sys.stdin.fileno(),
-            stdout=sys.stdout.fileno(),
-            stderr=sys.stderr.fileno(),
-            env={"MIBS": "", "SNMP_PERSISTENT_DIR": master.env["SNMP_PERSISTENT_DIR"]},
-        )
-        return inside.wait()
+        enter = [programs.find("nsenter"), *lab.sandbox.nsenter_flags(lab.root), "--"]
+        words = [*enter, os.environ.get("SHELL", "sh")]
+        return subprocess.run(words, env={"MIBS": "", **os.environ}, check=False).returncode
