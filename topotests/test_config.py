@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import os
+import random
 import re
 import subprocess
 from pathlib import Path
@@ -26,18 +28,19 @@ def shared_router(module_lab):
     return module_lab.sim("shared", "")
 
 
+def clear(router):
+    remove = ["frr defaults traditional", "frr version 8.4.4", "no bgp route-map delay-timer"]
+    whole = re.compile(r"router bgp|route-map \S+|\w.*?(?= seq | description | remark )")
+    remove += [f"no {found[0]}" for line in running(router) if (found := whole.match(line))]
+    router.configure("\n".join(dict.fromkeys(remove)))
+    assert running(router) == []
+
+
 @pytest.fixture
 def router(shared_router):
     """A daemon with no BGP configuration."""
     yield shared_router
-    remove = ["frr defaults traditional", "frr version 8.4.4", "no bgp route-map delay-timer"]
-    for line in running(shared_router):
-        if found := re.match(
-            r"router bgp|route-map \S+|\w.*?(?= seq | description | remark )", line
-        ):
-            remove.append(f"no {found[0]}")
-    shared_router.configure("\n".join(dict.fromkeys(remove)))
-    assert running(shared_router) == []
+    clear(shared_router)
 
 
 @pytest.fixture
@@ -228,10 +231,7 @@ def test_other_spellings_give_the_usual_one(router, how):
         found = [line.strip() for line in running(router)]
         found = [x for x in found if x not in start and not re.match("exit|address-family", x)]
         assert found == split(printed), typed
-        router.cli("configure terminal", "no router bgp", "no ip prefix-list P", "no route-map M")
-        for line in found:
-            if " seq " in line and line.startswith("bgp"):
-                router.configure(f"no {line}")
+        clear(router)
 
 
 def test_a_setting_without_effect_says_so(router):
@@ -319,3 +319,38 @@ def test_real_files_lose_only_the_lines_that_frr_refuses(check, lab, test_data):
         saved = first.cli("write terminal")
         assert check(saved) == {}
         assert lab.sim(f"again{index}", saved, args=["-p", "0"]).cli("write terminal") == saved
+
+
+def random_lines(seed, count):
+    """Lines of EVERYTHING in their blocks, often negated or turned to another neighbor."""
+    peers = ["10.0.0.2", "10.0.0.3", "fe80::1", "swp1", "swp2", "CLIENTS", "FABRIC"]
+    makers = ["remote-as 65001", "remote-as 7", "remote-as external", "remote-as internal"]
+    makers += ["peer-group", "peer-group CLIENTS", "peer-group FABRIC", "interface"]
+    block, pool = [], []
+    for line in lines(EVERYTHING):
+        block = [*block[: len(line) - len(line.lstrip())], line.strip()]
+        if not re.match("exit|address-family|router bgp", block[-1]):
+            pool.append(block)
+    pool += [["router bgp 65001", f"neighbor P {maker}"] for maker in makers] * 4
+    pool += [["router bgp 65001", f"bgp default ipv{n}-unicast"] for n in (4, 6)]
+    generator = random.Random(seed)
+    for *heading, line in generator.choices(pool, k=count):
+        line = re.sub(r"neighbor \S+", f"neighbor {generator.choice(peers)}", line)
+        line = line.removeprefix("no ")
+        yield from [*heading, f"no {line}" if generator.random() < 0.15 else line]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RONDO_CONFIG_SEEDS", "6"))))
+def test_whatever_is_typed_is_saved_so_that_it_loads_back(router, seed):
+    def type_in(*commands):
+        router.cli("configure terminal", *commands, check=False)
+        text = running(router)
+        clear(router)
+        return text
+
+    typed = list(random_lines(seed, 400))
+    saved = type_in(*typed)
+    assert type_in("XFRR_start_configuration", *typed, "XFRR_end_configuration") == saved
+    router.configure("\n".join(saved))
+    assert running(router) == saved
+    assert json.loads(router.cli("show yang operational-data")) and "left out" not in router.log()
