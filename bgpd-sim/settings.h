@@ -155,8 +155,8 @@ struct bgp_network_settings {
 
 /* `aggregate-address` */
 struct bgp_aggregate_settings {
-    const char *route_map;
-    bool summary_only, as_set;
+    const char *route_map, *suppress_map;
+    bool summary_only, as_set, matching_med_only;
     struct bgp_optional origin;
 };
 

@@ -138,6 +138,7 @@ router bgp 1
  network 12.0.0.0 mask 255.0.255.0 => gap
  no network 13.0.0.0/8 => Can't find
  aggregate-address 10.0.0.1/32 => useful aggregation
+ aggregate-address 10.0.0.0/8 summary-only suppress-map M => at the same time
  bgp dampening 10 900 800 30 => less than reuse
  address-family l2vpn evpn => Only IPv4 and IPv6 unicast
   neighbor 10.0.0.1 activate => not supported
@@ -185,6 +186,9 @@ SPELLINGS = [
     ("aggregate-address 10.0.0.0 255.0.0.0 summ", "aggregate-address 10.0.0.0/8 summary-only"),
     ("redis conn route-map M; redis conn metric 3", "redistribute connected metric 3 route-map M"),
     ("address-family ipv6; network 2001:DB8:0::1/32", "network 2001:db8::/32"),
+    ("bgp shutdown message bye", "bgp shutdown"),
+    ("bgp bestpath med confed missing-as-worst", "bgp bestpath med missing-as-worst"),
+    ("redistribute table 5 metric 1", "redistribute table 5 metric 1"),
     ("bgp dampening 10", "bgp dampening 10 750 2000 40"),
     ("neighbor 2001:DB8:0::1 remote-as 1.10", "neighbor 2001:db8::1 remote-as 65546"),
     ("N next-hop-self all", "N next-hop-self force"),
@@ -350,6 +354,7 @@ def test_whatever_is_typed_is_saved_so_that_it_loads_back(router, seed):
 
     typed = list(random_lines(seed, 400))
     saved = type_in(*typed)
+    assert len(saved) > 50
     assert type_in("XFRR_start_configuration", *typed, "XFRR_end_configuration") == saved
     router.configure("\n".join(saved))
     assert running(router) == saved

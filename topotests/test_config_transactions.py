@@ -170,3 +170,31 @@ def test_a_large_reload_is_whole_and_no_session_starts_before_its_policy(lab):
 
     wait_until(lambda: len(r2.routes("ipv4")) == 2500)
     assert r1.peers()["127.0.0.2"]["connectionsDropped"] == dropped
+
+
+def test_an_aggregate_follows_edits_to_its_meds_and_its_suppress_map(lab):
+    extra = """ no bgp network import-check
+ network 10.1.1.0/24 route-map MED
+ network 10.1.2.0/24
+ network 10.2.1.0/24
+ network 10.2.2.0/24
+ aggregate-address 10.1.0.0/16 summary-only matching-MED-only
+ aggregate-address 10.2.0.0/16 suppress-map HIDE
+bgp route-map delay-timer 0
+ip prefix-list HIDE permit 10.2.1.0/24
+route-map HIDE permit 10
+ match ip address prefix-list HIDE
+route-map MED permit 10
+ set metric 5
+"""
+    r2, r1 = start(lab, 2, [1]), start(lab, 1, [2], extra)
+
+    def expect(*prefixes):
+        wanted = {f"10.{prefix}" for prefix in prefixes}
+        wait_until(lambda: set(r2.routes("ipv4")) == wanted)
+
+    expect("1.1.0/24", "1.2.0/24", "2.0.0/16", "2.2.0/24")
+    r1.configure("router bgp 1\nno network 10.1.1.0/24")
+    expect("1.0.0/16", "2.0.0/16", "2.2.0/24")
+    r1.configure("ip prefix-list HIDE permit 10.2.2.0/24")
+    expect("1.0.0/16", "2.0.0/16")

@@ -6,15 +6,18 @@
 #include "bgpd-sim/wire/attrs.h"
 
 #define NETWORK_OPTIONS "[route-map WORD$route-map]"
-#define AGGREGATE_OPTIONS                                                 \
-    "[{as-set$as-set|summary-only$summary-only|route-map WORD$route-map|" \
-    "origin <igp|egp|incomplete>$origin}]"
+#define AGGREGATE_OPTIONS                                                     \
+    "[{as-set$as-set|summary-only$summary-only|route-map WORD$route-map|"     \
+    "origin <igp|egp|incomplete>$origin|matching-MED-only$matching-med-only|" \
+    "suppress-map WORD$suppress-map}]"
 #define REDISTRIBUTE_OPTIONS "[{metric (0-4294967295)$metric|route-map WORD$route-map}]"
 
 static const struct bgp_field aggregate_fields[] = {
     BGP_FIELD(struct bgp_aggregate_settings, "route-map", TEXT, route_map),
     BGP_FIELD(struct bgp_aggregate_settings, "summary-only", BOOL, summary_only),
     BGP_FIELD(struct bgp_aggregate_settings, "as-set", BOOL, as_set),
+    BGP_FIELD(struct bgp_aggregate_settings, "matching-med-only", BOOL, matching_med_only),
+    BGP_FIELD(struct bgp_aggregate_settings, "suppress-map", TEXT, suppress_map),
     {0},
 };
 
@@ -244,11 +247,13 @@ static enum rd_cli_status redistribute_line(struct rd_cli *cli, const struct rd_
     "Announce a prefix\n"                            \
     "address: An address, classful without a mask\n" \
     "route-map: Set its attributes\n"
-#define AGGREGATE_HELP                                       \
-    "Announce a prefix while a more specific one is known\n" \
-    "as-set: Carry the ASes of the more specific routes\n"   \
-    "summary-only: Hide the more specific routes\n"          \
-    "route-map: Set its attributes\n"                        \
+#define AGGREGATE_HELP                                           \
+    "Announce a prefix while a more specific one is known\n"     \
+    "as-set: Carry the ASes of the more specific routes\n"       \
+    "summary-only: Hide the more specific routes\n"              \
+    "route-map: Set its attributes\n"                            \
+    "matching-MED-only: Only while they all have the same MED\n" \
+    "suppress-map: Hide those that a route-map permits\n"        \
     "origin: Set its origin\n"
 #define REDISTRIBUTE_HELP                    \
     "Announce the host's routes of a kind\n" \

@@ -59,6 +59,30 @@ static const char *adjust_confederation_peers(struct bgp_edit *edit)
     return NULL;
 }
 
+/* For the lines of which only a part has an effect. */
+static const char *warn_of_part(struct bgp_edit *edit, const char *part)
+{
+    if (!edit->no)
+        rd_cli_warn(edit->cli, "Warning: '%s' is accepted, but has no effect", part);
+    return NULL;
+}
+
+static const char *adjust_med_options(struct bgp_edit *edit)
+{
+    bgp_edit_set(edit, "missing-as-worst", edit->no ? NULL : "true");
+    return warn_of_part(edit, "confed");
+}
+
+static const char *adjust_shutdown_message(struct bgp_edit *edit)
+{
+    return warn_of_part(edit, "message");
+}
+
+static const char *adjust_multipath_as_set(struct bgp_edit *edit)
+{
+    return warn_of_part(edit, "as-set");
+}
+
 static const char *adjust_reflection(struct bgp_edit *edit)
 {
     bgp_edit_set(edit, "no-client-reflection", edit->no ? "true" : NULL);
@@ -157,8 +181,8 @@ static struct bgp_form router_forms[] = {
     PLAIN("bgp bestpath as-path ignore$as-path-ignore", "Ignore its length\nas-path: The AS path"),
     PLAIN("bgp bestpath as-path multipath-relax$multipath-relax [no-as-set]",
           "Allow multipath across different AS paths"),
-    FORM("bgp bestpath as-path multipath-relax$multipath-relax as-set", NULL, NULL,
-         BGP_FORM_IGNORED),
+    FORM("bgp bestpath as-path multipath-relax$multipath-relax as-set", NULL,
+         adjust_multipath_as_set, BGP_FORM_ALIAS),
     PLAIN("bgp route-reflector allow-outbound-policy$allow-outbound-policy",
           "Let route-maps change reflected routes"),
     PLAIN("bgp bestpath compare-routerid$compare-routerid",
@@ -174,10 +198,13 @@ static struct bgp_form router_forms[] = {
     PLAIN("bgp allow-martian-nexthop$allow-martian-nexthop",
           "Take next hops that are normally invalid"),
     PLAIN("bgp shutdown$shutdown", "Keep every session down"),
+    FORM("bgp shutdown$shutdown message ![LINE...]", NULL, adjust_shutdown_message, BGP_FORM_ALIAS),
 
     INERT("bgp bestpath as-path confed"),
     INERT("bgp bestpath bandwidth ![<ignore|skip-missing|default-weight-for-missing>]"),
     INERT("bgp bestpath med confed"),
+    FORM("bgp bestpath med <confed missing-as-worst|missing-as-worst confed>", NULL,
+         adjust_med_options, 0),
     INERT("bgp bestpath peer-type multipath-relax"),
     INERT("bgp conditional-advertisement timer ![(5-240)]"),
     INERT("bgp default link-local-capability"),
@@ -207,6 +234,9 @@ BGP_FORMS(router_forms);
 
 #define FAMILY(syntax, help, adjust, flags) \
     BGP_FORM(BGP_FAMILY_MODES, "", family_line, syntax, help, adjust, flags)
+#define OTHER_SOURCE(source)                                                               \
+    FAMILY("redistribute " source " [{metric (0-4294967295)|route-map WORD}]", NULL, NULL, \
+           BGP_FORM_INERT)
 
 static struct bgp_form family_forms[] = {
     FAMILY("maximum-paths ![(1-256)$maximum-paths]", "The most equal paths to use\n", NULL, 0),
@@ -219,6 +249,12 @@ static struct bgp_form family_forms[] = {
            "suppress: The penalty above which a route is suppressed\n"
            "max-suppress: The most minutes that a route stays suppressed\n",
            adjust_dampening, 0),
+    /* No route of the host is known to come from these. */
+    OTHER_SOURCE("nhrp"),
+    OTHER_SOURCE("openfabric"),
+    OTHER_SOURCE("sharp"),
+    OTHER_SOURCE("table ![(1-65535)]"),
+    OTHER_SOURCE("vnc"),
     FAMILY("distance bgp ![(1-255) (1-255) (1-255)]", NULL, NULL, BGP_FORM_INERT),
     {.syntax = NULL},
 };

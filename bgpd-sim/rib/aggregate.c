@@ -1,6 +1,6 @@
 /*
  * Each aggregate keeps the set of its component dests, by origin, so a change to one component
- * costs a bit. Only `as-set` has to read them all again, and does so in slices.
+ * costs a bit. Only `as-set` and `matching-MED-only` read them all again, and do so in slices.
  */
 #include "bgpd-sim/rib/aggregate.h"
 
@@ -22,10 +22,13 @@ struct aggregate {
     /* A walk over the dests under it, after it is configured. */
     bool scanning;
     struct rd_prefix scanned;
-    /* A walk over its components, for `as-set`. */
+    /* A walk over its components, for `as-set` and `matching-MED-only`. */
     bool outdated;
     uint32_t next_component;
     struct bgp_summary summary;
+    struct bgp_optional first_med;
+    bool met_other_med;
+    bool meds_differ; /* the last walk's result: then it is neither announced nor suppresses */
 };
 
 struct bgp_aggregates {
@@ -43,6 +46,18 @@ static void enqueue(struct bgp_aggregates *aggregates, struct aggregate *aggrega
     if (rd_list_empty(&aggregate->link))
         rd_list_append(&aggregates->queue, &aggregate->link);
     event_job_start(aggregates->table->router->loop, &aggregates->job);
+}
+
+static void rescan(struct bgp_aggregates *aggregates, struct aggregate *aggregate)
+{
+    aggregate->scanning = true;
+    aggregate->scanned = aggregate->prefix;
+    enqueue(aggregates, aggregate);
+}
+
+static bool reads_components(const struct aggregate *aggregate)
+{
+    return aggregate->settings.as_set || aggregate->settings.matching_med_only;
 }
 
 /* The next aggregate over `prefix` that is at least `*length` long. Moves `*length` past it. */
@@ -77,7 +92,7 @@ void bgp_aggregates_notice(struct bgp_table *table, uint32_t id)
         if (is_component(path))
             worst = RD_MAX(worst, path->attrs->origin);
     for (unsigned length = 0; (aggregate = next_covering(table->aggregates, &prefix, &length));) {
-        bool changed = aggregate->settings.as_set;
+        bool changed = reads_components(aggregate);
 
         for (int origin = 0; origin <= BGP_ORIGIN_INCOMPLETE; origin++)
             changed |= origin <= worst ? bgp_idset_add(&aggregate->components[origin], id)
@@ -85,6 +100,24 @@ void bgp_aggregates_notice(struct bgp_table *table, uint32_t id)
         if (changed)
             enqueue(table->aggregates, aggregate);
     }
+}
+
+static bool suppresses(const struct bgp_router *router, const struct aggregate *aggregate,
+                       const struct rd_prefix *prefix, const struct bgp_path *path)
+{
+    const char *map = aggregate->settings.suppress_map;
+    struct bgp_route route;
+
+    if (aggregate->meds_differ || !map)
+        return !aggregate->meds_differ && aggregate->settings.summary_only;
+    bgp_route_prepare(&route, router, prefix, path->source);
+    bgp_attrs_open(path->attrs, &route.attrs);
+    size_t mark = route.scratch->used;
+    bool permitted = bgp_route_map_apply(
+        router->policy, bgp_policy_find(router->policy, BGP_ROUTE_MAP, map), &route);
+
+    bgp_scratch_rewind(route.scratch, mark);
+    return permitted;
 }
 
 bool bgp_aggregates_suppress(const struct bgp_router *router, const struct rd_prefix *prefix,
@@ -96,7 +129,7 @@ bool bgp_aggregates_suppress(const struct bgp_router *router, const struct rd_pr
     if (!aggregates || path->source->kind == BGP_SOURCE_AGGREGATE)
         return false;
     for (unsigned length = 0; (aggregate = next_covering(aggregates, prefix, &length));)
-        if (aggregate->settings.summary_only)
+        if (suppresses(router, aggregate, prefix, path))
             return true;
     return false;
 }
@@ -119,7 +152,7 @@ static bool summarise_one(struct bgp_table *table, struct aggregate *aggregate)
 {
     struct bgp_attr_set attrs;
 
-    if (!aggregate->settings.as_set ||
+    if (!reads_components(aggregate) ||
         !bgp_idset_next(&aggregate->components[0], &aggregate->next_component))
         return false;
     for (const struct bgp_path *path = bgp_table_dest(table, aggregate->next_component++)->paths;
@@ -127,6 +160,9 @@ static bool summarise_one(struct bgp_table *table, struct aggregate *aggregate)
         if (is_component(path)) {
             bgp_attrs_open(path->attrs, &attrs);
             bgp_summary_add(&aggregate->summary, &attrs);
+            if (!aggregate->first_med.set)
+                aggregate->first_med = (struct bgp_optional){true, attrs.med};
+            aggregate->met_other_med |= attrs.med != aggregate->first_med.value;
         }
     }
     return true;
@@ -140,7 +176,7 @@ static void publish(struct bgp_aggregates *aggregates, struct aggregate *aggrega
                              !bgp_idset_empty(&aggregate->components[BGP_ORIGIN_INCOMPLETE]);
     struct bgp_route route;
 
-    if (bgp_idset_empty(&aggregate->components[0])) {
+    if (bgp_idset_empty(&aggregate->components[0]) || aggregate->meds_differ) {
         bgp_rib_withdraw(router, aggregates->source, &aggregate->prefix, 0);
         return;
     }
@@ -161,6 +197,7 @@ static void free_aggregate(struct aggregate *aggregate)
 {
     rd_list_remove(&aggregate->link);
     rd_name_unref(aggregate->settings.route_map);
+    rd_name_unref(aggregate->settings.suppress_map);
     for (size_t origin = 0; origin < RD_COUNT(aggregate->components); origin++)
         bgp_idset_clear(&aggregate->components[origin]);
     bgp_summary_clear(&aggregate->summary);
@@ -180,6 +217,12 @@ static void advance(struct bgp_aggregates *aggregates, struct aggregate *aggrega
         aggregate->outdated = false;
     if (summarise_one(aggregates->table, aggregate))
         return;
+    bool meds_differ = aggregate->settings.matching_med_only && aggregate->met_other_med;
+
+    if (meds_differ != aggregate->meds_differ)
+        rescan(aggregates, aggregate);
+    aggregate->meds_differ = meds_differ;
+    aggregate->first_med.set = aggregate->met_other_med = false;
     publish(aggregates, aggregate);
     bgp_summary_clear(&aggregate->summary);
     aggregate->next_component = 0;
@@ -230,20 +273,20 @@ void bgp_aggregate_configure(struct bgp_router *router, const struct rd_prefix *
         aggregates->count_by_length[prefix->length]++;
     }
     if (settings) {
-        const char *old_map = aggregate->settings.route_map;
+        struct bgp_aggregate_settings old = aggregate->settings;
 
         aggregate->settings = *settings;
         aggregate->settings.route_map = rd_name_intern(settings->route_map);
-        rd_name_unref(old_map);
+        aggregate->settings.suppress_map = rd_name_intern(settings->suppress_map);
+        rd_name_unref(old.route_map);
+        rd_name_unref(old.suppress_map);
     } else {
         aggregate->deleted = true;
         bgp_prefix_map_remove(&aggregates->by_prefix, prefix);
         aggregates->count_by_length[prefix->length]--;
         bgp_rib_withdraw(router, aggregates->source, prefix, 0);
     }
-    aggregate->scanning = true;
-    aggregate->scanned = *prefix;
-    enqueue(aggregates, aggregate);
+    rescan(aggregates, aggregate);
 }
 
 const struct bgp_aggregate_settings *bgp_aggregate_settings(const struct bgp_router *router,
@@ -274,8 +317,11 @@ void bgp_aggregates_rebuild(struct bgp_table *table)
     struct rd_btree_cursor cursor;
 
     for (bool more = aggregates && rd_btree_seek(&aggregates->by_prefix, NULL, &cursor); more;
-         more = rd_btree_next(&aggregates->by_prefix, &cursor))
-        enqueue(aggregates, cursor.value->pointer);
+         more = rd_btree_next(&aggregates->by_prefix, &cursor)) {
+        struct aggregate *aggregate = cursor.value->pointer;
+
+        (aggregate->settings.suppress_map ? rescan : enqueue)(aggregates, aggregate);
+    }
 }
 
 bool bgp_aggregates_busy(const struct bgp_table *table)

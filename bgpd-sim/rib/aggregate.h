@@ -6,7 +6,7 @@
 
 /* The dest has just been selected. */
 void bgp_aggregates_notice(struct bgp_table *table, uint32_t id);
-/* Whether a summary-only aggregate keeps this path from being advertised. */
+/* Whether an aggregate keeps this path from being advertised. */
 bool bgp_aggregates_suppress(const struct bgp_router *router, const struct rd_prefix *prefix,
                              const struct bgp_path *path);
 /* Makes every aggregate again, after a change of policy or of the router's identity. */
