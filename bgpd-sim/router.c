@@ -8,6 +8,7 @@
 #include "bgpd-sim/link/listener.h"
 #include "bgpd-sim/mrt/mrt.h"
 #include "bgpd-sim/peer_private.h"
+#include "bgpd-sim/rpki/rpki.h"
 #include "bgpd-sim/session/events.h"
 #include "bgpd-sim/settings_pool.h"
 
@@ -108,6 +109,7 @@ void bgp_router_free(struct bgp_router *router)
     bgp_listeners_free(router);
     delete_neighbors(router);
     bgp_mrt_free(router);
+    bgp_rpki_free(router);
     bgp_routing_free(router);
     event_timer_stop(router->loop, &router->review);
     event_timer_stop(router->loop, &router->dialler.timer);

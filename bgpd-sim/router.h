@@ -60,6 +60,7 @@ struct bgp_router {
     struct bgp_rib *rib;
     struct bgp_config *config; /* NULL until a CLI session configures or shows it */
     struct bgp_mrt *mrt;       /* NULL until an MRT file is used */
+    struct bgp_rpki *rpki;     /* NULL until RPKI is used */
     struct rd_tree peers, peer_groups, listen_ranges;
 
     uint32_t fallback_id; /* used when neither the settings nor the host give one; set it first */

@@ -213,7 +213,8 @@ static struct bgp_form forms[] = {
     FORM("continue ![(1-65535)]", "Go on to a later entry after a match\n", adjust_on_match, 0),
 
     CLAUSE("match as-path ![WORD]", "An AS-path list"),
-    CLAUSE("match aspa ![<valid|invalid|unknown>]", "The AS path's ASPA state"),
+    CLAUSE("match aspa ![<valid|invalid|unknown> [upstream|downstream]]",
+           "The AS path's ASPA state"),
     CLAUSE("match community ![WORD" HOW, "A community list"),
     CLAUSE("match extcommunity ![WORD" HOW, "A list of extended communities"),
     CLAUSE("match large-community ![WORD" HOW, "A list of large communities"),

@@ -3,26 +3,23 @@
 #include <bzlib.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include <rondo/base/mem.h>
 
+#include "bgpd-sim/worker.h"
+
 #define BZIP2_BLOCK_SIZE 9
 
 struct bgp_mrt_output {
-    struct event_loop *loop;
-    struct event_watch watch;
-    int wake_fd;
+    struct bgp_worker writer;
     bgp_mrt_output_progress *progress;
     void *context;
-    pthread_t writer;
 
     pthread_mutex_t lock; /* guards the next four */
     pthread_cond_t changed;
@@ -136,7 +133,7 @@ static int exchange(struct bgp_mrt_output *output, struct rd_buf *batch, int err
     output->state.queued = output->queue.size;
     if (!output->state.error)
         output->state.error = error;
-    eventfd_write(output->wake_fd, 1);
+    bgp_worker_notify(&output->writer);
     while (!output->queue.size && !output->finished)
         pthread_cond_wait(&output->changed, &output->lock);
     rd_buf_free(batch);
@@ -147,9 +144,9 @@ static int exchange(struct bgp_mrt_output *output, struct rd_buf *batch, int err
     return error;
 }
 
-static void *run_writer(void *argument)
+static void run_writer(struct bgp_worker *writer)
 {
-    struct bgp_mrt_output *output = argument;
+    struct bgp_mrt_output *output = rd_container_of(writer, struct bgp_mrt_output, writer);
     struct rd_buf batch = {0};
     int error = exchange(output, &batch, start_compressor(output));
 
@@ -159,22 +156,14 @@ static void *run_writer(void *argument)
     pthread_mutex_lock(&output->lock);
     output->state = (struct bgp_mrt_output_state){.error = error, .closed = true};
     pthread_mutex_unlock(&output->lock);
-    eventfd_write(output->wake_fd, 1);
-    return NULL;
+    bgp_worker_notify(&output->writer);
 }
 
-static void mrt_output_progressed(struct event_watch *watch, unsigned events)
+static void take_news(struct bgp_worker *writer)
 {
-    struct bgp_mrt_output *output = rd_container_of(watch, struct bgp_mrt_output, watch);
-    eventfd_t count;
+    struct bgp_mrt_output *output = rd_container_of(writer, struct bgp_mrt_output, writer);
 
-    eventfd_read(output->wake_fd, &count);
     output->progress(output->context);
-}
-
-static void describe_output(const struct event_watch *watch, struct rd_buf *out)
-{
-    rd_buf_puts(out, "MRT writer");
 }
 
 static const char *create_file(struct bgp_mrt_output *output, const char *path,
@@ -199,24 +188,15 @@ static const char *create_file(struct bgp_mrt_output *output, const char *path,
     return output->fd < 0 ? strerror(errno) : NULL;
 }
 
-/* The writer takes no signals: they are the loop's, and SIGXFSZ must become an error. */
-static const char *start_writer(struct bgp_mrt_output *output)
+static const char *start_writer(struct bgp_mrt_output *output, struct event_loop *loop)
 {
-    sigset_t all, saved;
+    int error = bgp_worker_start(&output->writer, loop, run_writer, take_news);
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-
-    int error = pthread_create(&output->writer, NULL, run_writer, output);
-
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
     return error ? strerror(close_file(output, error)) : NULL;
 }
 
 static void release(struct bgp_mrt_output *output)
 {
-    if (output->wake_fd >= 0)
-        close(output->wake_fd);
     rd_buf_free(&output->path);
     rd_buf_free(&output->temporary);
     rd_free(&output_memory, output);
@@ -230,23 +210,18 @@ struct bgp_mrt_output *bgp_mrt_output_open(struct event_loop *loop, const char *
     struct bgp_mrt_output *output = rd_alloc(&output_memory, sizeof(*output));
 
     *output = (struct bgp_mrt_output){
-        .loop = loop,
-        .wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
         .progress = progress,
         .context = context,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
-    *problem = output->wake_fd < 0 ? strerror(errno) : create_file(output, path, mode);
+    *problem = create_file(output, path, mode);
     if (!*problem)
-        *problem = start_writer(output);
+        *problem = start_writer(output, loop);
     if (*problem) {
         release(output);
         return NULL;
     }
-    event_watch_init(&output->watch, mrt_output_progressed, describe_output);
-    event_watch_set_priority(loop, &output->watch, EVENT_PRIORITY_LOW);
-    event_watch_start(loop, &output->watch, output->wake_fd, EVENT_READABLE);
     return output;
 }
 
@@ -288,7 +263,6 @@ struct bgp_mrt_output_state bgp_mrt_output_state(struct bgp_mrt_output *output)
 void bgp_mrt_output_free(struct bgp_mrt_output *output)
 {
     finish(output, output->temporary.size > 0);
-    pthread_join(output->writer, NULL);
-    event_watch_stop(output->loop, &output->watch);
+    bgp_worker_join(&output->writer);
     release(output);
 }

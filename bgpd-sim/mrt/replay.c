@@ -2,7 +2,7 @@
 
 #include "bgpd-sim/mrt/record.h"
 #include "bgpd-sim/mrt/state.h"
-#include "bgpd-sim/rib/rib.h"
+#include "bgpd-sim/rpki/rpki.h"
 #include "bgpd-sim/session/state.h"
 #include "bgpd-sim/wire/update.h"
 
@@ -104,7 +104,7 @@ static void add_table_route(struct bgp_mrt_replay *replay, const struct recorded
     bgp_scratch_rewind(scratch, mark);
     if (!attrs)
         return;
-    bgp_rib_add(replay->router, source_of(replay, peer, true), prefix, path_id, attrs);
+    bgp_rpki_add_route(replay->router, source_of(replay, peer, true), prefix, path_id, attrs);
     bgp_attrs_release(shared, attrs);
     replay->counts.routes++;
 }
@@ -238,7 +238,7 @@ static void apply_prefixes(struct bgp_mrt_replay *replay, const struct recorded_
 
     while (bgp_nlri_next(&nlri, &prefix, &path_id)) {
         if (attrs)
-            bgp_rib_add(replay->router, source, &prefix, path_id, attrs);
+            bgp_rpki_add_route(replay->router, source, &prefix, path_id, attrs);
         else if (source)
             bgp_rib_withdraw(replay->router, source, &prefix, path_id);
         ++*(attrs ? &replay->counts.routes : &replay->counts.withdrawals);

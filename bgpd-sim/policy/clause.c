@@ -69,6 +69,13 @@ static bool parse_choice(struct bgp_words *words, struct bgp_compiled_clause *cl
     return bgp_words_choice(words, types[clause->clause].expected, &clause->number);
 }
 
+static bool parse_aspa(struct bgp_words *words, struct bgp_compiled_clause *clause)
+{
+    return bgp_words_choice(words, "valid|unknown|invalid", &clause->number) &&
+           (!*words->word || take_form(words, clause, "upstream", BGP_FORM_UPSTREAM) ||
+            take_form(words, clause, "downstream", BGP_FORM_DOWNSTREAM));
+}
+
 static bool parse_number(struct bgp_words *words, struct bgp_compiled_clause *clause)
 {
     return bgp_words_number(words, 0, UINT32_MAX, &clause->number);
@@ -214,7 +221,8 @@ static const struct clause_type types[BGP_CLAUSES] = {
     [BGP_MATCH_ORIGIN] = {"match origin", ORIGIN},
     [BGP_MATCH_PEER] = {"match peer", VALUE(parse_peer, "an address, a name or local")},
     [BGP_MATCH_RPKI] = {"match rpki", VALUE(parse_choice, "valid|notfound|invalid")},
-    [BGP_MATCH_ASPA] = {"match aspa", VALUE(parse_choice, "valid|unknown|invalid")},
+    [BGP_MATCH_ASPA] = {"match aspa",
+                        VALUE(parse_aspa, "<valid|invalid|unknown> [upstream|downstream]")},
     [BGP_MATCH_SOURCE_PROTOCOL] = {"match source-protocol",
                                    VALUE(parse_choice,
                                          "connected|static|kernel|ospf|rip|isis|babel|eigrp|bgp")},

@@ -14,6 +14,8 @@ enum {
     BGP_FORM_UNCHANGED,
     BGP_FORM_CUMULATIVE,
     BGP_FORM_PER_PATH,
+    BGP_FORM_UPSTREAM,
+    BGP_FORM_DOWNSTREAM,
 };
 
 struct bgp_compiled_clause {

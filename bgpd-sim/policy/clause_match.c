@@ -28,6 +28,14 @@ static bool peer_matches(const struct bgp_compiled_clause *clause, const struct 
            same_name(route->peer_group, clause->text);
 }
 
+static unsigned aspa_result(const struct bgp_compiled_clause *clause,
+                            const struct bgp_attr_set *attrs)
+{
+    if (clause->form == BGP_FORM_UPSTREAM)
+        return attrs->aspa_upstream;
+    return clause->form == BGP_FORM_DOWNSTREAM ? attrs->aspa_downstream : attrs->aspa;
+}
+
 static bool list_matches(struct bgp_policy_object *list, const struct bgp_compiled_clause *clause,
                          struct bgp_route *route)
 {
@@ -75,7 +83,7 @@ bool bgp_clause_matches(const struct bgp_policy *policy, struct bgp_compiled_cla
     case BGP_MATCH_RPKI:
         return attrs->rpki == BGP_VALID + clause->number;
     case BGP_MATCH_ASPA:
-        return attrs->aspa == BGP_VALID + clause->number;
+        return aspa_result(clause, attrs) == BGP_VALID + clause->number;
     case BGP_MATCH_SOURCE_PROTOCOL:
         return route->protocol == clause->number;
     case BGP_MATCH_TAG:

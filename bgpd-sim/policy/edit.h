@@ -89,7 +89,7 @@ enum bgp_clause {
     BGP_MATCH_ORIGIN,                     /* igp|egp|incomplete */
     BGP_MATCH_PEER,                       /* ADDRESS|INTERFACE|GROUP|local */
     BGP_MATCH_RPKI,                       /* valid|invalid|notfound */
-    BGP_MATCH_ASPA,                       /* valid|invalid|unknown */
+    BGP_MATCH_ASPA,                       /* valid|invalid|unknown [upstream|downstream] */
     BGP_MATCH_SOURCE_PROTOCOL,            /* bgp|connected|static|kernel|ospf|... */
     BGP_MATCH_TAG,                        /* NUMBER|untagged */
     BGP_MATCH_IP_NEXT_HOP,                /* NAME of an access list */

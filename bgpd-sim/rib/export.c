@@ -305,7 +305,7 @@ static struct bgp_attrs *intern_for_wire(const struct bgp_export *export, struct
     }
     attrs->has &=
         ~(BGP_HAS_TAG | BGP_PREFER_GLOBAL | (key->sort == BGP_EBGP ? BGP_HAS_LOCAL_PREF : 0));
-    attrs->weight = attrs->rpki = attrs->aspa = 0;
+    attrs->weight = attrs->rpki = attrs->aspa = attrs->aspa_upstream = attrs->aspa_downstream = 0;
     attrs->communities.size *= key->send_standard;
     attrs->extended_communities.size *= key->send_extended;
     attrs->large_communities.size *= key->send_large;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "bgpd-sim/rpki/rpki.h"
 #include "bgpd-sim/session/session.h"
 #include "bgpd-sim/wire/community.h"
 
@@ -28,7 +29,8 @@ struct bgp_source *bgp_import_source(struct bgp_peer *peer)
 
 bool bgp_import_keeps_received(const struct bgp_peer *peer, enum bgp_family family)
 {
-    return peer->settings->family[family].soft_reconfiguration || !peer->negotiated.route_refresh;
+    return peer->settings->family[family].soft_reconfiguration || !peer->negotiated.route_refresh ||
+           (peer->router->rpki && bgp_rpki_keeps_received(peer->router));
 }
 
 static const struct bgp_peer_family_settings *settings_of(const struct bgp_import *import)
@@ -164,6 +166,8 @@ static bool check_attrs(struct bgp_import *import, struct bgp_attr_set *attrs)
         path_loops(import, attrs->as_path) || reflection_loops(router, attrs) ||
         starts_elsewhere(peer, attrs->as_path) || !apply_role(peer, attrs))
         return false;
+    if (router->rpki)
+        bgp_rpki_verify_path(router, peer->routing.source, attrs);
     if (peer->sort == BGP_EBGP && peer->settings->local_as.as &&
         !peer->settings->local_as.no_prepend)
         attrs->as_path = bgp_aspath_prepend(bgp_scratch_of(router), attrs->as_path, BGP_AS_SEQUENCE,
@@ -230,8 +234,14 @@ static struct bgp_attrs *apply_policy(struct bgp_import *import, const struct rd
 
     if (!import->acceptable || !bgp_filters_permit_prefix(&import->filters, prefix))
         return NULL;
+    if (router->rpki) {
+        uint8_t validity = bgp_rpki_validate_origin(router, prefix, import->checked.as_path);
+
+        import->settled &= validity == import->checked.rpki;
+        import->checked.rpki = validity;
+    }
     if (import->settled)
-        return import->result;
+        return import->permitted ? import->result : NULL;
 
     bgp_route_prepare(&route, router, prefix, import->peer->routing.source);
     memcpy(&route.attrs, &import->checked, sizeof(route.attrs));
@@ -252,7 +262,7 @@ static struct bgp_attrs *apply_policy(struct bgp_import *import, const struct rd
     bgp_scratch_rewind(route.scratch, mark);
     if (!(route.did & BGP_READ_PREFIX)) {
         import->settled = true;
-        import->acceptable = permitted;
+        import->permitted = permitted;
     }
     return permitted ? import->result : NULL;
 }
@@ -302,6 +312,10 @@ bool bgp_import_preview(const struct bgp_peer *peer, const struct bgp_dest *dest
     bgp_attrs_open(bgp_path_received(path), attrs);
     route.attrs = *attrs;
     route.attrs.weight = peer->settings->family[dest->family].weight.value;
+    if (router->rpki) {
+        route.attrs.rpki = bgp_rpki_validate_origin(router, &prefix, attrs->as_path);
+        bgp_rpki_verify_path(router, path->source, &route.attrs);
+    }
     if (!bgp_filters_permit_prefix(&filters, &prefix) ||
         !bgp_filters_permit_path(&filters, router, attrs->as_path) ||
         (names.name[BGP_FILTER_ROUTE_MAP] &&

@@ -12,7 +12,8 @@ struct bgp_import {
     size_t scratch_mark;
     bool keep_received;
     bool acceptable; /* the attributes passed every check that ignores the prefix */
-    bool settled;    /* `result` holds for every prefix */
+    bool settled;    /* `permitted` and `result` hold for every prefix of the same validity */
+    bool permitted;
     struct bgp_attrs *received, *result;
     struct bgp_attr_set checked, last_result;
 };

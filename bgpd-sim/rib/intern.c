@@ -56,7 +56,8 @@ static void pack(struct bgp_attrs *attrs, const struct bgp_attr_set *set)
     attrs->has = set->has;
     attrs->origin = set->origin;
     attrs->partial = set->partial;
-    attrs->validity = set->rpki | set->aspa << 4;
+    attrs->validity =
+        set->rpki | set->aspa << 2 | set->aspa_upstream << 4 | set->aspa_downstream << 6;
     if (set->next_hop.family == AF_INET)
         at = mempcpy(at, set->next_hop.bytes, 4);
     if (set->next_hop.family == AF_INET6)
@@ -158,8 +159,10 @@ void bgp_attrs_open(const struct bgp_attrs *attrs, struct bgp_attr_set *set)
     set->has = attrs->has;
     set->origin = attrs->origin;
     set->partial = attrs->partial;
-    set->rpki = attrs->validity & 0xf;
-    set->aspa = attrs->validity >> 4;
+    set->rpki = attrs->validity & 3;
+    set->aspa = attrs->validity >> 2 & 3;
+    set->aspa_upstream = attrs->validity >> 4 & 3;
+    set->aspa_downstream = attrs->validity >> 6;
     set->weight = attrs->weight;
     set->med = attrs->med;
     set->local_pref = attrs->local_pref;

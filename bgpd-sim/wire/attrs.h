@@ -41,8 +41,9 @@ struct bgp_attr_set {
     uint8_t origin;
     uint8_t partial;    /* the codec's record of the attributes that arrived with Partial set */
     uint8_t rpki, aspa; /* enum bgp_validity; never sent */
-    uint16_t weight;    /* never sent */
-    uint32_t tag;       /* never sent */
+    uint8_t aspa_upstream, aspa_downstream; /* `aspa` is the one that the peer's role calls for */
+    uint16_t weight;                        /* never sent */
+    uint32_t tag;                           /* never sent */
     uint32_t med, local_pref;
     uint32_t aggregator_as, aggregator_id, originator_id, otc;
     struct rd_addr next_hop;   /* zero stands for this router */

@@ -1,0 +1,40 @@
+/* A router's RPKI state, which is made when it is first needed. */
+#ifndef BGP_RPKI_STATE_H
+#define BGP_RPKI_STATE_H
+
+#include "bgpd-sim/rpki/records.h"
+
+/* One file, the caches, or what was shared. Routes are judged by all of them together. */
+struct bgp_rpki_input {
+    struct rd_list link;
+    enum bgp_rpki_kind kind;
+    const char *path;                 /* a name; NULL unless it is a file */
+    bool marked;                      /* during a reload: it has not been configured again */
+    struct bgp_rpki_records *records; /* NULL while there are none */
+};
+
+struct bgp_rpki {
+    struct rd_list inputs;
+    struct bgp_rpki_input shared[2];
+    bool keeps_received;
+    struct bgp_rpki_review *review; /* NULL unless routes are being validated anew */
+    struct bgp_rpki_config *config; /* NULL until something is configured */
+};
+
+struct bgp_rpki *bgp_rpki_of(struct bgp_router *router);
+
+static inline struct bgp_rpki_input *bgp_rpki_input_of(struct rd_list *link)
+{
+    return rd_container_of(link, struct bgp_rpki_input, link);
+}
+
+/* Takes over a reference to `records`, which may be NULL, and reviews the routes it bears on. */
+void bgp_rpki_replace(struct bgp_router *router, struct bgp_rpki_input *input,
+                      struct bgp_rpki_records *records);
+/* Says whether records may change, so that routes must be kept as they were received. */
+void bgp_rpki_keep_received(struct bgp_router *router, bool keep);
+/* Has the routes within `prefix`, or with NULL all, validated anew in the background. */
+void bgp_rpki_review(struct bgp_router *router, const struct rd_prefix *prefix);
+void bgp_rpki_stop_review(struct bgp_router *router);
+
+#endif

@@ -1,0 +1,245 @@
+"""Origin validation and ASPA verification, from files and from StayRTR."""
+
+import csv
+import gzip
+import json
+import random
+import signal
+from ipaddress import ip_network
+
+import pytest
+
+from rondolab.testing import wait_until, wire
+
+ROUTER = """
+route-map CHECK deny 10
+ match rpki invalid
+route-map CHECK permit 20
+router bgp 65001
+ bgp router-id 10.0.0.1
+ no bgp ebgp-requires-policy
+ neighbor 127.0.0.9 remote-as 65009
+ neighbor 127.0.0.9 passive
+ address-family ipv6 unicast
+  neighbor 127.0.0.9 activate
+"""
+FILTER = "router bgp 65001\n neighbor 127.0.0.9 route-map CHECK in\n"
+
+
+def roas(*records):
+    rows = [{"asn": f"AS{asn}", "prefix": net, "maxLength": most} for asn, net, most in records]
+    return json.dumps({"roas": rows})
+
+
+def states(router, family="ipv4"):
+    names = {"rpkiValid": "valid", "rpkiInvalid": "invalid", "rpkiNotFound": "notfound"}
+    return {
+        prefix: next((name for key, name in names.items() if key in paths[0]), "")
+        for prefix, paths in router.routes(family).items()
+    }
+
+
+def listed(router, command="prefix-table"):
+    rows = router.json(f"show rpki {command}")["prefixes"]
+    return [(r["asn"], f"{r['prefix']}/{r['prefixLenMin']}", r["prefixLenMax"]) for r in rows]
+
+
+def connect(lab):
+    peer = lab.speaker("127.0.0.9", 65009).connect("127.0.0.1")
+    peer.establish()
+    return peer
+
+
+def test_validation_agrees_with_a_scan(lab):
+    dice = random.Random(1)
+
+    def network(shortest):
+        address = 10 << 24 | dice.getrandbits(16) << 8
+        return ip_network((address, dice.randint(shortest, 24)), strict=False)
+
+    records = [
+        (dice.randrange(4), net, dice.randint(net.prefixlen, 24))
+        for net in (network(17) for _ in range(150))
+    ]
+    records += [(1, ip_network("10.0.0.0/10"), 18)]
+    # Enough others for the directory to be built.
+    padding = [(9, f"20.{n >> 8}.{n & 255}.0/24", 24) for n in range(5000)]
+    (lab.dir / "a").write_text(roas(*((a, str(n), m) for a, n, m in records[50:]), *padding))
+    (lab.dir / "b").write_text("".join(f"{a},{n},{m}\n" for a, n, m in records[:50]))
+    r1 = lab.sim("r1", f"rpki\n roa-file {lab.dir}/a\n roa-file {lab.dir}/b\n{ROUTER}", "127.0.0.1")
+    peer, expected = connect(lab), {}
+    for origin in (1, 2, 3):
+        routes = [network(9) for _ in range(400)]
+        peer.send(wire.announcement([str(net) for net in routes], [65009, origin], "192.0.2.9"))
+        for route in routes:
+            found = [
+                a == origin and route.prefixlen <= m for a, n, m in records if route.subnet_of(n)
+            ]
+            expected[str(route)] = "valid" if any(found) else "invalid" if found else "notfound"
+    assert set(expected.values()) == {"valid", "invalid", "notfound"}
+    wait_until(lambda: states(r1) == expected)
+
+
+def test_new_roas_apply_without_a_refresh(lab):
+    path = lab.dir / "roas"
+    path.write_text(roas((7, "10.1.0.0/16", 16), (8, "10.2.0.0/15", 24)))
+    block = f"rpki\n roa-file {path}\nexit\n"
+    r1 = lab.sim("r1", block + ROUTER + FILTER, "127.0.0.1")
+    assert block in r1.cli("show running-config")
+    peer = connect(lab)
+    peer.send(wire.announcement([f"10.{n}.0.0/16" for n in (1, 2, 4)], [65009, 7], "192.0.2.9"))
+    wait_until(lambda: states(r1) == {"10.1.0.0/16": "valid", "10.4.0.0/16": "notfound"})
+    path.write_text(roas((7, "10.0.0.0/13", 15), (7, "10.2.0.0/15", 24)))
+    r1.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: states(r1) == {"10.2.0.0/16": "valid"})
+    assert listed(r1, "prefix 10.2.0.0/16") == [(7, "10.0.0.0/13", 15), (7, "10.2.0.0/15", 24)]
+    assert r1.json("show bgp neighbors")["127.0.0.9"]["messageStats"]["routeRefreshSent"] == 0
+    r1.configure("no rpki")
+    wait_until(lambda: list(states(r1).values()) == ["", "", ""])
+    r1.configure(block)
+    peer.expect(wire.ROUTE_REFRESH)
+
+
+def test_public_layouts_and_recorded_routes(lab, test_data):
+    r1 = lab.sim("r1", ROUTER, "127.0.0.1")
+    r1.cli(f"bgp load mrt {test_data}/mrt/updates.20160811.1600.gz")
+    for path in sorted((test_data / "rpki").iterdir(), key=lambda path: path.suffix == ".gz"):
+        if path.suffix == ".gz":
+            rows = [row[:3] for row in csv.reader(gzip.open(path, "rt"))][1:]
+        else:
+            rows = [
+                (r["asn"], r["prefix"], r["maxLength"])
+                for r in json.loads(path.read_text())["roas"]
+            ]
+        r1.configure(f"no rpki\nrpki\n roa-file {path}")
+        assert set(listed(r1)) == {
+            (int(str(a).lstrip("AS")), n.lower(), int(m)) for a, n, m in rows
+        }
+    wait_until(lambda: set(states(r1).values()) == {"valid", "invalid", "notfound"})
+    r1.configure(f"rpki\n aspa-file {test_data}/rpki/stayrtr-test.rpki.json")
+
+
+@pytest.mark.parametrize(
+    ("line", "text", "reason"),
+    [
+        ("roa-file", "", "it is empty"),
+        ("roa-file", "ASN,IP Prefix,Max Length\nAS1,10.0.0.0/8,7\n", ":2: the maximum length"),
+        ("roa-file", "AS1,10.0.0.0/8,8\n\nAS1,10.0.0.1/8,8\n", ":3: 10.0.0.1/8 has host bits"),
+        ("roa-file", '{"roas": [\n{"asn": -1, "prefix": "::/0"}]}', ":2: '-1' is not an AS"),
+        ("roa-file", '{"roas": [{"asn": 1, "prefix": "::/0"}', "cut off"),
+        ("roa-file", '{"aspas": []}', 'no member "roas"'),
+        ("aspa-file", '{"aspas": [{"customer_asid": 1}]}', 'an array "providers"'),
+    ],
+)
+def test_check_names_the_fault(module_lab, line, text, reason):
+    (module_lab.dir / "bad").write_text(text)
+    (module_lab.dir / "conf").write_text(f"rpki\n {line} {module_lab.dir}/bad\n")
+    done = module_lab.root.run("bgpd-sim", "-C", "-f", module_lab.dir / "conf", check=False)
+    assert done.returncode == 1 and reason in done.stdout + done.stderr
+
+
+def aspa_router(lab, neighbors):
+    verdicts = [
+        (way, state)
+        for way in ("upstream", "downstream")
+        for state in ("valid", "unknown", "invalid")
+    ]
+    lines = []
+    for n, (way, state) in enumerate(verdicts, 1):
+        lines += [
+            f"route-map TAG permit {n}",
+            f" match aspa {state} {way}",
+            f" set community 1:{n} additive",
+        ]
+        lines += [" on-match next"]
+    lines += ["route-map TAG permit 99", "router bgp 65001", " bgp router-id 10.0.0.1"]
+    for asn in neighbors:
+        lines += [
+            f" neighbor 127.0.1.{asn} {rest}" for rest in (f"remote-as {asn}", "route-map TAG in")
+        ]
+    router = lab.sim("r1", "\n".join(lines), "127.0.0.1")
+
+    def use(aspas):
+        rows = [{"customer_asid": asn, "providers": providers} for asn, providers in aspas.items()]
+        (lab.dir / "aspas").write_text(json.dumps({"aspas": rows}))
+        router.configure(f"rpki\n aspa-file {lab.dir}/aspas")
+
+    use({})
+    peers = {asn: lab.speaker(f"127.0.1.{asn}", asn).connect("127.0.0.1") for asn in neighbors}
+    for peer in peers.values():
+        peer.establish()
+
+    def verify(aspas, neighbor, path, prefix):
+        use(aspas)
+        peers[neighbor].send(
+            wire.update([prefix], [wire.origin(), path, wire.next_hop("192.0.2.9")])
+        )
+        found = wait_until(lambda: router.json(f"show bgp ipv4 unicast {prefix}")["paths"])
+        return dict(verdicts[int(tag[2:]) - 1] for tag in found[0]["community"]["list"])
+
+    return verify
+
+
+def test_aspa_examples_of_the_drafts_authors(lab, test_data):
+    def number(name):
+        return 0 if name == "AS0" else ord(name)
+
+    cases = [json.loads(line) for line in (test_data / "vectors/aspa.jsonl").open()]
+    verify = aspa_router(lab, {number(case["as_path"][0]) for case in cases})
+    assert len(cases) == 25
+    for n, case in enumerate(cases):
+        aspas = {number(name): [*map(number, others)] for name, others in case["aspas"].items()}
+        path = [*map(number, case["as_path"])]
+        found = verify(aspas, path[0], wire.as_path(*path), f"10.{n}.0.0/16")
+        assert found[case["direction"]] == case["expected"].lower(), case["id"]
+
+
+def test_aspa_ignores_prepending_and_refuses_sets_and_strangers(lab):
+    verify = aspa_router(lab, [5])
+    with_set = wire.attribute(wire.TRANSITIVE, wire.AS_PATH, b"\2\1\0\0\0\5\1\1\0\0\0\6")
+    cases = [
+        (wire.as_path(5, 5, 6, 6), "valid"),
+        (wire.as_path(6), "invalid"),
+        (with_set, "invalid"),
+    ]
+    for n, (path, state) in enumerate(cases):
+        assert verify({6: [5]}, 5, path, f"10.{n}.0.0/16") == {
+            "upstream": state,
+            "downstream": state,
+        }
+
+
+def start_cache(lab, name, port):
+    options = ["-checktime=false", "-refresh=1", "-metrics.addr=", f"-bind=127.0.0.1:{port}"]
+    cache = lab.start(name, "stayrtr", *options, f"-cache={lab.dir}/{name}.json")
+    wait_until(lambda: "started" in cache.log().lower())
+    return cache
+
+
+def test_a_cache_is_followed_and_another_takes_over(lab):
+    (lab.dir / "first.json").write_text(roas((7, "10.1.0.0/16", 24), (7, "2001:db8::/32", 48)))
+    (lab.dir / "second.json").write_text(roas((7, "10.0.0.0/8", 16)))
+    first, _ = start_cache(lab, "first", 8281), start_cache(lab, "second", 8282)
+    block = (
+        "rpki\n rpki retry_interval 1\n rpki cache 127.0.0.1 8281 preference 1\n"
+        " rpki cache 127.0.0.1 8282 preference 2\nexit\n"
+    )
+    r1 = lab.sim("r1", block + ROUTER + FILTER, "127.0.0.1", args=["-M", "rpki"])
+    assert block in r1.cli("show running-config")
+    connect(lab).send(
+        wire.announcement(["10.1.0.0/16", "10.2.0.0/16"], [65009, 7], "192.0.2.9"),
+        wire.announcement(["2001:db8:1::/48", "2001:db8:2::/49"], [65009, 7], "2001:db8::9"),
+    )
+    wait_until(lambda: states(r1) == {"10.1.0.0/16": "valid", "10.2.0.0/16": "notfound"})
+    wait_until(
+        lambda: states(r1, "ipv6") == {"2001:db8:1::/48": "valid", "2001:db8:2::/49": "invalid"}
+    )
+    assert "Connected to group 1" in r1.cli("show rpki cache-connection")
+    (lab.dir / "next").write_text(roas((8, "10.1.0.0/16", 24)))
+    (lab.dir / "next").replace(lab.dir / "first.json")
+    wait_until(lambda: states(r1) == {"10.2.0.0/16": "notfound"})
+    first.kill()
+    wait_until(lambda: states(r1) == {"10.1.0.0/16": "valid", "10.2.0.0/16": "valid"})
+    wait_until(lambda: r1.json("show rpki cache-connection")["connectedGroup"] == 2)
+    r1.configure("no rpki")
+    wait_until(lambda: not listed(r1))
