@@ -25,7 +25,7 @@ dist_yang_DATA =
 BUILT_SOURCES =
 CLEANFILES = $(EXTRA_PROGRAMS)
 DISTCLEANFILES = include/rondo
-EXTRA_DIST = README.md bootstrap.sh dev
+EXTRA_DIST = bootstrap.sh dev
 BENCHMARKS =
 
 moduledir = $(pkglibdir)/modules
@@ -41,6 +41,11 @@ include snmp/subdir.am
 include vtysh/subdir.am
 include topotests/subdir.am
 include doc/subdir.am
+include system/subdir.am
+
+# The tarball holds all that a clone does, whether or not a subdir.am lists it.
+dist-hook:
+	(cd $(srcdir) && ./dev files | tar -chf - -T -) | tar -xf - -C $(distdir) --skip-old-files
 
 # BENCHMARKS lists phony targets. They run one at a time, since each needs a quiet machine.
 .PHONY: bench $(BENCHMARKS)

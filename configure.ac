@@ -6,6 +6,10 @@ AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+# Libtool hands the library's folder to the shell unquoted, and to the linker in lists.
+AS_CASE([$prefix$exec_prefix], [*[[\ \	\"\#\$\&\'\(\)\*,:\;\<\>\?\\\`\|]]*],
+	[AC_MSG_ERROR([libtool cannot install under "$prefix": choose a prefix without blanks, commas, colons or the shell's special characters])])
+
 AC_PROG_CC
 AC_PROG_CXX
 AM_PROG_AR
@@ -27,6 +31,11 @@ PKG_CHECK_MODULES([CMOCKA], [cmocka])
 # The lab's libraries come from the distribution, so its interpreter goes first.
 AC_ARG_VAR([PYTHON], [the Python 3.11+ interpreter that runs rondo-lab])
 AC_PATH_PROG([PYTHON], [python3], [/usr/bin/python3], [/usr/bin$PATH_SEPARATOR$PATH])
+
+AC_ARG_WITH([systemdsystemunitdir],
+	[AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [systemd units @<:@PREFIX/lib/systemd/system@:>@])],
+	[systemdsystemunitdir=$withval], [systemdsystemunitdir='${prefix}/lib/systemd/system'])
+AC_SUBST([systemdsystemunitdir])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])

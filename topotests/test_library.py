@@ -5,6 +5,8 @@ import re
 import signal
 import socket
 import subprocess
+import warnings
+from pathlib import Path
 
 from rondolab.testing import wait_until
 
@@ -30,15 +32,32 @@ def test_the_umbrella_header_covers_the_library(prefix):
     assert [path for path in headers if str(path) not in rule] == []
 
 
+def exported(library):
+    """The library's public symbols, as NAME@@VERSION."""
+    table = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
+    symbols = [line.split()[2] for line in table.splitlines() if line.split()[1] != "A"]
+    return {symbol for symbol in symbols if not re.search("^__odr_asan|@RONDO_PRIVATE$", symbol)}
+
+
+def test_no_released_symbol_is_dropped(prefix):
+    listing = Path(__file__).parent.parent / "debian/librondo0.symbols"
+    sections = re.findall(r"^(lib\S+) .*\n((?:[ *].*\n)+)", listing.read_text(), re.M)
+    assert {name for name, _ in sections} == {path.name for path in prefix.glob("lib/*.so.?")}
+    for name, lines in sections:
+        promised = {f"{s}@@{v}" for s, v in re.findall(r"^ (\w+)@(\w+) ", lines, re.M) if s != v}
+        present = exported(prefix / "lib" / name)
+        assert promised and sorted(promised - present) == [], f"{name} would break its users"
+        if present - promised:
+            warnings.warn(f"add to {listing}: {sorted(present - promised)}", stacklevel=1)
+
+
 def test_only_declared_symbols_are_exported_and_all_are_versioned(prefix):
     library = prefix / "lib/librondo.so"
     assert "[librondo.so.0]" in subprocess.check_output(["readelf", "-d", library], text=True)
-    table = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
-    symbols = [line.split()[2] for line in table.splitlines() if line.split()[1] != "A"]
-    symbols = [symbol for symbol in symbols if not re.search("^__odr_asan|@RONDO_PRIVATE$", symbol)]
+    symbols = exported(library)
     text = "".join(path.read_text() for path in (prefix / "include").rglob("*.h"))
     declared = {f"{word}@@RONDO_0" for word in re.findall(r"\w+", text)}
-    assert len(symbols) > 100 and set(symbols) - declared == set()
+    assert len(symbols) > 100 and symbols - declared == set()
 
 
 def test_a_command_can_be_declared_in_cxx(prefix):
