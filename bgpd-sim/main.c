@@ -9,6 +9,7 @@
 
 #include "bgpd-sim/kernel/kernel.h"
 #include "bgpd-sim/link/listener.h"
+#include "bgpd-sim/packed/packed.h"
 
 #define MOST_ADDRESSES 64
 
@@ -65,6 +66,12 @@ static const char *parse_keep_user(const char *none)
     return NULL;
 }
 
+/* main() has dealt with it, unless it was abbreviated. */
+static const char *parse_packed(const char *socket)
+{
+    return "--packed must be spelled out";
+}
+
 static const struct rd_option options[] = {
     {"listenon", 'l', "ADDRESS", "listen on this address only; may be repeated", parse_address},
     {"bgp_port", 'p', "PORT", "listen on this port, not 179; 0 does not listen", parse_port},
@@ -72,6 +79,8 @@ static const struct rd_option options[] = {
     {"no_zebra", 'Z', NULL, "do not consult the kernel: every next hop is reachable",
      parse_no_kernel},
     {"skip_runas", 'S', NULL, "keep the current user, which is the default", parse_keep_user},
+    {"packed", 0, "SOCKET", "run many routers, controlled by rondo-lab through SOCKET",
+     parse_packed},
     {0},
 };
 
@@ -171,5 +180,7 @@ int main(int argc, char **argv)
         .destroy = destroy,
     };
 
+    if (bgp_packed_wanted(argc, argv))
+        return bgp_packed_main(argc, argv);
     return rd_daemon_main(&info, argc, argv);
 }

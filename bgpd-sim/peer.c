@@ -234,8 +234,8 @@ static enum bgp_reset_reason reset_reason(const struct bgp_peer *peer,
         return BGP_RESET_TRANSPORT;
     if (CHANGED(v6only))
         return BGP_RESET_V6ONLY;
-    if (CHANGED(extended_next_hop) || CHANGED(dont_negotiate) || CHANGED(role.local) ||
-        CHANGED(role.strict))
+    if (CHANGED(extended_next_hop) || CHANGED(dont_negotiate) ||
+        bgp_announced_role(old) != bgp_announced_role(new) || CHANGED(role.strict))
         return BGP_RESET_CAPABILITY;
 
     enum bgp_reset_reason reason =

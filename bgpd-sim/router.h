@@ -64,6 +64,8 @@ struct bgp_router {
     struct rd_tree peers, peer_groups, listen_ranges;
 
     uint32_t fallback_id; /* used when neither the settings nor the host give one; set it first */
+    struct rd_addr fallback_ipv6; /* our next hop when the link and the host give none */
+    uint32_t number;              /* for whoever holds many routers */
     uint32_t dynamic_peers, established_peers;
     uint64_t updates_sent; /* these two as in struct bgp_session_totals */
     rd_time last_update;

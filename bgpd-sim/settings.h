@@ -139,6 +139,7 @@ struct bgp_peer_settings {
     struct {
         uint8_t local; /* enum bgp_role */
         bool strict;
+        bool unannounced; /* applied to routes, but left out of our OPEN: it needs no reset */
     } role;
     /* Switches. */
     uint8_t shutdown, passive, v6only, disable_connected_check, extended_next_hop;
@@ -147,6 +148,11 @@ struct bgp_peer_settings {
     uint8_t bfd; /* remembered only */
     struct bgp_peer_family_settings family[BGP_FAMILIES];
 };
+
+static inline enum bgp_role bgp_announced_role(const struct bgp_peer_settings *settings)
+{
+    return settings->role.unannounced ? BGP_ROLE_NONE : (enum bgp_role)settings->role.local;
+}
 
 /* `network` */
 struct bgp_network_settings {

@@ -29,7 +29,7 @@ enum parcel_kind {
 struct bgp_memory_shared {
     struct rd_slab cables;
     struct rd_btree lanes; /* by delay */
-    size_t in_flight;
+    size_t in_flight, routes_in_flight;
 };
 
 struct shared_lane {
@@ -74,6 +74,13 @@ static bool is_keepalive(const struct bgp_parcel *parcel)
     return parcel->size == BGP_HEADER_SIZE;
 }
 
+static bool concerns_routes(const struct bgp_parcel *parcel)
+{
+    uint8_t type = parcel->size > BGP_HEADER_SIZE ? parcel->bytes[BGP_HEADER_SIZE - 1] : 0;
+
+    return type == BGP_UPDATE || type == BGP_ROUTE_REFRESH;
+}
+
 static struct bgp_parcel *post(struct bgp_memory_end *to, enum parcel_kind kind,
                                uint16_t connection, size_t size)
 {
@@ -98,7 +105,10 @@ static void memory_send(struct bgp_link *link, const uint8_t *bytes, size_t size
     struct bgp_memory_end *end = end_of(link), *far = far_end(end);
     enum parcel_kind kind = end->unannounced ? PARCEL_FIRST_DATA : PARCEL_DATA;
 
-    memcpy(post(far, kind, end->connection, size)->bytes, bytes, size);
+    struct bgp_parcel *parcel = post(far, kind, end->connection, size);
+
+    memcpy(parcel->bytes, bytes, size);
+    cable_of(end)->lane->memory->routes_in_flight += concerns_routes(parcel);
     end->unannounced = false;
     link->backed_up |= is_choked(far);
 }
@@ -237,6 +247,7 @@ static void deliver(struct bgp_lane *lane, const struct bgp_parcel *parcel)
 
     end->incoming -= span;
     cable->lane->memory->in_flight -= !is_keepalive(parcel);
+    cable->lane->memory->routes_in_flight -= concerns_routes(parcel);
     if (parcel->kind == PARCEL_RESUME)
         resume(cable);
     else if (cable->held)
@@ -382,6 +393,11 @@ struct bgp_peer *bgp_memory_far_peer(const struct bgp_peer *peer)
 size_t bgp_memory_in_flight(const struct bgp_shared *shared)
 {
     return shared->memory ? shared->memory->in_flight : 0;
+}
+
+size_t bgp_memory_routes_in_flight(const struct bgp_shared *shared)
+{
+    return shared->memory ? shared->memory->routes_in_flight : 0;
 }
 
 void bgp_memory_shared_free(struct bgp_shared *shared)

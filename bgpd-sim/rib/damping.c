@@ -30,6 +30,7 @@ struct flap {
 };
 
 struct suppression {
+    struct rd_list link;
     struct event_timer reuse_timer;
     struct bgp_damping *damping;
     struct flap *flap;
@@ -40,6 +41,7 @@ struct bgp_damping {
     struct bgp_damping_settings settings;
     struct rd_ageing flaps;
     struct rd_slab slab;
+    struct rd_list suppressions;
     struct event_timer expiry_timer;
     struct event_job expiry_job;
     rd_time cleared_at; /* a record last touched at or before this counts for nothing */
@@ -83,8 +85,10 @@ static struct flap *find(const struct bgp_damping *damping, const struct flap_ke
 
 static void drop_suppression(struct bgp_damping *damping, struct flap *flap)
 {
-    if (flap->suppression)
-        event_timer_stop(damping->table->router->loop, &flap->suppression->reuse_timer);
+    if (!flap->suppression)
+        return;
+    event_timer_stop(damping->table->router->loop, &flap->suppression->reuse_timer);
+    rd_list_remove(&flap->suppression->link);
     rd_free(&damping_memory, flap->suppression);
     flap->suppression = NULL;
 }
@@ -193,6 +197,7 @@ static struct flap *penalise(struct bgp_damping *damping, const struct flap_key 
         flap->suppression = rd_alloc(&damping_memory, sizeof(*flap->suppression));
         *flap->suppression = (struct suppression){.damping = damping, .flap = flap};
         event_timer_init(&flap->suppression->reuse_timer, reuse_route);
+        rd_list_append(&damping->suppressions, &flap->suppression->link);
     }
     if (flap->suppression) {
         double half_lives = log2((double)flap->penalty / settings->reuse);
@@ -259,6 +264,23 @@ bool bgp_damping_record(const struct bgp_table *table, const struct rd_prefix *p
     return true;
 }
 
+size_t bgp_damping_suppressed(const struct bgp_router *router, enum bgp_family family)
+{
+    const struct bgp_damping *damping = router->rib->tables[family].damping;
+    size_t count = 0;
+
+    if (!damping)
+        return 0;
+    rd_list_for_each (node, &damping->suppressions) {
+        const struct flap_key *key = &rd_container_of(node, struct suppression, link)->flap->key;
+        const struct bgp_dest *dest = bgp_rib_find(router, &key->prefix);
+
+        for (const struct bgp_path *path = dest ? dest->paths : NULL; path; path = path->next)
+            count += bgp_path_listed(path) && rd_addr_equal(&path->source->address, &key->peer);
+    }
+    return count;
+}
+
 /* The first record among the paths of a prefix. */
 static struct flap *first_record(const struct bgp_damping *damping, const struct rd_prefix *prefix)
 {
@@ -301,6 +323,7 @@ void bgp_damping_configure(struct bgp_table *table)
     if (!damping) {
         damping = table->damping = rd_zalloc(&damping_memory, sizeof(*damping));
         damping->table = table;
+        rd_list_init(&damping->suppressions);
         rd_ageing_init(&damping->flaps, "BGP flap damping");
         rd_slab_init(&damping->slab, &damping_memory, sizeof(struct flap));
         event_timer_init(&damping->expiry_timer, flap_records_due);

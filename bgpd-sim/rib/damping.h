@@ -24,6 +24,8 @@ struct bgp_flap_record {
 /* False if the path has no record. */
 bool bgp_damping_record(const struct bgp_table *table, const struct rd_prefix *prefix,
                         const struct bgp_path *path, struct bgp_flap_record *record);
+/* How many paths are announced and suppressed, and so will be used again. */
+size_t bgp_damping_suppressed(const struct bgp_router *router, enum bgp_family family);
 /* The highest penalty, which takes the longest suppression to decay to the reuse limit. */
 double bgp_damping_ceiling(const struct bgp_damping_settings *settings);
 

@@ -37,7 +37,8 @@ static void append_address(struct bgp_self *self, const struct rd_addr *address)
 }
 
 /* RFC 2545 section 3. */
-static void ipv6_self(const struct local_end *end, struct bgp_self *self)
+static void ipv6_self(const struct bgp_router *router, const struct local_end *end,
+                      struct bgp_self *self)
 {
     bool on_link = end->to_peer.connected && end->to_peer.gateway.ifindex == end->interface.ifindex;
     struct rd_addr global = end->address, link_local = {0};
@@ -50,6 +51,8 @@ static void ipv6_self(const struct local_end *end, struct bgp_self *self)
         global = end->interface.ipv6.family && !rd_addr_is_loopback(&end->interface.ipv6)
                      ? end->interface.ipv6
                      : link_local;
+    if (!global.family)
+        global = router->fallback_ipv6;
     if (!global.family) {
         global = (struct rd_addr){AF_INET6, {[10] = 0xff, 0xff}};
         memcpy(global.bytes + 12, end->address.bytes, 4);
@@ -69,7 +72,7 @@ static void describe_next_hop(const struct bgp_peer *peer, enum bgp_family famil
     self->size = 0;
     if (family == BGP_IPV6 ||
         (end.address.family == AF_INET6 && peer->negotiated.extended_next_hop))
-        ipv6_self(&end, self);
+        ipv6_self(peer->router, &end, self);
     else
         append_address(self, end.address.family == AF_INET ? &end.address
                              : end.interface.ipv4.family   ? &end.interface.ipv4

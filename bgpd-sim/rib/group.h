@@ -42,6 +42,7 @@ struct bgp_group {
     uint32_t feed_from; /* the next word of dests to export, or BGP_NO_ID */
     uint8_t count;
     bool fed;                   /* every dest has been exported at least once */
+    bool holding_back;          /* when it last sent, some member had to wait */
     struct rd_btree routes;     /* slot to attributes */
     struct bgp_idset present;   /* the slots in `routes` */
     struct bgp_idset changed;   /* slots that the members are not yet owed */

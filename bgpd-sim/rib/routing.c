@@ -42,10 +42,19 @@ static void review_member(struct bgp_peer *peer, enum bgp_family family)
         bgp_member_review(peer->routing.member[family]);
 }
 
+/* A peer that has announced nothing has nothing to send again. */
+static void import_again(struct bgp_peer *peer, enum bgp_family family)
+{
+    if (peer->routing.source)
+        bgp_routing_soft_in(peer, family);
+}
+
 static void feed_groups(struct bgp_table *table, bool all)
 {
     const struct bgp_router *router = table->router;
 
+    if (!table->id_limit)
+        return;
     rd_list_for_each (node, &table->groups) {
         struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
 
@@ -63,8 +72,8 @@ static void reapply_policy(struct bgp_router *router, bool all)
         for (struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer)) {
             struct bgp_filter_names names = bgp_filters_in(&peer->settings->family[family]);
 
-            if (peer->routing.member[family] && (all || bgp_filters_edited(router, &names, family)))
-                bgp_routing_soft_in(peer, family);
+            if (all || bgp_filters_edited(router, &names, family))
+                import_again(peer, family);
         }
         feed_groups(&router->rib->tables[family], all);
         bgp_aggregates_rebuild(&router->rib->tables[family]);
@@ -77,14 +86,21 @@ static void reapply_policy(struct bgp_router *router, bool all)
     router->rib->policy_version = bgp_policy_version(router->policy);
 }
 
+void bgp_routing_apply_policy(struct bgp_router *router)
+{
+    event_timer_stop(router->loop, &router->rib->policy_timer);
+    if (router->rib->policy_version != bgp_policy_version(router->policy))
+        reapply_policy(router, false);
+}
+
 static void apply_policy_changes(struct event_timer *timer)
 {
     struct bgp_router *router = rd_container_of(timer, struct bgp_rib, policy_timer)->router;
 
     if (router->changing)
         event_timer_start(router->loop, timer, POLICY_SETTLING);
-    else if (router->rib->policy_version != bgp_policy_version(router->policy))
-        reapply_policy(router, false);
+    else
+        bgp_routing_apply_policy(router);
 }
 
 struct bgp_policy *bgp_routing_edit_policy(struct bgp_router *router)
@@ -215,8 +231,9 @@ void bgp_routing_peer_reconfigured(struct bgp_peer *peer, const struct bgp_peer_
             /* Copies that were not kept must be sent again, and those no longer wanted go. */
             bgp_refresh_send(peer, family, BGP_REFRESH_REQUEST);
         } else if (import_differs(&old->family[family], &new->family[family]) ||
-                   CHANGED(local_as.no_prepend) || CHANGED(enforce_first_as) || CHANGED(group)) {
-            bgp_routing_soft_in(peer, family);
+                   CHANGED(local_as.no_prepend) || CHANGED(enforce_first_as) || CHANGED(group) ||
+                   CHANGED(role.local)) {
+            import_again(peer, family);
         }
         /* The limit is enforced at the end of a pass. */
         if (source && (CHANGED(family[family].max_prefix.limit) ||
@@ -349,7 +366,7 @@ static bool owes_anything(const struct bgp_table *table)
     rd_list_for_each (node, &table->groups) {
         const struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
 
-        for (unsigned i = 0; i < group->count; i++)
+        for (unsigned i = 0; group->holding_back && i < group->count; i++)
             if (group->members[i]->owed_everything || !bgp_idset_empty(&group->members[i]->owed))
                 return true;
     }

@@ -27,6 +27,8 @@ void bgp_routing_reconfigured(struct bgp_router *router, const struct bgp_router
 void bgp_routing_peer_reconfigured(struct bgp_peer *peer, const struct bgp_peer_settings *old);
 /* The router's policy, writable. Whatever is changed in it takes effect shortly, with no reset. */
 struct bgp_policy *bgp_routing_edit_policy(struct bgp_router *router);
+/* Makes those changes take effect now. */
+void bgp_routing_apply_policy(struct bgp_router *router);
 /* Makes the router use another's policy, until one of them edits it. */
 void bgp_routing_share_policy(struct bgp_router *router, struct bgp_policy *policy);
 /* Routing's share of bgp_router_route_changed(). */

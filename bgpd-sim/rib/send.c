@@ -337,9 +337,13 @@ bool bgp_group_send(struct bgp_group *group)
     unsigned count = 0;
 
     /* The member furthest behind leads, so that those who have drifted apart meet again. */
+    group->holding_back = false;
     for (unsigned i = 0; i < group->count; i++) {
-        if (!make_ready(group->members[i], now))
+        if (!make_ready(group->members[i], now)) {
+            group->holding_back |=
+                group->members[i]->owed_everything || !bgp_idset_empty(&group->members[i]->owed);
             continue;
+        }
         ready[count++] = group->members[i];
         if (!leader || group->members[i]->next_word < leader->next_word)
             leader = group->members[i];

@@ -35,7 +35,7 @@ struct bgp_capabilities bgp_session_own_capabilities(const struct bgp_peer *peer
 
     struct bgp_capabilities own = {
         .families = families,
-        .role = peer->sort == BGP_EBGP ? settings->role.local : BGP_ROLE_NONE,
+        .role = peer->sort == BGP_EBGP ? bgp_announced_role(settings) : BGP_ROLE_NONE,
         .multiprotocol = true,
         .as4 = true,
         .extended_message = true,

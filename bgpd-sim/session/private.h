@@ -21,8 +21,6 @@ static inline rd_time bgp_now(const struct bgp_peer *peer)
 /* fsm.c */
 void bgp_session_set_state(struct bgp_peer *peer, enum bgp_state state);
 void bgp_session_establish(struct bgp_peer *peer);
-/* Whether the configuration lets the session run. */
-bool bgp_session_may_run(const struct bgp_peer *peer);
 /* Notes why a session that has had no other trouble is not coming up. */
 void bgp_session_note_waiting(struct bgp_peer *peer, enum bgp_reset_reason reason, int os_error);
 /* Ends the main connection, after sending `error` unless that is NULL, and prepares the next. */

@@ -25,6 +25,9 @@ void bgp_session_abort(struct bgp_peer *peer);
 /* Reads a keepalive that waits for the tick. Whatever else waits is read too, and may end it. */
 void bgp_session_catch_up(struct bgp_peer *peer);
 
+/* Whether nothing on our side, such as a shutdown or maximum-prefix, keeps it down. */
+bool bgp_session_may_run(const struct bgp_peer *peer);
+
 /* Counters are never reset. */
 struct bgp_session_activity {
     struct bgp_message_counts sent, received;

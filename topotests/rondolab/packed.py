@@ -82,6 +82,7 @@ def load(
         "connect_retry": 5,
         "mrai": 0,
         "batching": True,
+        "ipv6": False,
         "epoch": 0,
         "damping": None,
         "max_length": {"ipv4": 32, "ipv6": 128},

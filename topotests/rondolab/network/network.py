@@ -18,7 +18,7 @@ from ..errors import LabError
 from ..lab import ROUTER_NICE, Lab
 from ..scenario.model import Action, Scenario, Watch
 from . import nodes
-from .processes import NO_ROUTE, Processes
+from .processes import NO_ROUTE, Processes, uses_ipv6
 
 OUTCOMES = {"v": "victim", "a": "attacker", "l": "loop", "b": "blackhole"}
 Samples = list[tuple[int, int]]  # microseconds, and routers captured
@@ -161,6 +161,7 @@ class Network(PackedNetwork):
             hold=settings.hold,
             connect_retry=settings.connect_retry,
             mrai=settings.mrai,
+            ipv6=uses_ipv6(scenario),
             damping=settings.damping,
             max_length=dict(zip(("ipv4", "ipv6"), settings.max_length, strict=True)),
         )

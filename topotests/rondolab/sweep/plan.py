@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..document import Field
+from ..network.processes import uses_ipv6
 from ..scenario.model import Scenario
 from ..scenario.picker import ROLES
 from ..scenario.reader import MAX_SEED, ScenarioReader
@@ -59,6 +60,7 @@ class Sweep:
         most = _MAX_TRIALS // len(self.points)
         self.trials = keys["trials"].integer(1, most) if "trials" in keys else 10
         self._reader = ScenarioReader()
+        self._uses_ipv6: dict[int, bool] = {}
 
     def _scenario_document(self, point: int) -> Field:
         document = self._base
@@ -81,7 +83,10 @@ class Sweep:
     def network_key(self, point: int) -> str:
         """Points with the same key can share one established network."""
         keys = self._scenario_document(point).entries()
-        return "/".join(keys[name].flow_text() for name in ("topology", "settings") if name in keys)
+        parts = [keys[name].flow_text() for name in ("topology", "settings") if name in keys]
+        if point not in self._uses_ipv6:
+            self._uses_ipv6[point] = uses_ipv6(self.scenario(Trial(point, 0)))
+        return "/".join([*parts, str(self._uses_ipv6[point])])
 
     def labels(self, point: int) -> dict[str, str]:
         values = (value.flow_text() for value in self.points[point])

@@ -1,0 +1,224 @@
+/* What a scenario does to the network. */
+#include "bgpd-sim/mrt/mrt.h"
+#include "bgpd-sim/packed/network.h"
+#include "bgpd-sim/rib/filters.h"
+#include "bgpd-sim/rib/local.h"
+
+#include <string.h>
+
+#define LONGEST_CLAIM 1000
+
+static bool check_prefixes(struct request *request, const json_t *prefixes)
+{
+    struct rd_prefix prefix;
+
+    if (!json_is_array(prefixes))
+        return request_fail(request, "prefixes: expected an array");
+    for (size_t i = 0; i < json_array_size(prefixes); i++) {
+        if (!request_prefix(request, json_array_get(prefixes, i), &prefix))
+            return false;
+        if (prefix.addr.family == AF_INET6 && !request->network->settings.ipv6)
+            return request_fail(request, "%s: the network was loaded without IPv6",
+                                rd_prefix_text(&prefix));
+    }
+    return true;
+}
+
+static void announce_forged(struct node *node, const struct rd_prefix *prefix,
+                            const uint32_t *claim, size_t length)
+{
+    struct bgp_route route;
+
+    if (!node->forged)
+        node->forged = bgp_source_new(node->router, BGP_SOURCE_NETWORK, NULL, 0, 0);
+    bgp_route_local(&route, node->router, prefix, BGP_ORIGIN_IGP);
+    size_t mark = route.scratch->used;
+
+    route.attrs.as_path =
+        bgp_aspath_prepend(route.scratch, route.attrs.as_path, BGP_AS_SEQUENCE, claim, length);
+    bgp_route_originate(node->router, node->forged, &route, NULL);
+    bgp_scratch_rewind(route.scratch, mark);
+}
+
+/* With a NULL `claim` they are withdrawn. */
+static bool originate(struct request *request, const uint32_t *claim, size_t length)
+{
+    const json_t *prefixes = json_object_get(request->json, "prefixes");
+    struct node *node = request_router(request, "router");
+    struct rd_prefix prefix;
+
+    if (!node || !check_prefixes(request, prefixes))
+        return false;
+    for (size_t i = 0; i < json_array_size(prefixes); i++) {
+        request_prefix(request, json_array_get(prefixes, i), &prefix);
+        bgp_network_configure(node->router, &prefix,
+                              claim && !length ? &(struct bgp_network_settings){0} : NULL);
+        if (length)
+            announce_forged(node, &prefix, claim, length);
+        else if (node->forged)
+            bgp_rib_withdraw(node->router, node->forged, &prefix, 0);
+    }
+    return true;
+}
+
+bool handle_announce(struct request *request)
+{
+    const json_t *path = json_object_get(request->json, "path");
+    size_t length = json_array_size(path);
+    uint32_t claim[LONGEST_CLAIM];
+
+    if (!json_is_array(path) || length > LONGEST_CLAIM)
+        return request_fail(request, "path: expected at most %d AS numbers", LONGEST_CLAIM);
+    for (size_t i = 0; i < length; i++) {
+        json_int_t as = json_integer_value(json_array_get(path, i));
+
+        if (as < 1 || as > UINT32_MAX)
+            return request_fail(request, "path: item %zu is not an AS number", i + 1);
+        claim[i] = as;
+    }
+    return originate(request, claim, length);
+}
+
+bool handle_withdraw(struct request *request)
+{
+    return originate(request, NULL, 0);
+}
+
+static uint64_t link_key(uint32_t a, uint32_t b)
+{
+    return (uint64_t)RD_MIN(a, b) << 32 | RD_MAX(a, b);
+}
+
+enum bgp_memory_state network_link_state(const struct network *network, uint32_t a, uint32_t b)
+{
+    union rd_btree_value *failed =
+        rd_btree_find(&network->failed_links, &(uint64_t){link_key(a, b)});
+
+    return failed ? (enum bgp_memory_state)failed->number : BGP_MEMORY_UP;
+}
+
+/* A crashed router's links are down, whatever else has been done to them. */
+static void update_cable(struct network *network, struct bgp_peer *peer)
+{
+    const struct bgp_peer *far = bgp_memory_far_peer(peer);
+
+    if (!far)
+        return;
+    uint32_t a = peer->router->number, b = far->router->number;
+    bool crashed = network->nodes[a].crashed || network->nodes[b].crashed;
+
+    bgp_memory_set_state(peer, crashed ? BGP_MEMORY_DOWN : network_link_state(network, a, b));
+}
+
+static struct bgp_peer *neighbor(struct request *request, const struct node *at,
+                                 const struct node *far)
+{
+    struct rd_addr address = rd_addr_ipv4(far->address);
+    struct bgp_peer *peer = at->router ? bgp_peer_find_address(at->router, &address) : NULL;
+
+    if (!peer)
+        request_fail(request, "AS%u has no neighbor %s", at->as, rd_addr_text(&address));
+    return peer;
+}
+
+bool handle_link(struct request *request)
+{
+    static const char *const names[] = {
+        [BGP_MEMORY_UP] = "up", [BGP_MEMORY_DOWN] = "down", [BGP_MEMORY_SILENT] = "silent"};
+    struct network *network = request->network;
+    struct node *a = request_node(request, json_object_get(request->json, "a"), false);
+    struct node *b = request_node(request, json_object_get(request->json, "b"), false);
+    unsigned state = 0;
+    const char *name;
+
+    if (!a || !b || !request_unpack(request, "{s:s}", "state", &name))
+        return false;
+    while (strcmp(name, names[state]) != 0)
+        if (++state == RD_COUNT(names))
+            return request_fail(request, "a link is up, down or silent");
+    struct bgp_peer *peer = a->router ? neighbor(request, a, b) : neighbor(request, b, a);
+    uint64_t key = link_key(a - network->nodes, b - network->nodes);
+
+    if (!peer)
+        return false;
+    if (state == BGP_MEMORY_UP)
+        rd_btree_remove(&network->failed_links, &key, NULL);
+    else
+        rd_btree_insert(&network->failed_links, &key)->number = state;
+    if (peer->session.memory)
+        update_cable(network, peer);
+    else if (state == BGP_MEMORY_DOWN)
+        bgp_session_abort(peer);
+    return true;
+}
+
+static bool set_crashed(struct request *request, bool crashed)
+{
+    struct node *node = request_router(request, "router");
+
+    if (!node)
+        return false;
+    struct bgp_router *router = node->router;
+    struct bgp_router_settings settings = router->settings;
+
+    node->crashed = settings.shutdown = crashed;
+    for (struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer)) {
+        update_cable(request->network, peer);
+        if (crashed)
+            bgp_session_abort(peer);
+    }
+    if (crashed)
+        bgp_mrt_reset(router);
+    bgp_router_configure(router, &settings);
+    watches_update(request->network, node);
+    return true;
+}
+
+bool handle_crash(struct request *request)
+{
+    return set_crashed(request, true);
+}
+
+bool handle_restart(struct request *request)
+{
+    return set_crashed(request, false);
+}
+
+bool handle_reset(struct request *request)
+{
+    struct node *a = request_router(request, "a");
+    struct node *b = request_node(request, json_object_get(request->json, "b"), false);
+    struct bgp_peer *peer = a && b ? neighbor(request, a, b) : NULL;
+
+    if (peer)
+        bgp_session_clear(peer);
+    return peer;
+}
+
+static void injection_done(void *context, bool succeeded, const char *report)
+{
+    struct network *network = context;
+
+    network->loads--;
+    if (succeeded)
+        rd_log_info("%.*s", (int)strcspn(report, "\n"), report);
+    else
+        rd_buf_printf(&network->problem, "inject: %s", report);
+}
+
+bool handle_inject(struct request *request)
+{
+    struct node *node = request_router(request, "router");
+    const char *path, *problem;
+    struct rd_addr peer;
+    json_t *only;
+
+    if (!node || !request_unpack(request, "{s:s,s:o}", "path", &path, "peer", &only) ||
+        (!json_is_null(only) && !request_address(request, only, &peer)))
+        return false;
+    if (!bgp_mrt_load(node->router, path, json_is_null(only) ? NULL : &peer, injection_done,
+                      request->network, &problem))
+        return request_fail(request, "%s: %s", path, problem);
+    request->network->loads++;
+    return true;
+}

@@ -1,0 +1,145 @@
+/* A packed network, and the requests that act on it. */
+#ifndef BGP_PACKED_NETWORK_H
+#define BGP_PACKED_NETWORK_H
+
+#include <jansson.h>
+
+#include <rondo/base/json.h>
+
+#include "bgpd-sim/link/memory.h"
+#include "bgpd-sim/rib/rib.h"
+
+#define NO_NODE UINT32_MAX
+
+enum relation {
+    CUSTOMER,
+    PEER,
+    PROVIDER,
+    NEIGHBOR,
+    SIBLING,
+    INTERNAL_SIBLING,
+    RELATIONS
+};
+enum {
+    DROPS_ROV_INVALID = 1,
+    DROPS_ASPA_INVALID = 2,
+    POLICY_VARIANTS = 4
+};
+
+struct node {
+    struct bgp_router *router; /* NULL if it is another process */
+    uint32_t as, address;
+    uint8_t defences;
+    bool crashed;
+    struct bgp_source *forged; /* of announcements with a claimed path */
+    struct node_cli *cli;
+};
+
+struct network {
+    struct event_loop *loop;
+    struct bgp_shared *shared;
+    rd_time origin;
+    struct node *nodes; /* the collector, if there is one, comes after the `count` others */
+    uint32_t count;
+    struct rd_btree by_address;   /* to index + 1 */
+    struct rd_btree failed_links; /* a pair of indexes to enum bgp_memory_state */
+    struct bgp_policy *policies[POLICY_VARIANTS];
+    struct {
+        int keepalive, hold, connect_retry, mrai, batching, ipv6;
+        int max_length[BGP_FAMILIES];
+        struct bgp_damping_settings damping;
+    } settings;
+
+    struct bgp_state_hook session_counter;
+    uint32_t sessions, established;
+    uint64_t drops;
+    uint32_t unsettled;    /* the node that last kept the network from converging */
+    unsigned loads;        /* MRT files being injected */
+    struct rd_buf problem; /* from work in the background, for the next reply */
+    struct watches *watches;
+    struct collector *collector;
+    bool serves_vty;
+};
+
+struct request {
+    struct network *network;
+    json_t *json;
+    struct rd_json reply; /* an open object */
+    struct rd_buf error;
+};
+
+/* Each returns false after request_fail(). */
+typedef bool request_handler(struct request *request);
+
+/* request.c */
+bool request_fail(struct request *request, const char *format, ...) RD_PRINTF(2, 3);
+/* json_unpack() on the request. */
+bool request_unpack(struct request *request, const char *format, ...);
+/* The node that an index names, which must be one of ours if `packed`; else NULL. */
+struct node *request_node(struct request *request, const json_t *index, bool packed);
+struct node *request_router(struct request *request, const char *key);
+bool request_prefix(struct request *request, const json_t *text, struct rd_prefix *prefix);
+bool request_address(struct request *request, const json_t *text, struct rd_addr *address);
+
+/* build.c */
+struct network *network_load(struct request *request);
+/* False if the collector's file is incomplete. */
+bool network_free(struct network *network);
+void network_add_router(struct network *network, uint32_t index, uint64_t seed);
+/* The neighbor at `node` for `far`, who is this to it. */
+struct bgp_peer *network_add_peer(struct network *network, struct node *node,
+                                  const struct node *far, enum relation relation);
+void network_reseed(struct network *network, uint64_t seed);
+/* NO_NODE if no router has the address. */
+uint32_t network_find(const struct network *network, const struct rd_addr *address);
+
+static inline struct node *node_of(const struct network *network, const struct bgp_router *router)
+{
+    return &network->nodes[router->number];
+}
+
+static inline int64_t network_usec(const struct network *network, rd_time time)
+{
+    return rd_to_usec(rd_time_sub(time, network->origin));
+}
+
+/* relations.c: Gao and Rexford's policy, as ordinary peer groups and route-maps */
+const char *relation_group(enum relation relation);
+struct bgp_peer_settings relation_settings(const struct network *network, enum relation relation);
+/* The policy that routers with these defences share. */
+struct bgp_policy *relations_policy(struct network *network, unsigned defences);
+request_handler handle_adopt, handle_leak;
+
+/* progress.c */
+void progress_start(struct network *network);
+bool network_has_converged(struct network *network);
+/* `interrupted`: the run goes on with the next request, perhaps within this millisecond. */
+void progress_report(struct request *request, bool interrupted);
+
+/* events.c */
+request_handler handle_announce, handle_withdraw, handle_link, handle_crash, handle_restart,
+    handle_reset, handle_inject;
+enum bgp_memory_state network_link_state(const struct network *network, uint32_t a, uint32_t b);
+
+/* node_cli.c */
+request_handler handle_configure, handle_command, handle_vty;
+void node_cli_free(struct node *node);
+
+/* watch.c */
+request_handler handle_watch;
+void watches_report(struct request *request, bool interrupted);
+void watches_update(struct network *network, const struct node *node);
+void watches_free(struct network *network);
+
+/* results.c */
+request_handler handle_trace, handle_routes;
+/* The router's best path for an address, by longest match; NULL if it has none, or has crashed. */
+const struct bgp_path *node_lookup(const struct node *node, const struct rd_addr *address);
+
+/* collector.c */
+request_handler handle_collect;
+/* Takes the collector's share out of the totals. */
+void collector_discount(const struct network *network, struct bgp_session_totals *totals);
+bool collector_close(struct network *network);
+
+#endif

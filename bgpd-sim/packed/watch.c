@@ -1,0 +1,185 @@
+/* How many routers an attacker has captured, kept up to date as best paths change. */
+#include <string.h>
+
+#include "bgpd-sim/packed/network.h"
+
+RD_MTYPE(watch_memory, "bgpd", "Hijack watches");
+
+struct sample {
+    int64_t usec;
+    uint32_t routers;
+};
+
+struct watch {
+    struct rd_addr address;
+    struct bgp_idset attackers, captured;
+    struct rd_btree attacking_ases;
+    uint32_t count;
+    struct rd_buf samples;
+};
+
+struct watches {
+    struct bgp_rib_observer observer;
+    struct network *network;
+    size_t count;
+    struct watch each[];
+};
+
+static struct sample *last_sample(const struct watch *watch)
+{
+    return watch->samples.size ? (struct sample *)(watch->samples.data + watch->samples.size) - 1
+                               : NULL;
+}
+
+static void take_sample(const struct network *network, struct watch *watch)
+{
+    struct sample now = {network_usec(network, event_loop_now(network->loop)), watch->count};
+    struct sample *last = last_sample(watch);
+
+    if (last && last->usec / 1000 == now.usec / 1000)
+        *last = now;
+    else
+        rd_buf_append(&watch->samples, &now, sizeof(now));
+}
+
+static bool leads_through_attacker(const struct watch *watch, const struct bgp_path *path)
+{
+    struct bgp_bytes rest = bgp_attrs_as_path(path->attrs);
+    struct bgp_segment segment;
+
+    while (bgp_aspath_next(&rest, &segment))
+        for (unsigned i = 0; i < segment.count; i++)
+            if (rd_btree_find(&watch->attacking_ases, &(uint64_t){bgp_segment_as(&segment, i)}))
+                return true;
+    return false;
+}
+
+/* True if the count has changed. */
+static bool reconsider(struct watch *watch, const struct node *node)
+{
+    uint32_t index = node->router->number;
+    const struct bgp_path *path = node_lookup(node, &watch->address);
+    bool captured =
+        bgp_idset_has(&watch->attackers, index) || (path && leads_through_attacker(watch, path));
+
+    if (!(captured ? bgp_idset_add(&watch->captured, index)
+                   : bgp_idset_remove(&watch->captured, index)))
+        return false;
+    watch->count += captured ? 1 : -1;
+    return true;
+}
+
+/* `prefix` is what has changed; NULL is anything. */
+static void update(struct watches *watches, const struct node *node, const struct rd_prefix *prefix)
+{
+    for (struct watch *watch = watches->each; watch < watches->each + watches->count; watch++)
+        if (watch->attacking_ases.count &&
+            (!prefix || rd_prefix_contains(prefix, &watch->address)) && reconsider(watch, node))
+            take_sample(watches->network, watch);
+}
+
+void watches_update(struct network *network, const struct node *node)
+{
+    if (network->watches)
+        update(network->watches, node, NULL);
+}
+
+static void notice_selection(struct bgp_rib_observer *observer, struct bgp_router *router,
+                             const struct bgp_dest *dest)
+{
+    struct watches *watches = rd_container_of(observer, struct watches, observer);
+    struct rd_prefix prefix = bgp_dest_prefix(dest);
+
+    if (router->number < watches->network->count)
+        update(watches, node_of(watches->network, router), &prefix);
+}
+
+static bool read_watch(struct request *request, const json_t *json, struct watch *watch)
+{
+    struct network *network = request->network;
+    const json_t *attackers = json_object_get(json, "attackers");
+
+    if (!request_address(request, json_object_get(json, "address"), &watch->address))
+        return false;
+    for (size_t i = 0; i < json_array_size(attackers); i++) {
+        const struct node *attacker = request_node(request, json_array_get(attackers, i), false);
+
+        if (!attacker)
+            return false;
+        bgp_idset_add(&watch->attackers, attacker - network->nodes);
+        rd_btree_insert(&watch->attacking_ases, &(uint64_t){attacker->as});
+    }
+    for (uint32_t i = 0; i < network->count && watch->attacking_ases.count; i++)
+        if (network->nodes[i].router)
+            reconsider(watch, &network->nodes[i]);
+    take_sample(network, watch);
+    return true;
+}
+
+bool handle_watch(struct request *request)
+{
+    struct network *network = request->network;
+    const json_t *list = json_object_get(request->json, "watches");
+    size_t count = json_array_size(list);
+
+    watches_free(network);
+    struct watches *watches = network->watches =
+        rd_zalloc(&watch_memory, sizeof(*watches) + count * sizeof(struct watch));
+
+    watches->network = network;
+    watches->count = count;
+    watches->observer.selected = notice_selection;
+    bgp_rib_observe(network->shared, &watches->observer);
+    for (size_t i = 0; i < count; i++) {
+        if (!read_watch(request, json_array_get(list, i), &watches->each[i])) {
+            watches_free(network);
+            return false;
+        }
+    }
+    return true;
+}
+
+void watches_report(struct request *request, bool interrupted)
+{
+    struct watches *watches = request->network->watches;
+    int64_t now = network_usec(request->network, event_loop_now(request->network->loop));
+    struct rd_json *reply = &request->reply;
+
+    rd_json_array(reply, "captured");
+    for (size_t i = 0; watches && i < watches->count; i++) {
+        struct rd_buf *samples = &watches->each[i].samples;
+
+        rd_json_array(reply, NULL);
+        while (samples->size) {
+            struct sample sample;
+
+            memcpy(&sample, samples->data, sizeof(sample));
+            if (interrupted && sample.usec / 1000 == now / 1000)
+                break;
+            rd_json_array(reply, NULL);
+            rd_json_int(reply, NULL, sample.usec);
+            rd_json_uint(reply, NULL, sample.routers);
+            rd_json_end(reply);
+            rd_buf_consume(samples, sizeof(sample));
+        }
+        rd_json_end(reply);
+    }
+    rd_json_end(reply);
+}
+
+void watches_free(struct network *network)
+{
+    struct watches *watches = network->watches;
+
+    if (!watches)
+        return;
+    for (struct watch *watch = watches->each; watch < watches->each + watches->count; watch++) {
+        bgp_idset_clear(&watch->attackers);
+        bgp_idset_clear(&watch->captured);
+        rd_btree_clear(&watch->attacking_ases);
+        rd_buf_free(&watch->samples);
+    }
+    rd_list_remove(&watches->observer.link);
+    rd_free(&watch_memory, watches);
+    network->watches = NULL;
+}
