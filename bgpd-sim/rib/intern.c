@@ -78,8 +78,21 @@ static void pack(struct bgp_attrs *attrs, const struct bgp_attr_set *set)
     pack_number(at, set->has & BGP_HAS_TAG, set->tag);
 }
 
-static struct bgp_attrs *find_or_copy(struct rd_hash *table, const struct bgp_attrs *wanted)
+/* NULL for the rare big set. A slab wastes no header, and gives memory back as a table goes. */
+static struct rd_slab *slab_for(struct bgp_rib_shared *shared, size_t size)
 {
+    size_t index = (size - 1) / 8;
+
+    if (index >= RD_COUNT(shared->attr_slabs))
+        return NULL;
+    if (!shared->attr_slabs[index].object_size)
+        rd_slab_init(&shared->attr_slabs[index], &attrs_memory, size);
+    return &shared->attr_slabs[index];
+}
+
+static struct bgp_attrs *find_or_copy(struct bgp_rib_shared *shared, const struct bgp_attrs *wanted)
+{
+    struct rd_hash *table = shared->attrs;
     size_t size = bgp_attrs_size(wanted);
     const char *content = (const char *)wanted + CONTENT_AT;
     uint32_t hash = rd_hash_bytes(table, content, size - CONTENT_AT);
@@ -91,7 +104,9 @@ static struct bgp_attrs *find_or_copy(struct rd_hash *table, const struct bgp_at
             memcmp((char *)attrs + CONTENT_AT, content, size - CONTENT_AT) == 0)
             return bgp_attrs_hold(attrs);
     }
-    attrs = memcpy(rd_alloc(&attrs_memory, size), wanted, size);
+    attrs = slab_for(shared, size) ? rd_slab_alloc(slab_for(shared, size))
+                                   : rd_alloc(&attrs_memory, size);
+    memcpy(attrs, wanted, size);
     rd_hash_insert(table, &attrs->node, hash);
     attrs->node.owner_data = 1;
     return attrs;
@@ -110,7 +125,7 @@ struct bgp_attrs *bgp_attrs_intern(struct bgp_shared *shared, const struct bgp_a
         bgp_scratch_alloc(scratch, sizeof(*packed) + 32 + size + numbers_size(set->has));
 
     pack(packed, set);
-    packed = find_or_copy(shared->rib->attrs, packed);
+    packed = find_or_copy(shared->rib, packed);
     bgp_scratch_rewind(scratch, mark);
     return packed;
 }
@@ -119,8 +134,13 @@ void bgp_attrs_release(struct bgp_shared *shared, struct bgp_attrs *attrs)
 {
     if (!attrs || --attrs->node.owner_data)
         return;
+    struct rd_slab *slab = slab_for(shared->rib, bgp_attrs_size(attrs));
+
     rd_hash_remove(shared->rib->attrs, &attrs->node);
-    rd_free(&attrs_memory, attrs);
+    if (slab)
+        rd_slab_free(slab, attrs);
+    else
+        rd_free(&attrs_memory, attrs);
 }
 
 void bgp_attrs_next_hop(const struct bgp_attrs *attrs, struct rd_addr *next_hop,

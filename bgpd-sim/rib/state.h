@@ -28,6 +28,7 @@ struct bgp_rib_shared {
     struct bgp_policy *empty_policy;
     struct bgp_scratch scratch;
     struct rd_slab paths, extended_paths;
+    struct rd_slab attr_slabs[24]; /* by size, in steps of 8 */
     struct rd_list observers;
     struct bgp_batch *batch; /* the sender's workspace */
     uint8_t limit_notice[7]; /* the data of the last maximum-prefix NOTIFICATION */

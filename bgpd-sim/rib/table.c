@@ -3,6 +3,9 @@
 
 #include "bgpd-sim/rib/state.h"
 
+/* Dests, whose going leaves enough free in the heap to hand back to the system. */
+#define WORTH_RETURNING 65536
+
 RD_MTYPE(dest_memory, "bgpd", "Prefixes");
 
 void bgp_table_init(struct bgp_table *table, struct bgp_router *router, enum bgp_family family)
@@ -48,6 +51,33 @@ static void grow(struct bgp_table *table)
     }
     table->chunks[chunk] = rd_realloc(&dest_memory, table->chunks[chunk], count * table->dest_size);
     table->capacity = chunk * BGP_DESTS_PER_CHUNK + count;
+}
+
+static bool last_chunk_is_unused(const struct bgp_table *table)
+{
+    for (uint32_t id = table->capacity - BGP_DESTS_PER_CHUNK; id < table->id_limit; id += 64) {
+        uint64_t taken =
+            table->id_limit - id < 64 ? (1ULL << (table->id_limit - id)) - 1 : UINT64_MAX;
+
+        if (bgp_idset_word(&table->free_ids, id / 64) != taken)
+            return false;
+    }
+    return true;
+}
+
+/* The lowest free id is always taken, so the end of the table empties as the table shrinks. */
+static void shrink(struct bgp_table *table)
+{
+    uint32_t before = table->capacity;
+
+    while (table->capacity > BGP_DESTS_PER_CHUNK && last_chunk_is_unused(table)) {
+        table->id_limit = table->capacity -= BGP_DESTS_PER_CHUNK;
+        rd_free(&dest_memory, table->chunks[table->capacity / BGP_DESTS_PER_CHUNK]);
+        for (uint32_t id = table->capacity; id < table->capacity + BGP_DESTS_PER_CHUNK; id += 64)
+            bgp_idset_set_word(&table->free_ids, id / 64, 0);
+    }
+    if (before - table->capacity >= WORTH_RETURNING)
+        rd_mem_trim();
 }
 
 static uint32_t take_id(struct bgp_table *table)
@@ -99,10 +129,11 @@ void bgp_table_trim(struct bgp_table *table, uint32_t id)
     struct rd_prefix prefix = bgp_dest_prefix(dest);
 
     bgp_prefix_map_remove(&table->index, &prefix);
-    if (table->index.count)
-        bgp_idset_add(&table->free_ids, id);
-    else
+    bgp_idset_add(&table->free_ids, id);
+    if (!table->index.count && table->capacity <= BGP_DESTS_PER_CHUNK)
         free_dests(table);
+    else if (id / BGP_DESTS_PER_CHUNK == table->capacity / BGP_DESTS_PER_CHUNK - 1)
+        shrink(table);
 }
 
 struct rd_prefix bgp_dest_prefix(const struct bgp_dest *dest)

@@ -123,3 +123,8 @@ size_t rd_mem_outstanding(void)
         count += load(&type->count);
     return count;
 }
+
+void rd_mem_trim(void)
+{
+    malloc_trim(0);
+}

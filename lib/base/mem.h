@@ -30,6 +30,9 @@ char *rd_strdup(struct rd_mtype *type, const char *text) __attribute__((malloc, 
 /* Frees `memory`, which may be NULL, under the type that allocated it. */
 void rd_free(struct rd_mtype *type, void *memory);
 
+/* Hands the heap's free pages back to the system. It takes milliseconds: call it rarely. */
+void rd_mem_trim(void);
+
 struct rd_mtype_stats {
     const char *group, *name;
     size_t count, max_count;
