@@ -128,7 +128,7 @@ def test_doctor_names_the_descriptor_limit(rondo_lab):
     assert "fits this host" in rondo_lab("doctor", 8, "--daemon", "bird").stdout
     limited = ["prlimit", "--nofile=100"]
     refusal = rondo_lab("doctor", 64, "--daemon", "bird", before=limited, status=1).stderr
-    assert "needs 192, has 100; raise ulimit -Hn" in refusal
+    assert "needs 256, has 100; raise ulimit -Hn" in refusal
 
 
 def test_bgpd_sim_on_every_backend(rondo_lab, tmp_path):

@@ -96,7 +96,7 @@ def test_every_event_does_the_same_in_every_mode(stories, mode):
     assert traffic(events) == [step[1:] for step in STORY]
     assert all(event["converged"] and event["updates"] for event in events)
     assert [event["captured"] for event in events[:5]] == [0, 4, 0, 4, 0]
-    assert 1 < events[7]["convergence_s"], "only the hold timer notices a silent failure"
+    assert events[7]["convergence_s"] > 1, "only the hold timer notices a silent failure"
     assert paths_in(folder) == PATHS  # noqa: SIM300
     dump = subprocess.check_output(["bgpdump", "-m", folder / "updates.mrt"], text=True)
     assert "|1|198.51.100.0/25|1 2 4 7|" in dump and "|W|" in dump

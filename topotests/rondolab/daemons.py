@@ -1,5 +1,6 @@
 """The daemons that a lab runs, and how to talk to each."""
 
+import contextlib
 import json
 import re
 import signal
@@ -13,6 +14,7 @@ from .sandbox import Argument, Namespace, Process
 from .vty import CommandError, Reply, Vty, connect_unix
 from .wait import wait_until
 
+_COMMIT = "XFRR_end_configuration"
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|: runtime error: ")
 
 
@@ -119,10 +121,6 @@ class VtyDaemon(Daemon):
     def configure(self, text: str) -> str:
         return self.cli("configure terminal", *text.splitlines(), "end")
 
-    def configure_batch(self, text: str) -> str:
-        """As `vtysh -f` does it, which lets the daemon apply the lines together."""
-        return self.configure(f"XFRR_start_configuration\n{text}\nXFRR_end_configuration")
-
     def peers(self) -> dict[str, Any]:
         """The peers of `show bgp summary json`, over all families."""
         families = self.json("show bgp summary").values()
@@ -143,6 +141,23 @@ class VtyDaemon(Daemon):
     def routes(self, family: str = "ipv4") -> dict[str, list[Any]]:
         """The paths to each prefix, as in `show bgp ipv4 unicast json`."""
         return dict(self.json(f"show bgp {family} unicast").get("routes", {}))
+
+
+def configure_together(texts: Mapping[VtyDaemon, str]) -> None:
+    """Enters each daemon's lines as one batch, and then commits all the batches at once.
+
+    One by one, the first routers' UPDATEs would keep the last ones too busy to be configured.
+    """
+    with contextlib.ExitStack() as stack:
+        sessions = [stack.enter_context(daemon.vty()) for daemon in texts]
+        for session, text in zip(sessions, texts.values(), strict=True):
+            for line in ("configure terminal", "XFRR_start_configuration", *text.splitlines()):
+                session.run(line)
+        for session in sessions:
+            session.send(_COMMIT)
+        for session in sessions:
+            if (reply := session.receive()).status != 0:
+                raise CommandError(_COMMIT, reply)
 
 
 class Frr(VtyDaemon):

@@ -103,8 +103,8 @@ def _rlimit(name: str, which: int, flag: str, need: int) -> Check:
 
 
 def _descriptor_checks(plan: Plan) -> Iterator[Check]:
-    # A session has two connections while a collision is resolved; the lab keeps two per router.
-    most = 2 * max(plan.most_peers, plan.processes) + _SPARE_DESCRIPTORS
+    # A session has two connections while a collision is resolved; the lab needs three a router.
+    most = max(2 * plan.most_peers, 3 * plan.processes) + _SPARE_DESCRIPTORS
     yield _rlimit("descriptors per process", resource.RLIMIT_NOFILE, "-Hn", most)
     used = host.read_number("/proc/sys/fs/file-nr") or 0
     yield _sysctl("open files", "fs.file-max", plan.sockets + 16 * plan.processes, used)

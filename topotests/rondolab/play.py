@@ -104,13 +104,14 @@ class Player:
         """Applies what falls due before `end_us`, and returns when the last of it did."""
         acted_us = start_us
         while self._due and not self.failure:
-            at_us, _, action = self._due[0]
+            at_us, actions = self._due[0][0], []
             if at_us > acted_us:
                 if end_us is not None and at_us >= end_us:
                     break
                 self._run(stage, acted_us := at_us, converge=False)
-            self._network.apply(action)
-            heapq.heappop(self._due)
+            while self._due and self._due[0][0] == at_us:
+                actions.append(heapq.heappop(self._due)[2])
+            self._network.apply(actions)
         return acted_us
 
     def _play_group(self, group: list[Event], next_at_us: int | None) -> list[Outcome]:
@@ -119,6 +120,7 @@ class Player:
         watches = list({one.watch.address: one.watch for one in group if one.watch}.values())
         network.watch(watches)
         before = network.state()
+        self._progress.show(stage)
         for action in (action for event in group for action in event.actions):
             heapq.heappush(self._due, (before.now_us + action.offset_us, next(self._order), action))
         end_us = None if next_at_us is None else max(before.now_us, self._origin_us + next_at_us)

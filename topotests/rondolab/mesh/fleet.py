@@ -8,7 +8,7 @@ from typing import Protocol
 from .. import addressing, packed
 from ..activity import activity, ask_all, ipv4_paths_received
 from ..console import Progress
-from ..daemons import Bird, Daemon, VtyDaemon
+from ..daemons import Bird, Daemon, VtyDaemon, configure_together
 from ..lab import Lab
 from ..sandbox import Namespace
 from ..session_log import SessionLog
@@ -131,16 +131,13 @@ class ProcessFleet:
             for names, values, *_ in tables
         )
 
-    def _announce(self, index: int) -> None:
-        daemon = self._lab.daemons[index]
-        if isinstance(daemon, Bird):
-            daemon.cli("enable own")
-        else:
-            assert isinstance(daemon, VtyDaemon)
-            daemon.configure_batch(configs.frr_announcements(self._spec, index))
-
     def announce(self) -> None:
-        ask_all(self._announce, range(self._spec.routers))
+        daemons, spec = self._lab.daemons, self._spec
+        ask_all(
+            lambda bird: bird.cli("enable own"), [one for one in daemons if isinstance(one, Bird)]
+        )
+        others = ((i, one) for i, one in enumerate(daemons) if isinstance(one, VtyDaemon))
+        configure_together({one: configs.frr_announcements(spec, i) for i, one in others})
 
     def converged_at(self) -> float | None:
         """Asks only the first router that still lacks a path, so as to add little load."""

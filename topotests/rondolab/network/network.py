@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import ipaddress
 import json
 import re
 import shutil
@@ -91,7 +90,12 @@ class PackedNetwork:
         assert self.control
         return self._state(self.control.run("converged" if converge else "time", until_us))
 
-    def apply(self, action: Action) -> None:
+    def apply(self, actions: list[Action]) -> None:
+        """Does these at the present time, in order."""
+        for action in actions:
+            self._apply(action)
+
+    def _apply(self, action: Action) -> None:
         arguments = action.arguments
         if action.op == "inject":
             arguments = arguments | {"path": str(self.lab.expose(arguments["path"]))}
@@ -287,7 +291,14 @@ class Network(PackedNetwork):
                 arguments["path"] = self.lab.expose(arguments["path"])
             getattr(node, op)(**arguments)
 
-    def apply(self, action: Action) -> None:
+    def apply(self, actions: list[Action]) -> None:
+        super().apply(actions)
+        self.processes.send_configuration()
+        self.processes.disturb()
+
+    def _apply(self, action: Action) -> None:
+        if action.op in ("crash", "reset", "inject"):
+            self.processes.send_configuration()
         arguments = dict(action.arguments)
         router = arguments.pop("router", arguments.get("a"))
         if action.op == "link":
@@ -295,10 +306,9 @@ class Network(PackedNetwork):
         elif router in self.processes.nodes:
             self._apply_to_process(action.op, router, arguments)
         else:
-            super().apply(action)
+            super()._apply(action)
         if action.op in ("crash", "restart"):
             self.processes.crashed ^= {router}
-        self.processes.disturb()
 
     def _follow(self, router: int, hops: dict[int, int], watch: Watch) -> str:
         visited = set()
@@ -336,12 +346,9 @@ class Network(PackedNetwork):
         with path.open("a", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
             for router in self.processes.measured():
-                paths, asn = (
-                    self.processes.nodes[router].best_paths(),
-                    self.scenario.topology.routers[router].asn,
-                )
-                networks = sorted(paths, key=lambda text: (":" in text, ipaddress.ip_network(text)))
-                writer.writerows((asn, prefix, paths[prefix]) for prefix in networks)
+                paths = self.processes.nodes[router].best_paths()
+                asn = self.scenario.topology.routers[router].asn
+                writer.writerows((asn, prefix, path) for prefix, path in paths.items())
                 count += len(paths)
         return count
 

@@ -1,5 +1,6 @@
 """A router that is a process of its own: how to change it, and how to read its routes."""
 
+import ipaddress
 import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -39,6 +40,7 @@ class VtyNode:
     def __init__(self, lab: Lab, seat: Seat, netns: Namespace) -> None:
         self._seat = seat
         self._leaking = False
+        self.unsent: list[str] = []
         router = seat.scenario.topology.routers[seat.index]
         self._enter = f"router bgp {router.asn}"
         # The leading "!" keeps the text from being taken for an indented block.
@@ -54,12 +56,12 @@ class VtyNode:
         )
 
     def configure(self, text: str) -> None:
-        """Also saves the lines, for the router to read if it restarts."""
+        """Queues the lines in `unsent`, and saves them for the router to read if it restarts."""
         text = f"{self._enter}\n{text}"
         with (self.daemon.dir / "bgpd.conf").open("a", encoding="utf-8") as file:
             file.write(f"{text}\n")
         if not self.daemon.stopped:
-            self.daemon.configure_batch(text)
+            self.unsent.append(text)
 
     def _command(self, text: str) -> None:
         if not self.daemon.stopped:
@@ -166,4 +168,7 @@ class BirdNode:
         return next(iter(self._routes(f"for {address}").values()), None)
 
     def best_paths(self) -> dict[str, str]:
-        return {prefix: best.as_path for prefix, best in self._routes("").items()}
+        """In prefix order, as the other daemons give them."""
+        routes = self._routes("")
+        order = sorted(routes, key=lambda text: (":" in text, ipaddress.ip_network(text)))
+        return {prefix: routes[prefix].as_path for prefix in order}

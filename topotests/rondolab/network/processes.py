@@ -13,6 +13,7 @@ from pathlib import Path
 from .. import addressing
 from ..activity import Activity, activity, ask_all
 from ..console import Progress
+from ..daemons import configure_together
 from ..lab import Lab
 from ..scenario.model import Scenario
 from ..session_log import SessionLog
@@ -101,6 +102,13 @@ class Processes:
     def measured(self) -> list[int]:
         """The routers that are running, without the collector."""
         return [index for index in self.nodes if index < self._count and index not in self.crashed]
+
+    def send_configuration(self) -> None:
+        texts = {}
+        for node in self.nodes.values():
+            if isinstance(node, VtyNode) and node.unsent:
+                texts[node.daemon], node.unsent = "\n".join(node.unsent), []
+        configure_together(texts)
 
     def disturb(self) -> None:
         self._changed_at = self._sessions_changed_at = time.monotonic()
