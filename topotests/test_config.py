@@ -201,6 +201,7 @@ SPELLINGS = [
         "N attribute-unchanged; no N attribute-unchanged med as-path",
         "N attribute-unchanged next-hop",
     ),
+    ("N attribute-unchanged med; N attribute-unchanged as-path", "N attribute-unchanged as-path"),
     ("N update-source lo; N update-source 10.0.0.9", "N update-source 10.0.0.9"),
     ("N tcp-mss 1000; N tcp-mss 1200", "N tcp-mss 1200"),
     ("no bgp default ipv4-unicast", "no bgp default ipv4-unicast; N activate"),
@@ -208,7 +209,8 @@ SPELLINGS = [
     (
         "ip prefix-list P permit 10.0.0.1/8 le 24 ge 9; ip prefix-list P seq 22 deny any; "
         "ip prefix-list P deny any; ip prefix-list P deny 1.0.0.0/8; no ip prefix-list P deny any",
-        "ip prefix-list P seq 5 permit 10.0.0.0/8 ge 9 le 24; ip prefix-list P seq 27 deny 1.0.0.0/8",
+        "ip prefix-list P seq 5 permit 10.0.0.0/8 ge 9 le 24; "
+        "ip prefix-list P seq 27 deny 1.0.0.0/8",
     ),
     (
         "ip prefix-list P permit 1.0.0.0/8; ip prefix-list P permit 2.0.0.0/8; "

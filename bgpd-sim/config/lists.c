@@ -39,7 +39,8 @@ void bgp_place_parse(struct bgp_place *place, const char *key, bool has_kind)
     place->kind = has_kind ? BGP_PREFIX_LIST_IPV4 : BGP_ROUTE_MAP;
     if (has_kind && *key) {
         size_t length = strcspn(key, " ");
-        while (place->kind < BGP_POLICY_KINDS - 1 && strncmp(kinds[place->kind].key, key, length))
+        while (place->kind < BGP_POLICY_KINDS - 1 &&
+               strncmp(kinds[place->kind].key, key, length) != 0)
             place->kind++;
         key += length + (key[length] == ' ');
     }

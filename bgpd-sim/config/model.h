@@ -18,7 +18,9 @@ extern const struct rd_nb_table bgp_router_table, bgp_policy_table;
 extern const struct rd_nb_table bgp_group_table, bgp_neighbor_table, bgp_listen_range_table;
 extern const struct rd_nb_table bgp_network_table, bgp_aggregate_table, bgp_redistribute_table;
 extern const struct rd_nb_table bgp_list_description_table, bgp_list_entry_table;
-extern const struct rd_nb_table bgp_list_index_table, bgp_route_map_table;
+extern const struct rd_nb_table bgp_route_map_table;
+/* Scratch. */
+extern const struct rd_nb_table bgp_list_index_table, bgp_joined_table;
 
 /* The router's configuration state, made on first use. */
 struct bgp_config *bgp_config_of(struct bgp_router *router);

@@ -249,6 +249,24 @@ static const char *apply_group(void *instance, const struct rd_nb_entry *entry)
     return NULL;
 }
 
+/* The groups that a neighbor has joined in this transaction. */
+const struct rd_nb_table bgp_joined_table = {0};
+
+bool bgp_group_may_have_members(struct rd_nb_txn *txn, const char *group)
+{
+    const struct bgp_router *router = rd_nb_instance(txn);
+    if (rd_nb_find(txn, &bgp_joined_table, group))
+        return true;
+    if (!bgp_peer_group_settings(router, group))
+        return false;
+    for (const struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer)) {
+        const char *own = bgp_peer_own_settings(peer)->group;
+        if (own && !strcmp(own, group))
+            return true;
+    }
+    return false;
+}
+
 static bool is_outside_group(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *group)
 {
     return !bgp_leaf_is(entry, "peer-group", group);
@@ -260,7 +278,8 @@ static const char *check_group(struct rd_nb_txn *txn, const struct rd_nb_entry *
     char *name = (char *)rd_nb_key(entry);
     if (rd_nb_exists(entry) || !rd_nb_find(txn, &bgp_router_table, ""))
         return bgp_check_router_exists(txn, entry);
-    if (rd_nb_each(txn, &bgp_neighbor_table, "", is_outside_group, name) &&
+    if ((!bgp_group_may_have_members(txn, name) ||
+         rd_nb_each(txn, &bgp_neighbor_table, "", is_outside_group, name)) &&
         rd_nb_each(txn, &bgp_listen_range_table, "", is_outside_group, name))
         return NULL;
     return rd_nb_reason(txn, "Peer-group %s has gained a member", name);

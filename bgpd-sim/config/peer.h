@@ -15,6 +15,8 @@ void bgp_print_session(const struct bgp_printer *printer);
 /* Whether an entry of either table is a group's, or an unnumbered peer's. */
 bool bgp_entry_is_group(const struct rd_nb_entry *entry);
 bool bgp_entry_is_interface(const struct rd_nb_entry *entry);
+/* False spares reading every neighbor, which would make a file of many groups quadratic. */
+bool bgp_group_may_have_members(struct rd_nb_txn *txn, const char *group);
 /* What the entry's group has for this leaf, below `edit->below`; or NULL. */
 const char *bgp_edit_inherited(const struct bgp_edit *edit, const char *leaf);
 /* Turns a switch on or off, with a leaf only if it would otherwise be the opposite. */

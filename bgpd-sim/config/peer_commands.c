@@ -176,17 +176,19 @@ static bool update_member(struct rd_nb_txn *txn, const struct rd_nb_entry *entry
 static const char *set_remote_as(struct bgp_edit *edit)
 {
     int64_t number = rd_arg_number(edit->args, "as", 0);
-    if (number)
-        rd_nb_set_number(edit->entry, "remote-as", number);
-    else
-        rd_nb_set(edit->entry, "remote-as", rd_arg(edit->args, "as"));
+    const char *as =
+        number ? rd_nb_reason(edit->txn, "%u", (unsigned)number) : rd_arg(edit->args, "as");
+    if (bgp_leaf_is(edit->entry, "remote-as", as))
+        return NULL;
+    rd_nb_set(edit->entry, "remote-as", as);
     const char *inherited = bgp_edit_inherited(edit, "remote-as");
     if (is_number(inherited) && !bgp_leaf_is(edit->entry, "remote-as", inherited))
         return "Peer-group member cannot override remote-as of peer-group";
     if (number && number == bgp_leaf_number(edit->entry, "local-as"))
         return "The remote AS cannot be the same as the neighbor's local-as";
     follow_group_as(edit->txn, edit->entry);
-    if (bgp_entry_is_group(edit->entry))
+    if (bgp_entry_is_group(edit->entry) &&
+        bgp_group_may_have_members(edit->txn, rd_nb_key(edit->entry)))
         rd_nb_each(edit->txn, &bgp_neighbor_table, "", update_member,
                    (char *)rd_nb_key(edit->entry));
     return NULL;
@@ -204,6 +206,7 @@ static const char *join_group(struct bgp_edit *edit)
     if (!rd_nb_find(edit->txn, &bgp_group_table, group))
         return rd_nb_reason(edit->txn, "Configure the peer-group first: %s", group);
     rd_nb_set(edit->entry, "peer-group", group);
+    rd_nb_edit(edit->txn, &bgp_joined_table, group);
     for (enum bgp_family family = 0; family < BGP_FAMILIES; family++)
         rd_nb_set(edit->entry, bgp_leaf(bgp_below(family), "activate"), NULL);
     follow_group_as(edit->txn, edit->entry);
@@ -253,7 +256,8 @@ static enum rd_cli_status delete_target(struct bgp_edit *edit, const struct targ
     if (!target->entry && !target->is_address)
         return bgp_edit_end(edit, missing(edit, target));
     if (target->table == &bgp_group_table) {
-        rd_nb_each(edit->txn, &bgp_neighbor_table, "", delete_member, (char *)target->name);
+        if (bgp_group_may_have_members(edit->txn, target->name))
+            rd_nb_each(edit->txn, &bgp_neighbor_table, "", delete_member, (char *)target->name);
         rd_nb_each(edit->txn, &bgp_listen_range_table, "", delete_member, (char *)target->name);
     }
     rd_nb_delete(edit->txn, target->table, target->name);

@@ -54,13 +54,14 @@ static const char *adjust_allowas_in(struct bgp_edit *edit)
     return NULL;
 }
 
+/* A line replaces the one before, and the bare one means all. Only `no` leaves the others alone. */
 static const char *adjust_unchanged(struct bgp_edit *edit)
 {
-    if (!edit->no && !*bgp_line_after(edit->args, 3)) {
-        bgp_edit_set(edit, "unchanged-as-path", "true");
-        bgp_edit_set(edit, "unchanged-next-hop", "true");
-        bgp_edit_set(edit, "unchanged-med", "true");
-    }
+    static const char *const leaves[] = {"unchanged-as-path", "unchanged-next-hop",
+                                         "unchanged-med"};
+    bool all = !*bgp_line_after(edit->args, 3);
+    for (size_t i = 0; !edit->no && i < RD_COUNT(leaves); i++)
+        bgp_edit_set(edit, leaves[i], all || rd_arg_has(edit->args, leaves[i]) ? "true" : NULL);
     return NULL;
 }
 

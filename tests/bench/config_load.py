@@ -2,7 +2,7 @@
 
 usage: config_load.py PREFIX [--frr]
 
---frr also times Debian's FRR on the smallest size, which takes it minutes.
+--frr also times Debian's FRR on the smallest size.
 """
 
 import os
@@ -60,10 +60,13 @@ def time_start_up(lab, start, name, *size):
 
 
 def time_work(daemon, name, work):
+    daemon.cli("clear thread cpu")
     cpu, wall = daemon.process.cpu_seconds(), time.monotonic()
     work()
     cpu, wall = daemon.process.cpu_seconds() - cpu, time.monotonic() - wall
-    report(name, f"{cpu:.2f} s CPU, {wall:.2f} s")
+    callbacks = daemon.json("show thread cpu")["loops"][0]["callbacks"]
+    longest = max(callback["wallMaxUsec"] for callback in callbacks) / 1000
+    report(name, f"{cpu:.2f} s CPU, {wall:.2f} s, longest callback {longest:.1f} ms")
 
 
 def time_line(daemon, name, lines):
