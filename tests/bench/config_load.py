@@ -1,8 +1,6 @@
 """Times a large configuration: at start-up, sent to a live daemon, reloaded, and printed.
 
-usage: config_load.py PREFIX [--frr]
-
---frr also times Debian's FRR on the smallest size.
+usage: config_load.py PREFIX
 """
 
 import os
@@ -118,8 +116,9 @@ def main():
             sizes = [(500, 0, 0), (5000, 0, 0), (5000, 20000, 1000), (10000, 40000, 2000)]
             for index, size in enumerate(sizes):
                 time_start_up(lab, lab.sim, f"sim{index}", *size)
-            if "--frr" in sys.argv:
-                time_start_up(lab, lab.frr, "frr", *sizes[0])
+            # FRR's time grows much faster than its file, so the two meet at a small size.
+            time_start_up(lab, lab.sim, "sim", 100, 0, 0)
+            time_start_up(lab, lab.frr, "frr", 100, 0, 0)
             time_live(lab, prefix)
         finally:
             faults = lab.finish()
