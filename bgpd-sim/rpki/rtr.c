@@ -21,15 +21,18 @@
 /* A cache that never falls quiet is copied after this many waits all the same. */
 #define MAX_WAITS 100
 
-#define LIBRARY_CALLS(X)                                             \
-    X(tr_tcp_init)                                                   \
-    X(rtr_mgr_init) X(rtr_mgr_start) X(rtr_mgr_stop) X(rtr_mgr_free) \
-        X(rtr_mgr_for_each_ipv4_record) X(rtr_mgr_for_each_ipv6_record) X(rtr_set_interval_mode)
-#define DECLARE(name) __typeof__(name) *name;
-#define RESOLVE(name) &&(library.name = dlsym(handle, #name))
+#define DECLARE(name) __typeof__(name) *name
+#define RESOLVE(name) ((library.name = dlsym(handle, #name)) != NULL)
 
 static struct {
-    LIBRARY_CALLS(DECLARE)
+    DECLARE(tr_tcp_init);
+    DECLARE(rtr_mgr_init);
+    DECLARE(rtr_mgr_start);
+    DECLARE(rtr_mgr_stop);
+    DECLARE(rtr_mgr_free);
+    DECLARE(rtr_mgr_for_each_ipv4_record);
+    DECLARE(rtr_mgr_for_each_ipv6_record);
+    DECLARE(rtr_set_interval_mode);
     bool loaded;
 } library;
 
@@ -47,12 +50,13 @@ struct bgp_rtr {
     bgp_rtr_deliver *deliver; /* NULL once it is stopped */
     void *context;
     unsigned reported; /* the preference that the loop knows of */
+    bool has_reported;
     struct connection connections[BGP_MAX_CACHES];
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
     uint64_t changes;
-    bool stopping, ended;
+    bool has_failed, stopping, ended;
     struct bgp_rpki_records *fresh;
 };
 
@@ -65,7 +69,10 @@ const char *bgp_rtr_load_library(void)
 
     void *handle = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
 
-    library.loaded = handle LIBRARY_CALLS(RESOLVE);
+    library.loaded = handle && RESOLVE(tr_tcp_init) && RESOLVE(rtr_mgr_init) &&
+                     RESOLVE(rtr_mgr_start) && RESOLVE(rtr_mgr_stop) && RESOLVE(rtr_mgr_free) &&
+                     RESOLVE(rtr_mgr_for_each_ipv4_record) &&
+                     RESOLVE(rtr_mgr_for_each_ipv6_record) && RESOLVE(rtr_set_interval_mode);
     return library.loaded ? NULL : dlerror();
 }
 
@@ -93,6 +100,7 @@ static void on_status(const struct rtr_mgr_group *group, enum rtr_mgr_status sta
     /* An empty table is news too. */
     client->changes += established && !client->changes;
     connection->established = established;
+    client->has_failed |= status == RTR_MGR_ERROR;
     pthread_mutex_unlock(&client->lock);
     pthread_cond_signal(&client->changed);
     bgp_worker_notify(&client->worker);
@@ -213,13 +221,14 @@ static void report(struct bgp_rtr *client, const struct bgp_cache *cache)
 {
     unsigned preference = cache ? cache->preference : 0;
 
-    if (preference == client->reported)
+    if (client->has_reported && preference == client->reported)
         return;
+    client->has_reported = true;
     client->reported = preference;
     if (cache)
         rd_log_notice("RPKI: using the cache at %s port %s", cache->host, cache->port);
     else
-        rd_log_warn("RPKI: no cache is connected; its ROAs are kept until they expire");
+        rd_log_warn("RPKI: no cache answers; any ROAs from one are kept until they expire");
 }
 
 static void take_news(struct bgp_worker *worker)
@@ -230,14 +239,14 @@ static void take_news(struct bgp_worker *worker)
     pthread_mutex_lock(&client->lock);
 
     struct bgp_rpki_records *fresh = client->fresh;
-    bool ended = client->ended;
+    bool has_failed = client->has_failed, ended = client->ended;
 
     client->fresh = NULL;
     for (unsigned i = 0; i < client->settings.count && !in_use; i++)
         if (client->connections[i].established)
             in_use = &client->settings.caches[i];
     pthread_mutex_unlock(&client->lock);
-    if (client->deliver)
+    if (client->deliver && (in_use || has_failed))
         report(client, in_use);
     if (client->deliver && fresh)
         client->deliver(client->context, fresh);

@@ -1,8 +1,9 @@
-"""What a 100,000-entry prefix list adds to a feed, and MRT files beside bgpdump.
+"""What a prefix list and origin validation add to a feed, and MRT files beside bgpdump.
 
-usage: policy_mrt.py PREFIX [filter|mrt]
+usage: policy_mrt.py PREFIX [filter|rpki|mrt]
 """
 
+import json
 import os
 import random
 import statistics
@@ -16,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "topotests"))
 
 from rondolab.testing import CheckedLab, wait_until, wire
 
-ROUTES, ATTRIBUTE_SETS, ENTRIES, RUNS = 1_000_000, 150_000, 100_000, 5
+ROUTES, ATTRIBUTE_SETS, ENTRIES, ROAS, RUNS = 1_000_000, 150_000, 100_000, 800_000, 3
 
 ROUTER = """router bgp 65001
  bgp router-id 10.0.0.1
@@ -37,14 +38,17 @@ def make_feed(dice, blocks):
     return b"".join(messages)
 
 
+def dotted(block):
+    return ".".join(map(str, block.to_bytes(3))) + ".0"
+
+
 def make_list(dice, blocks):
     """Entries that cover routes of the feed. It permits them all, so the table is as large."""
     lines = {}
     while len(lines) < ENTRIES - 1:
         length = dice.choice([18, 20, 22, 23, 24, 24, 24, 24])
         block = dice.choice(blocks) >> 24 - length << 24 - length
-        address = ".".join(map(str, block.to_bytes(3)))
-        lines[f"ip prefix-list BIG permit {address}.0/{length} le 24\n"] = None
+        lines[f"ip prefix-list BIG permit {dotted(block)}/{length} le 24\n"] = None
     return "".join(lines) + "ip prefix-list BIG permit any\n"
 
 
@@ -76,10 +80,10 @@ def compare_filters(lab, feed, entries):
         print(f"{name:15} {statistics.median(seconds):.2f} s of CPU, {ratio:.2f}x")
 
 
-def timed(router, command):
+def timed(router, *commands):
     router.cli("clear thread cpu")
     started = time.monotonic()
-    router.cli(command)
+    router.cli(*commands)
     seconds = time.monotonic() - started
     rows = router.json("show thread cpu")["loops"][0]["callbacks"]
     longest = max(row["wallMaxUsec"] for row in rows) / 1000
@@ -99,15 +103,33 @@ def compare_files(lab, feed):
     print(f"bgpdump -m of table.mrt {time.monotonic() - started:.2f} s")
 
 
+def measure_validation(lab, feed, blocks):
+    rows = [
+        {"asn": 100000 + n % ATTRIBUTE_SETS, "prefix": f"{dotted(block)}/24", "maxLength": 24}
+        for n, block in enumerate(blocks[:ROAS])
+    ]
+    (lab.dir / "roas.json").write_text(json.dumps({"roas": rows}))
+    block = ["rpki", f"roa-file {lab.dir}/roas.json", "exit"]
+    plain, unchecked = take_feed(lab, "plain", ROUTER, feed)
+    plain.kill()
+    router, checked = take_feed(lab, "checked", "\n".join([*block, ROUTER]), feed)
+    print(f"feed with {ROAS} ROAs {checked:.2f} s of CPU, without {unchecked:.2f} s")
+    (lab.dir / "roas.json").write_text(json.dumps({"roas": rows[1000:]}))
+    print(f"reading them again, 1000 fewer {timed(router, 'configure', *block)}")
+    router.kill()
+
+
 def main(prefix, part=None):
     os.environ["RONDO_PREFIX"] = prefix
     dice = random.Random(1)
     blocks = dice.sample(range(1 << 16, 127 << 16), ROUTES)
     feed = make_feed(dice, blocks)
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, CheckedLab(Path(folder)) as lab:
-        if part != "mrt":
+        if part in (None, "filter"):
             compare_filters(lab, feed, make_list(dice, blocks))
-        if part != "filter":
+        if part in (None, "rpki"):
+            measure_validation(lab, feed, blocks)
+        if part in (None, "mrt"):
             compare_files(lab, feed)
 
 
