@@ -1,15 +1,10 @@
-/* The mirror's links, by index. Counters and speeds are not mirrored: they are asked for. */
-#include <linux/ethtool.h>
-#include <linux/sockios.h>
+/* The mirror's links, by index. */
 #include <net/if.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
 #include <rondo/base/mem.h>
 
 #include "lib/netlink/mirror_private.h"
-
-#define COUNTERS_FRESH_MS 100
 
 RD_MTYPE(link_type, "netlink", "Kernel link");
 RD_MTYPE(alias_type, "netlink", "Kernel link alias");
@@ -187,52 +182,4 @@ const struct rd_link *rd_mirror_link_named(const struct rd_mirror *mirror, const
 size_t rd_mirror_link_count(const struct rd_mirror *mirror)
 {
     return mirror->links.table.count;
-}
-
-/* The kernel answers within send(), so the reply is there to be read at once. */
-static bool fetch_counters(struct rd_mirror *mirror, uint32_t index)
-{
-    struct if_stats_msg request = {.ifindex = index,
-                                   .filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64)};
-    struct netlink_datagram datagram;
-    struct nlmsghdr *reply = (struct nlmsghdr *)datagram.bytes;
-    const struct nlattr *counters;
-
-    if (!mirror->requests)
-        mirror->requests = netlink_open();
-    if (!mirror->requests ||
-        netlink_send(mirror->requests,
-                     netlink_message(RTM_GETSTATS, 0, &request, sizeof(request), 0), 0) ||
-        netlink_receive(mirror->requests, &datagram) || !nlmsg_ok(reply, datagram.size) ||
-        reply->nlmsg_type != RTM_NEWSTATS)
-        return false;
-    counters = nlmsg_find_attr(reply, sizeof(request), IFLA_STATS_LINK_64);
-    return counters && nla_memcpy(&mirror->counters, counters, sizeof(mirror->counters)) > 0;
-}
-
-const struct rtnl_link_stats64 *rd_mirror_link_counters(struct rd_mirror *mirror, uint32_t index)
-{
-    rd_time now = event_loop_now(mirror->loop);
-
-    if (index != mirror->counted_link ||
-        rd_to_msec(rd_time_sub(now, mirror->counted_at)) >= COUNTERS_FRESH_MS) {
-        if (!fetch_counters(mirror, index))
-            return NULL;
-        mirror->counted_link = index;
-        mirror->counted_at = now;
-    }
-    return &mirror->counters;
-}
-
-uint32_t rd_mirror_link_speed(const struct rd_mirror *mirror, const struct rd_link *link)
-{
-    struct ethtool_cmd settings = {.cmd = ETHTOOL_GSET};
-    struct ifreq request = {.ifr_data = (void *)&settings};
-    uint32_t speed;
-
-    memcpy(request.ifr_name, link->name, sizeof(request.ifr_name));
-    if (ioctl(event_watch_fd(&mirror->links.watch), SIOCETHTOOL, &request) < 0)
-        return 0;
-    speed = (uint32_t)settings.speed_hi << 16 | settings.speed;
-    return speed == (uint32_t)SPEED_UNKNOWN || speed == UINT16_MAX ? 0 : speed;
 }

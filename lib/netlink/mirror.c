@@ -59,7 +59,7 @@ void rd_mirror_free(struct rd_mirror *mirror)
         rd_btree_clear(&mirror->routes[i].feed.table);
         hop_pool_free(&mirror->routes[i].hops);
     }
-    nl_socket_free(mirror->requests);
+    counters_free(mirror);
     rd_free(&mirror_type, mirror);
 }
 

@@ -21,12 +21,8 @@ struct rd_mirror {
     bool ready;
     struct feed links, addresses;
     struct rd_btree addresses_by_link;
-    struct route_feed routes[2]; /* IPv4, IPv6 */
-
-    struct nl_sock *requests;
-    uint32_t counted_link;
-    rd_time counted_at;
-    struct rtnl_link_stats64 counters;
+    struct route_feed routes[2];    /* IPv4, IPv6 */
+    struct link_counters *counters; /* NULL until someone asks */
 };
 
 extern const struct feed_kind link_feed_kind, address_feed_kind, route_feed_kinds[2];
@@ -36,6 +32,7 @@ extern const struct feed_kind link_feed_kind, address_feed_kind, route_feed_kind
 /* Empty a table without telling the observer. */
 void links_clear(struct rd_mirror *mirror);
 void addresses_clear(struct rd_mirror *mirror);
+void counters_free(struct rd_mirror *mirror);
 
 /* Has the kernel keep events about routes that the mirror leaves out. */
 void routes_attach_filter(struct route_feed *routes);

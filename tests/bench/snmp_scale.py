@@ -85,16 +85,16 @@ def compare_walks(lab, column, index, contenders):
         report(f"walk of {column}: {name}", f"{rate:,.0f}/s ({share:.0%}), {cpu}")
 
 
-def stock_first_answer(lab, netns, oid):
+def try_stock_snmpd(lab, netns, oid):
     stock = Master(lab, netns, name="stock", port=1161, own_tables=True, wait=False)
-    start = time.monotonic()
+    start, answers = time.monotonic(), []
     while time.monotonic() - start < STOCK_PATIENCE:
         if " = " in stock.run("snmpgetnext", oid, timeout=0.5, check=False):
-            report("stock snmpd: first answer", f"{time.monotonic() - start:.1f} s")
-            break
-    else:
-        cpu = stock.daemon.process.cpu_seconds() / STOCK_PATIENCE
-        report("stock snmpd: first answer", f"none in {STOCK_PATIENCE} s, at {cpu:.0%} of a core")
+            answers.append(time.monotonic() - start)
+            time.sleep(0.1)
+    cpu = stock.daemon.process.cpu_seconds() / (time.monotonic() - start)
+    first = f"first answer after {answers[0]:.1f} s" if answers else "no answer"
+    report(f"stock snmpd, in its first {STOCK_PATIENCE} s", f"{first}, {cpu:.0%} of a core")
     stock.daemon.kill()
 
 
@@ -156,7 +156,7 @@ def routes(lab):
     compare_walks(
         lab, ROUTE_IF_INDEX, "1.4.20.0.0.0.24.2.0.0.1.4.10.0.0.0", [("rondo-snmp", master, daemon)]
     )
-    stock_first_answer(lab, netns, ROUTE_IF_INDEX)
+    try_stock_snmpd(lab, netns, ROUTE_IF_INDEX)
     count = getter(master, ROUTE_NUMBER)
     netns.spawn("ip", "link", "set", "up0", "down")
     slowest, seconds = poll_until(count, lambda routes: routes == 0)
@@ -208,7 +208,7 @@ def interfaces(lab):
     )
     report("slowest GET", f"{1e3 * max(s for s, _ in changes):.1f} ms")
     compare_walks(lab, f"{IF_ENTRY}.10", "0", [("rondo-snmp", master, daemon)])
-    stock_first_answer(lab, netns, IF_ENTRY)
+    try_stock_snmpd(lab, netns, IF_ENTRY)
 
 
 def updates(count, asn, step=1):
