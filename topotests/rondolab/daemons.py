@@ -121,6 +121,10 @@ class VtyDaemon(Daemon):
     def configure(self, text: str) -> str:
         return self.cli("configure terminal", *text.splitlines(), "end")
 
+    def configure_batch(self, text: str) -> str:
+        """As `vtysh -f` does it, which lets the daemon apply the lines together."""
+        return self.configure(f"XFRR_start_configuration\n{text}\nXFRR_end_configuration")
+
     def peers(self) -> dict[str, Any]:
         """The peers of `show bgp summary json`, over all families."""
         families = self.json("show bgp summary").values()
