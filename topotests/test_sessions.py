@@ -1,5 +1,6 @@
 """Sessions over TCP, against a scripted peer."""
 
+import itertools
 import signal
 import socket
 import time
@@ -9,6 +10,7 @@ import pytest
 from rondolab.testing import wait_until, wire
 
 ROUTER = "127.0.0.1"
+HOSTS = itertools.count(1)
 
 
 def start(lab, lines, router_id="10.0.0.1", name="r1"):
@@ -33,12 +35,12 @@ def shared(module_lab):
 
 
 @pytest.fixture
-def dial(module_lab, shared, addresses=iter(range(1, 250))):  # noqa: B008
+def dial(module_lab, shared):
     """Connects a new speaker to the shared router."""
     speakers = []
 
     def connect():
-        speakers.append(module_lab.speaker(f"127.1.0.{next(addresses)}", 65010))
+        speakers.append(module_lab.speaker(f"127.1.0.{next(HOSTS)}", 65010))
         return speakers[-1].connect(ROUTER)
 
     yield connect
@@ -121,6 +123,22 @@ def test_hold_timer_reads_first_and_expires_on_time(lab, batching):
     assert 2.99 < time.monotonic() - last_word < 3.7
 
 
+def test_a_batched_keepalive_wakes_nobody_and_an_update_does(shared, dial):
+    def wakeups():
+        fds = shared.json("show thread poll")["loops"][0]["fds"]
+        return next(fd["fired"] for fd in fds if fd["description"] == f"peer {peer.address}")
+
+    peer = dial()
+    peer.establish(hold=3)
+    shared.wait_established(peer.address)
+    before = wakeups()
+    peer.send(wire.keepalive())
+    wait_until(lambda: shared.peers()[peer.address]["msgRcvd"] == 3)
+    assert wakeups() == before
+    peer.send(wire.update())
+    wait_until(lambda: wakeups() == before + 1)
+
+
 def test_hold_time_zero_means_one_keepalive(shared, dial):
     silent, timed = dial(), dial()
     silent.establish(hold=0)
@@ -158,7 +176,7 @@ GARBAGE = {
     "type": (wire.message(9), 1, 3, b"\x09"),
     "version": (wire.open_message(65010, "1.1.1.1", version=3), 2, 1, b"\0\4"),
     "AS": (wire.open_message(7, "1.1.1.1"), 2, 2, b"\0\0\0\7"),
-    "ID": (wire.open_message(65010, "0.0.0.0"), 2, 3, b""),  # noqa: S104
+    "ID": (wire.open_message(65010, "0.0.0.0"), 2, 3, b""),
     "hold time": (wire.open_message(65010, "1.1.1.1", hold=2), 2, 6, b""),
     "early keepalive": (wire.keepalive(), 5, 1, b"\x04"),
     "early update": (wire.open_message(65010, "1.1.1.1") + wire.update(), 5, 2, b"\x02"),
