@@ -299,7 +299,7 @@ struct network *network_load(struct request *request)
     progress_start(network);
     if (read_settings(network, request) && read_topology(network, request, routers, links, seed))
         return network;
-    network_free(network);
+    network_close(network);
     return NULL;
 }
 
@@ -317,7 +317,7 @@ static void free_node(struct node *node)
     bgp_router_free(node->router);
 }
 
-bool network_free(struct network *network)
+bool network_close(struct network *network)
 {
     bool complete = collector_close(network);
 

@@ -412,7 +412,7 @@ int bgp_packed_main(int argc, char **argv)
         event_watch_stop(control.network->loop, &control.watch);
         event_timer_stop(control.network->loop, &control.deadline);
         event_timer_stop(control.network->loop, &control.alarm);
-        complete = network_free(control.network);
+        complete = network_close(control.network);
     }
     rd_buf_free(&control.input);
     rd_cli_free_grammar();

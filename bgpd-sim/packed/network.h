@@ -84,7 +84,7 @@ bool request_address(struct request *request, const json_t *text, struct rd_addr
 /* build.c */
 struct network *network_load(struct request *request);
 /* False if the collector's file is incomplete. */
-bool network_free(struct network *network);
+bool network_close(struct network *network);
 void network_add_router(struct network *network, uint32_t index, uint64_t seed);
 /* The neighbor at `node` for `far`, who is this to it. */
 struct bgp_peer *network_add_peer(struct network *network, struct node *node,
