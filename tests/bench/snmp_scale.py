@@ -300,7 +300,7 @@ def install(lab):
     peer.send(*table)
     wait_until(lambda: router.json("show netlink")["bgpRoutes"]["installed"] == FULL_TABLE, 60)
     report("received and installed in", f"{time.monotonic() - start:.1f} s")
-    report("removed on exit in", f"{timed(router.stop):.1f} s")
+    report("removed on exit in", f"{timed(lambda: router.stop(timeout=300)):.1f} s")
     report(
         "`ip -batch` adds as many in", f"{timed(lambda: snmp.add_routes(netns, FULL_TABLE)):.1f} s"
     )
