@@ -88,11 +88,15 @@ class Daemon:
         found = _SANITIZER_REPORT.search(log)
         return log[log.rfind("\n", 0, found.start()) + 1 :] if found else ""
 
+    def signal_stop(self, number: int = signal.SIGTERM) -> None:
+        # In the other order, SIGCONT can cancel the stop that the leak checker waits for at exit.
+        self.process.send_signal(signal.SIGCONT)
+        self.process.send_signal(number)
+
     def stop(self, number: int = signal.SIGTERM, timeout: float = 30) -> int:
         """Signals it and returns its exit status."""
         self.stopped = True
-        self.process.send_signal(number)
-        self.process.send_signal(signal.SIGCONT)
+        self.signal_stop(number)
         return self.process.wait(timeout)
 
     def kill(self) -> int:

@@ -1,6 +1,5 @@
 """The lab that tests get: it has raw speakers, and holds Rondo's daemons to a clean exit."""
 
-import signal
 from pathlib import Path
 
 from ..daemons import Daemon
@@ -28,8 +27,7 @@ class CheckedLab(Lab):
             ours = [one for one in self.daemons if Path(str(one.argv[0])).name in _OUR_PROGRAMS]
             running = [daemon for daemon in ours if not daemon.stopped]
             for daemon in running:
-                daemon.process.send_signal(signal.SIGTERM)
-                daemon.process.send_signal(signal.SIGCONT)
+                daemon.signal_stop()
             faults = [_exit_fault(daemon) for daemon in running]
             for speaker in self._speakers:
                 speaker.close()
