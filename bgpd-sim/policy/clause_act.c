@@ -58,7 +58,7 @@ static struct bgp_bytes prepended(const struct bgp_compiled_clause *clause, stru
         uint32_t *copies = bgp_scratch_alloc(route->scratch, clause->number * sizeof(*copies));
         uint32_t neighbor = bgp_aspath_neighbor(path);
 
-        if (!neighbor)
+        if (!neighbor || path.data[0] != BGP_AS_SEQUENCE)
             return path;
         for (count = 0; count < clause->number; count++)
             copies[count] = neighbor;
@@ -215,7 +215,7 @@ static void set_number(const struct bgp_compiled_clause *clause, struct bgp_rout
         attrs->has |= BGP_HAS_LOCAL_PREF;
         break;
     case BGP_ACTION_METRIC:
-        attrs->med = adjusted(attrs->med, clause);
+        attrs->med = adjusted(attrs->has & BGP_HAS_MED ? attrs->med : 0, clause);
         attrs->has |= BGP_HAS_MED;
         route->did |= BGP_SET_MED;
         break;

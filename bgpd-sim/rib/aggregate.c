@@ -148,6 +148,12 @@ static bool scan_one(struct bgp_table *table, struct aggregate *aggregate)
     return true;
 }
 
+/* A router that rejects AS sets makes none (RFC 6472). */
+static bool makes_as_set(const struct bgp_table *table, const struct aggregate *aggregate)
+{
+    return aggregate->settings.as_set && !table->router->settings.reject_as_sets;
+}
+
 static bool summarise_one(struct bgp_table *table, struct aggregate *aggregate)
 {
     struct bgp_attr_set attrs;
@@ -187,7 +193,8 @@ static void publish(struct bgp_aggregates *aggregates, struct aggregate *aggrega
     route.attrs.has |= BGP_HAS_AGGREGATOR;
     route.attrs.aggregator_as = bgp_public_as(router);
     route.attrs.aggregator_id = router->id;
-    if (!settings->as_set || !bgp_summary_apply(&aggregate->summary, &route.attrs, route.scratch))
+    if (!makes_as_set(aggregates->table, aggregate) ||
+        !bgp_summary_apply(&aggregate->summary, &route.attrs, route.scratch))
         route.attrs.has |= BGP_HAS_ATOMIC_AGGREGATE;
     bgp_route_originate(router, aggregates->source, &route, settings->route_map);
     bgp_scratch_rewind(route.scratch, mark);

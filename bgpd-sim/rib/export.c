@@ -122,10 +122,9 @@ static void prepare_for_ebgp(const struct bgp_export *export, const struct bgp_s
     struct bgp_attr_set *attrs = &route->attrs;
 
     if (!bgp_source_is_local(source) && !transparent) {
-        if (!key->unchanged_med) {
+        /* The value stays behind for `match metric`. */
+        if (!key->unchanged_med)
             attrs->has &= ~BGP_HAS_MED;
-            attrs->med = 0;
-        }
         if (attrs->extended_communities.size)
             attrs->extended_communities =
                 only_transitive(route->scratch, attrs->extended_communities);
@@ -137,7 +136,7 @@ static void prepare_for_ebgp(const struct bgp_export *export, const struct bgp_s
 }
 
 static bool keeps_next_hop(const struct bgp_export *export, const struct bgp_route *route,
-                           bool reflected, bool transparent)
+                           bool reflected)
 {
     const struct bgp_export_key *key = export->key;
     const struct rd_addr *next_hop = &route->attrs.next_hop;
@@ -148,8 +147,7 @@ static bool keeps_next_hop(const struct bgp_export *export, const struct bgp_rou
     if (!expressible || rd_addr_is_zero(next_hop) || rd_addr_is_link_local(next_hop) ||
         route->did & BGP_SET_NEXT_HOP_PEER)
         return false;
-    if (transparent || key->unchanged_next_hop ||
-        route->did & (BGP_SET_NEXT_HOP | BGP_SET_NEXT_HOP_UNCHANGED))
+    if (key->unchanged_next_hop || route->did & (BGP_SET_NEXT_HOP | BGP_SET_NEXT_HOP_UNCHANGED))
         return true;
     if (key->next_hop_self)
         return reflected && !key->next_hop_self_force;
@@ -159,10 +157,10 @@ static bool keeps_next_hop(const struct bgp_export *export, const struct bgp_rou
 }
 
 static void choose_next_hop(const struct bgp_export *export, struct bgp_route *route,
-                            bool reflected, bool transparent)
+                            bool reflected)
 {
     struct bgp_attr_set *attrs = &route->attrs;
-    bool kept = keeps_next_hop(export, route, reflected, transparent);
+    bool kept = keeps_next_hop(export, route, reflected);
 
     if (!kept)
         attrs->next_hop =
@@ -231,7 +229,7 @@ static bool apply_policy(struct bgp_export *export, const struct bgp_dest *dest,
         (!key->unsuppress_map && bgp_filters_missing(router, &key->filters, key->sort)))
         return false;
     bgp_attrs_open(path->attrs, attrs);
-    if (communities_forbid(attrs->communities, key->sort) ||
+    if ((!transparent && communities_forbid(attrs->communities, key->sort)) ||
         (key->loop_detection && bgp_aspath_count(attrs->as_path, key->peer_as)) ||
         !bgp_filters_permit_path(&export->filters, router, attrs->as_path) ||
         !apply_role(export, attrs))
@@ -253,7 +251,7 @@ static bool apply_policy(struct bgp_export *export, const struct bgp_dest *dest,
         if (!apply_route_map(export, map, route, reflected))
             return false;
     }
-    choose_next_hop(export, route, reflected, transparent);
+    choose_next_hop(export, route, reflected);
     return true;
 }
 
@@ -263,6 +261,8 @@ static void add_our_as(const struct bgp_export *export, struct bgp_route *route)
     const struct bgp_export_key *key = export->key;
     struct bgp_bytes *path = &route->attrs.as_path;
     uint32_t ours[] = {key->local_as ?: bgp_public_as(router), bgp_public_as(router)};
+    bool both =
+        key->local_as && !key->replace_as && !(key->remove_private_as && is_private(ours[1]));
 
     if (key->sort == BGP_CONFED)
         *path =
@@ -271,8 +271,7 @@ static void add_our_as(const struct bgp_export *export, struct bgp_route *route)
         return;
     *path = bgp_aspath_without_confed(route->scratch, *path);
     if (!key->route_server_client && !(key->unchanged_as_path && path->size))
-        *path = bgp_aspath_prepend(route->scratch, *path, BGP_AS_SEQUENCE, ours,
-                                   key->local_as && !key->replace_as ? 2 : 1);
+        *path = bgp_aspath_prepend(route->scratch, *path, BGP_AS_SEQUENCE, ours, both ? 2 : 1);
 }
 
 static void mark_reflected(const struct bgp_router *router, const struct bgp_source *source,
@@ -428,7 +427,7 @@ struct bgp_attrs *bgp_export_default(struct bgp_export *export, const struct bgp
     size_t mark = route.scratch->used;
 
     if (!export->key->default_map || witnesses_default(export, dest, &route, seq)) {
-        choose_next_hop(export, &route, false, false);
+        choose_next_hop(export, &route, false);
         apply_role(export, &route.attrs);
         result = intern_for_wire(export, &route, NULL);
     }

@@ -120,7 +120,7 @@ void bgp_export_describe(const struct bgp_peer *peer, enum bgp_family family,
         .remove_private_all = settings->remove_private_all,
         .remove_private_replace = settings->remove_private_replace,
         .unchanged_as_path = settings->unchanged_as_path,
-        .unchanged_next_hop = settings->unchanged_next_hop,
+        .unchanged_next_hop = settings->unchanged_next_hop || settings->route_server_client,
         .unchanged_med = settings->unchanged_med,
     };
     if (key->loop_detection || key->as_override || key->remove_private_as)

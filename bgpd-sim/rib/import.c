@@ -67,13 +67,11 @@ static bool path_loops(const struct bgp_import *import, struct bgp_bytes path)
     const struct bgp_peer_family_settings *settings = settings_of(import);
     const uint32_t ours[] = {router->as, router->confederation_id,
                              import->peer->settings->local_as.as};
+    bool ours_at_origin = settings->allowas_in.origin && bgp_aspath_origin(path) == router->as;
 
-    for (size_t i = 0; i < RD_COUNT(ours); i++) {
-        if (!ours[i] || (settings->allowas_in.origin && bgp_aspath_origin(path) == ours[i]))
-            continue;
-        if (bgp_aspath_count(path, ours[i]) > settings->allowas_in.count)
+    for (size_t i = ours_at_origin; i < RD_COUNT(ours); i++)
+        if (ours[i] && bgp_aspath_count(path, ours[i]) > settings->allowas_in.count)
             return true;
-    }
     return false;
 }
 

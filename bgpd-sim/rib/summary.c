@@ -12,8 +12,10 @@ void bgp_summary_init(struct bgp_summary *summary)
 
 void bgp_summary_clear(struct bgp_summary *summary)
 {
-    rd_buf_free(&summary->common);
-    rd_btree_clear(&summary->others);
+    rd_buf_free(&summary->inside.common);
+    rd_buf_free(&summary->outside.common);
+    rd_btree_clear(&summary->inside.others);
+    rd_btree_clear(&summary->outside.others);
     rd_btree_clear(&summary->communities);
     bgp_summary_init(summary);
 }
@@ -27,35 +29,31 @@ static void add_key(struct bgp_summary *summary, struct rd_btree *set, const uin
     summary->size += size * (set->count - before);
 }
 
-static void add_as(struct bgp_summary *summary, uint64_t as)
+static void add_path(struct bgp_summary *summary, struct bgp_bytes path, bool inside)
 {
-    add_key(summary, &summary->others, &as, 4);
-}
-
-static void add_path(struct bgp_summary *summary, struct bgp_bytes path)
-{
+    struct bgp_path_summary *part = inside ? &summary->inside : &summary->outside;
     struct bgp_segment segment;
     size_t shared = 0;
     bool leading = true;
 
     while (bgp_aspath_next(&path, &segment)) {
-        for (unsigned i = 0; i < segment.count && !bgp_segment_is_confed(&segment); i++) {
+        for (unsigned i = 0; i < segment.count && bgp_segment_is_confed(&segment) == inside; i++) {
             uint32_t as = bgp_segment_as(&segment, i);
 
-            leading &= segment.type == BGP_AS_SEQUENCE;
+            leading &= segment.type == BGP_AS_SEQUENCE || segment.type == BGP_CONFED_SEQUENCE;
             if (leading && !summary->started)
-                rd_buf_append(&summary->common, &as, sizeof(as));
-            leading = leading && 4 * shared < summary->common.size &&
-                      ((uint32_t *)summary->common.data)[shared] == as;
+                rd_buf_append(&part->common, &as, sizeof(as));
+            leading = leading && 4 * shared < part->common.size &&
+                      ((uint32_t *)part->common.data)[shared] == as;
             if (leading)
                 shared++;
             else
-                add_as(summary, as);
+                add_key(summary, &part->others, &(uint64_t){as}, 4);
         }
     }
-    for (size_t i = shared; 4 * i < summary->common.size; i++)
-        add_as(summary, ((uint32_t *)summary->common.data)[i]);
-    summary->common.size = 4 * shared;
+    for (size_t i = shared; 4 * i < part->common.size; i++)
+        add_key(summary, &part->others, &(uint64_t){((uint32_t *)part->common.data)[i]}, 4);
+    part->common.size = 4 * shared;
 }
 
 /* A key is the kind, then the item, so each kind comes out together and in order. */
@@ -75,7 +73,8 @@ void bgp_summary_add(struct bgp_summary *summary, const struct bgp_attr_set *att
 {
     if (summary->size > BGP_MAX_EXTENDED_MESSAGE)
         return;
-    add_path(summary, attrs->as_path);
+    add_path(summary, attrs->as_path, true);
+    add_path(summary, attrs->as_path, false);
     add_communities(summary, BGP_STANDARD_COMMUNITY, attrs->communities);
     add_communities(summary, BGP_EXTENDED_COMMUNITY, attrs->extended_communities);
     add_communities(summary, BGP_LARGE_COMMUNITY, attrs->large_communities);
@@ -102,26 +101,34 @@ static struct bgp_bytes communities_of(const struct bgp_summary *summary,
     return (struct bgp_bytes){start, end - start};
 }
 
-bool bgp_summary_apply(const struct bgp_summary *summary, struct bgp_attr_set *attrs,
-                       struct bgp_scratch *scratch)
+static struct bgp_bytes prepend_part(struct bgp_scratch *scratch, struct bgp_bytes path,
+                                     const struct bgp_path_summary *part,
+                                     enum bgp_segment_type sequence, enum bgp_segment_type set)
 {
-    struct bgp_bytes sequence =
-        bgp_aspath_prepend(scratch, (struct bgp_bytes){0}, BGP_AS_SEQUENCE,
-                           (const uint32_t *)summary->common.data, summary->common.size / 4);
-    uint32_t *others = bgp_scratch_alloc(scratch, summary->others.count * sizeof(*others));
+    const uint32_t *common = (const uint32_t *)part->common.data;
+    struct bgp_bytes leading =
+        bgp_aspath_prepend(scratch, (struct bgp_bytes){0}, sequence, common, part->common.size / 4);
+    uint32_t *others = bgp_scratch_alloc(scratch, part->others.count * sizeof(*others));
     struct rd_btree_cursor cursor;
     size_t count = 0;
 
+    for (bool more = rd_btree_seek(&part->others, NULL, &cursor); more;
+         more = rd_btree_next(&part->others, &cursor))
+        if (!bgp_aspath_count(leading, *cursor.key))
+            others[count++] = *cursor.key;
+    path = bgp_aspath_prepend(scratch, path, set, others, count);
+    return bgp_aspath_prepend(scratch, path, sequence, common, part->common.size / 4);
+}
+
+bool bgp_summary_apply(const struct bgp_summary *summary, struct bgp_attr_set *attrs,
+                       struct bgp_scratch *scratch)
+{
     if (summary->size > BGP_MAX_EXTENDED_MESSAGE)
         return false;
-    for (bool more = rd_btree_seek(&summary->others, NULL, &cursor); more;
-         more = rd_btree_next(&summary->others, &cursor))
-        if (!bgp_aspath_count(sequence, *cursor.key))
-            others[count++] = *cursor.key;
-    attrs->as_path = bgp_aspath_prepend(scratch, (struct bgp_bytes){0}, BGP_AS_SET, others, count);
-    attrs->as_path =
-        bgp_aspath_prepend(scratch, attrs->as_path, BGP_AS_SEQUENCE,
-                           (const uint32_t *)summary->common.data, summary->common.size / 4);
+    attrs->as_path = prepend_part(scratch, (struct bgp_bytes){0}, &summary->outside,
+                                  BGP_AS_SEQUENCE, BGP_AS_SET);
+    attrs->as_path = prepend_part(scratch, attrs->as_path, &summary->inside, BGP_CONFED_SEQUENCE,
+                                  BGP_CONFED_SET);
     attrs->communities = communities_of(summary, BGP_STANDARD_COMMUNITY, scratch);
     attrs->extended_communities = communities_of(summary, BGP_EXTENDED_COMMUNITY, scratch);
     attrs->large_communities = communities_of(summary, BGP_LARGE_COMMUNITY, scratch);

@@ -6,10 +6,15 @@
 
 #include "bgpd-sim/wire/attrs.h"
 
+/* The part of the AS paths that lies within the confederation, or the part outside it. */
+struct bgp_path_summary {
+    struct rd_buf common;   /* the leading AS numbers that every route has, as uint32_t */
+    struct rd_btree others; /* every other AS number */
+};
+
 struct bgp_summary {
     bool started, atomic;
-    struct rd_buf common;        /* the leading AS numbers that every route has, as uint32_t */
-    struct rd_btree others;      /* every other AS number */
+    struct bgp_path_summary inside, outside;
     struct rd_btree communities; /* of all kinds */
     size_t size;                 /* of all that on the wire */
 };
