@@ -190,6 +190,7 @@ static void publish(struct bgp_aggregates *aggregates, struct aggregate *aggrega
                     settings->origin.set ? settings->origin.value : origin);
     size_t mark = route.scratch->used;
 
+    route.attrs.local_pref = 0; /* what FRR's route-maps see */
     route.attrs.has |= BGP_HAS_AGGREGATOR;
     route.attrs.aggregator_as = bgp_public_as(router);
     route.attrs.aggregator_id = router->id;

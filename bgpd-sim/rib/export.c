@@ -235,12 +235,14 @@ static bool apply_policy(struct bgp_export *export, const struct bgp_dest *dest,
         !apply_role(export, attrs))
         return false;
 
-    if (key->sort == BGP_EBGP) {
-        prepare_for_ebgp(export, source, transparent, route);
-    } else if (!(attrs->has & BGP_HAS_LOCAL_PREF)) {
-        attrs->has |= BGP_HAS_LOCAL_PREF;
+    /* As in FRR, a route-map sees the default on a network even if it is not to be sent. */
+    if (!(attrs->has & BGP_HAS_LOCAL_PREF) &&
+        (key->sort != BGP_EBGP || source->kind < BGP_SOURCE_AGGREGATE))
         attrs->local_pref = router->settings.default_local_pref;
-    }
+    if (key->sort == BGP_EBGP)
+        prepare_for_ebgp(export, source, transparent, route);
+    else
+        attrs->has |= BGP_HAS_LOCAL_PREF;
     if (suppressed || key->filters.name[BGP_FILTER_ROUTE_MAP]) {
         struct bgp_policy_object *map =
             suppressed ? bgp_policy_find(router->policy, BGP_ROUTE_MAP, key->unsuppress_map)
@@ -423,7 +425,6 @@ struct bgp_attrs *bgp_export_default(struct bgp_export *export, const struct bgp
 
     bgp_route_local(&route, router, &everything, BGP_ORIGIN_IGP);
     route.attrs.has |= BGP_HAS_LOCAL_PREF;
-    route.attrs.local_pref = router->settings.default_local_pref;
     size_t mark = route.scratch->used;
 
     if (!export->key->default_map || witnesses_default(export, dest, &route, seq)) {

@@ -96,6 +96,7 @@ void bgp_route_local(struct bgp_route *route, const struct bgp_router *router,
     bgp_route_prepare(route, router, prefix, NULL);
     route->attrs = (struct bgp_attr_set){.has = BGP_HAS_MED,
                                          .origin = origin,
+                                         .local_pref = router->settings.default_local_pref,
                                          .weight = BGP_LOCAL_WEIGHT,
                                          .next_hop.family = prefix->addr.family};
 }

@@ -196,15 +196,14 @@ void bgp_routing_reconfigured(struct bgp_router *router, const struct bgp_router
     if (old->as && !new->as)
         stop_originating(router);
     if (identity || CHANGED(ebgp_requires_policy) || CHANGED(reject_as_sets) ||
-        CHANGED(allow_martian_next_hop) || CHANGED(enforce_first_as))
+        CHANGED(allow_martian_next_hop) || CHANGED(enforce_first_as) || CHANGED(default_local_pref))
         reapply_policy(router, true);
     for (int family = 0; family < BGP_FAMILIES; family++) {
         struct bgp_table *table = &router->rib->tables[family];
 
         if (selection_differs(old, new, family))
             bgp_select_all_again(table);
-        if (CHANGED(no_client_reflection) || CHANGED(reflector_outbound_policy) ||
-            CHANGED(default_local_pref))
+        if (CHANGED(no_client_reflection) || CHANGED(reflector_outbound_policy))
             feed_groups(table, true);
         bgp_damping_configure(table);
     }
