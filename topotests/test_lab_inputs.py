@@ -59,6 +59,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n i
         ("topology: {mesh: 99999}", "is not a whole number from 2 to 4472"),
         ("topology: {routers: {left: 1, b: 2}, links: [[lft, b]]}", "did you mean 'left'?"),
         ("topology: {links: [[1, 2], [2, 1]]}", "already linked"),
+        ("topology: {links: [[1, 23456]]}", "reserves as AS_TRANS"),
         ("topology: &a {mesh: *a}", "an alias contains itself"),
         (BOMB, "its aliases expand"),
         ("", "the file is empty"),
@@ -158,8 +159,8 @@ def test_gml_with_parallel_links_and_repeated_labels(tmp_path):
 
 def test_public_graphs(test_data):
     snap = caida.read(test_data / "caida/as-caida20071105.txt.gz")
-    assert len(snap.routers) == 26475
-    assert Counter(link[2] for link in snap.links) == {"c": 49180, "p": 3976, "s": 225}
+    assert len(snap.routers) == 26474 and "23456" in snap.notes[0]
+    assert len(snap.links) == 53371 and Counter(link[2] for link in snap.links)["s"] == 225
     assert (3491, 17557, "c") in relations(snap)
     sizes = {"Abilene.graphml": 11, "Fccn.gml": 23, "Geant2012.graphml": 40, "Kdl.graphml": 754}
     for name, size in sizes.items():

@@ -139,3 +139,11 @@ def test_bgpd_sim_on_every_backend(rondo_lab, tmp_path):
         assert (run["established"], run["drops"], run["batching"]) == (66, 0, True)
         assert run["convergence_s"] > 0 and run["us_per_wait"] is not None
         assert run["keepalives_per_s"] == pytest.approx(132, rel=0.5)
+
+
+def test_a_packed_mesh(rondo_lab, tmp_path):
+    rondo_lab("mesh", 20, *"--mode packed --prefixes 1 --window 1 --out out".split())
+    (run,) = runs_in(tmp_path / "out")
+    assert (run["established"], run["drops"]) == (190, 0)
+    assert run["convergence_s"] >= 0.02, "two hops of 10 ms"
+    assert run["keepalives_per_s"] == pytest.approx(380, rel=0.5)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from rondolab.testing import read_csv
+from rondolab.testing import read_csv, wait_until
 
 SHIPPED = Path(__file__).parent / "scenarios"
-MODES = ["process", "netns"]
-MIXED_MODES = ["process"]
+MODES = ["process", "netns", "packed"]
+MIXED_MODES = ["process", "packed"]
 
 NETWORK = """
 topology:
@@ -54,7 +54,7 @@ PATHS = {
 
 def paths_in(folder):
     found = {}
-    for row in read_csv(folder / "routes.csv"):
+    for row in sorted(read_csv(folder / "routes.csv"), key=lambda row: int(row["as"])):
         found.setdefault(row["prefix"], []).append(row["as_path"])
     return found
 
@@ -77,7 +77,8 @@ def stories(prefix, tmp_path_factory):
     runs = {}
     for name, mode in [*(("ours", one) for one in MODES), *(("mixed", one) for one in MIXED_MODES)]:
         command = [prefix / "bin/rondo-lab", "run", f"{name}.yaml", "--mode", mode]
-        runs[name, mode] = subprocess.Popen([*command, "--out", f"{name}-{mode}"], cwd=folder)
+        command += ["--out", f"{name}-{mode}"]
+        runs[name, mode] = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
 
     def finished(name, mode):
         assert runs[name, mode].wait(300) == 0
@@ -145,6 +146,20 @@ def test_a_ping_crosses_a_live_chain(up, rondo_lab):
     assert (
         "ttl=62" in rondo_lab("exec", "west", *"ping -c1 -I 192.0.2.1 203.0.113.1".split()).stdout
     )
+
+
+def test_a_live_packed_lab_runs_its_clock_after_a_change(up, rondo_lab, tmp_path):
+    (tmp_path / "s.yaml").write_text("topology: {generate: 100}\nclock: virtual")
+    up("s.yaml")
+    rondo_lab("vtysh", "AS99", "-c", "conf t", "-c", "router bgp 99", "-c", "network 192.0.2.0/24")
+    wait_until(lambda: "99 i" in rondo_lab("vtysh", "AS100", "-c", "show ip bgp").stdout)
+
+
+@pytest.mark.parametrize("defence, event", [("rov", "hijack"), ("aspa", "leak"), ("otc", "leak")])
+def test_each_defence_works_between_processes(play, defence, event):
+    text = story([STORY[0], (f"{event}: {{as: 6, prefix: 198.51.100.0/24}}",)])
+    events = play(text + f"defences: {{{defence}: {{adopt: {{share: 1}}}}}}")["events"]
+    assert traffic(events) == [(7, 0, 0), (6, 1, 0)]
 
 
 CONTAINERLAB = """

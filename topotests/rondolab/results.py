@@ -91,6 +91,7 @@ def _write_report(folder: Path, scenario: Scenario, summary: Row, warnings: list
             series = Series("")
             for seconds, count in row["captured_over_time"]:
                 series.add(seconds, 100 * count / routers)
+            series.add(1.15 * seconds, series.y[-1])  # shows the level that it ends at
             title = f"Captured after event {row['event']} ({row['kind']})"
             page.add_plot(
                 "Plots", line_plot(title, "seconds", "% of routers", [series], steps=True)

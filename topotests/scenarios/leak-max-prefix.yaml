@@ -11,6 +11,6 @@ topology:
 clock: virtual
 prefixes: 2
 defences:
-  max_prefix: {adopt: [20], limit: 6}
+  max_prefix: {adopt: [20], limit: 4}
 events:
   - {at: 60, leak: 666, watch: 16.0.4.0/24}  # AS 100's first prefix

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..document import MAX_AS
+from ..document import AS_TRANS, MAX_AS
 from ..errors import LabError
 from .files import read_text
 from .model import CUSTOMER, PEER, SIBLING, Topology
@@ -81,4 +81,12 @@ def read(path: Path) -> Topology:
         raise LabError(f"{path}: the file has no links")
     if not serial:
         _check_snap(path, text, rows, len(relations))
-    return Topology.of_ases(relations)
+    placeholders = [pair for pair in relations if AS_TRANS in pair]
+    for pair in placeholders:
+        del relations[pair]
+    topology = Topology.of_ases(
+        relations, {asn for pair in placeholders for asn in pair} - {AS_TRANS}
+    )
+    if placeholders:
+        topology.notes.append(f"{path}: AS {AS_TRANS} (AS_TRANS) is no real AS, and is left out")
+    return topology

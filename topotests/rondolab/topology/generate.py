@@ -3,9 +3,9 @@
 import itertools
 import random
 
+from ..document import AS_TRANS
 from .model import CUSTOMER, PEER, PLAIN, Topology
 
-_AS_TRANS = 23456
 _TRANSIT_SHARE = 0.15
 _PROVIDER_COUNTS = (1, 1, 1, 1, 2, 2, 2, 2, 3, 4)  # about 1.9 on average, as on the Internet
 _PEERINGS_PER_AS = 1.0
@@ -13,7 +13,7 @@ _PEERINGS_PER_AS = 1.0
 
 def nth_as(position: int) -> int:
     """1, 2, 3, ... without the number that stands for a 4-byte AS."""
-    return position + (1 if position + 1 < _AS_TRANS else 2)
+    return position + (1 if position + 1 < AS_TRANS else 2)
 
 
 def mesh(count: int) -> Topology:

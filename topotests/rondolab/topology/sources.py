@@ -1,6 +1,6 @@
 """A scenario's `topology` key."""
 
-from ..document import Field
+from ..document import AS_TRANS, Field
 from . import caida, containerlab, generate, graphs, written
 from .model import MAX_LINKS, MAX_ROUTERS, Topology
 
@@ -29,5 +29,7 @@ def read(field: Field) -> Topology:
         topology = written.read(entries, fields.get("links"))
     if not 0 < len(topology.routers) <= MAX_ROUTERS:
         field.fail(f"a topology has from 1 to {MAX_ROUTERS:,} routers")
+    if AS_TRANS in topology.by_as:
+        field.fail(f"no router can be in AS {AS_TRANS}, which BGP reserves as AS_TRANS")
     written.amend(topology, entries or [])
     return topology
