@@ -39,6 +39,7 @@ include lib/subdir.am
 include bgpd-sim/subdir.am
 include snmp/subdir.am
 include vtysh/subdir.am
+include tests/fuzz/subdir.am
 include topotests/subdir.am
 include doc/subdir.am
 include system/subdir.am
