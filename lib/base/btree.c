@@ -86,6 +86,21 @@ SPECIALISED unsigned search(struct rd_btree_node *node, const uint64_t *key, uns
     return index;
 }
 
+/* The same in a fixed number of steps. With no branch to mispredict, several look-ups overlap. */
+SPECIALISED unsigned search_steadily(struct rd_btree_node *node, const uint64_t *key,
+                                     unsigned words, unsigned capacity)
+{
+    unsigned index = 0, last = node->count - 1;
+
+#pragma GCC unroll 6
+    for (unsigned step = (capacity + 1) / 2; step; step /= 2) {
+        unsigned middle = RD_MIN(index + step, last);
+
+        index = key_at_most(key_at(node, middle, words), key, words) ? middle : index;
+    }
+    return index;
+}
+
 /* Finds the leaf for `key` and asks for all its cache lines at once. `path` may be NULL. */
 SPECIALISED struct rd_btree_node *descend(const struct rd_btree *tree, const uint64_t *key,
                                           struct step *path, unsigned words)
@@ -95,11 +110,12 @@ SPECIALISED struct rd_btree_node *descend(const struct rd_btree *tree, const uin
     if (!tree->height)
         return node;
     for (unsigned level = tree->height; level; level--) {
-        unsigned index = search(node, key, words);
+        unsigned index = level < tree->height ? search_steadily(node, key, words, INNER_CAPACITY)
+                                              : search(node, key, words);
 
         if (path)
             path[level] = (struct step){node, index};
-        node = value_at(node, index, words)->pointer;
+        node = ((union rd_btree_value *)key_at(node, INNER_CAPACITY, words))[index].pointer;
     }
     for (size_t offset = 0; offset < node_size(LEAF_CAPACITY, words); offset += CACHE_LINE)
         __builtin_prefetch((char *)node + offset);
@@ -110,7 +126,8 @@ SPECIALISED bool locate_with(const struct rd_btree *tree, const uint64_t *key, s
                              unsigned words)
 {
     struct rd_btree_node *leaf = descend(tree, key, path, words);
-    unsigned index = search(leaf, key, words);
+    unsigned index =
+        tree->height ? search_steadily(leaf, key, words, LEAF_CAPACITY) : search(leaf, key, words);
     const uint64_t *nearest = key_at(leaf, index, words);
     bool before = !key_at_most(key, nearest, words);
 
