@@ -65,7 +65,7 @@ static bool handle_load(struct request *request)
 
 static bool handle_status(struct request *request)
 {
-    progress_report(request, false);
+    progress_report(request, false, false);
     return true;
 }
 
@@ -76,22 +76,28 @@ static bool is_fulfilled(struct network *network, const char *stop)
     return *stop == 'e' && network->established == network->sessions;
 }
 
-/* True if it stopped only because the wall time was up. */
-static bool run_loop(struct network *network, const char *stop, rd_time until, rd_time wall_limit)
+enum run_end {
+    FULFILLED,
+    TIME_REACHED,
+    INTERRUPTED
+};
+
+static enum run_end run_loop(struct network *network, const char *stop, rd_time until,
+                             rd_time wall_limit)
 {
     struct event_loop *loop = network->loop;
 
-    while (!control.stopping && !is_fulfilled(network, stop)) {
+    while (!is_fulfilled(network, stop)) {
         if (!rd_time_before(event_loop_now(loop), until)) {
             event_loop_run_until(loop, until);
-            return false;
+            return TIME_REACHED;
         }
-        if (!rd_time_before(rd_monotonic(), wall_limit))
-            return true;
+        if (control.stopping || !rd_time_before(rd_monotonic(), wall_limit))
+            return INTERRUPTED;
         if (!event_loop_run_once(loop, true))
-            return false;
+            return TIME_REACHED;
     }
-    return false;
+    return FULFILLED;
 }
 
 static bool handle_run(struct request *request)
@@ -122,10 +128,10 @@ static bool handle_run(struct request *request)
     if (!event_loop_is_virtual(loop))
         event_timer_start_at(loop, &control.alarm, wall_limit);
     event_loop_pause_clock(loop, false);
-    bool interrupted = run_loop(network, stop, until, wall_limit);
+    enum run_end end = run_loop(network, stop, until, wall_limit);
 
     event_loop_pause_clock(loop, true);
-    progress_report(request, interrupted);
+    progress_report(request, end == INTERRUPTED, end == FULFILLED && *stop == 'c');
     return true;
 }
 

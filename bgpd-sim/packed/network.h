@@ -114,7 +114,7 @@ request_handler handle_adopt, handle_leak;
 void progress_start(struct network *network);
 bool network_has_converged(struct network *network);
 /* `interrupted`: the run goes on with the next request, perhaps within this millisecond. */
-void progress_report(struct request *request, bool interrupted);
+void progress_report(struct request *request, bool interrupted, bool known_converged);
 
 /* events.c */
 request_handler handle_announce, handle_withdraw, handle_link, handle_crash, handle_restart,

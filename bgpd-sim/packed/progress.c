@@ -49,7 +49,7 @@ static size_t suppressed_paths(const struct bgp_router *router)
 
 static bool has_settled(const struct bgp_router *router, bool sessions_in_doubt)
 {
-    if (bgp_rib_busy(router) || suppressed_paths(router))
+    if (bgp_rib_busy(router) || (router->shared->rib->suppressions && suppressed_paths(router)))
         return false;
     for (const struct bgp_peer *peer = sessions_in_doubt ? bgp_peer_first(router) : NULL; peer;
          peer = bgp_peer_next(peer))
@@ -77,7 +77,7 @@ bool network_has_converged(struct network *network)
     return true;
 }
 
-void progress_report(struct request *request, bool interrupted)
+void progress_report(struct request *request, bool interrupted, bool known_converged)
 {
     struct network *network = request->network;
     struct bgp_session_totals totals = network->shared->totals;
@@ -85,14 +85,14 @@ void progress_report(struct request *request, bool interrupted)
     size_t suppressed = 0;
 
     collector_discount(network, &totals);
-    for (uint32_t i = 0; i < network->count; i++)
+    for (uint32_t i = 0; network->shared->rib->suppressions && i < network->count; i++)
         if (network->nodes[i].router)
             suppressed += suppressed_paths(network->nodes[i].router);
     rd_json_int(reply, "now_us", network_usec(network, event_loop_now(network->loop)));
     rd_json_uint(reply, "sessions", network->sessions);
     rd_json_uint(reply, "established", network->established);
     rd_json_uint(reply, "drops", network->drops);
-    rd_json_bool(reply, "converged", network_has_converged(network));
+    rd_json_bool(reply, "converged", known_converged || network_has_converged(network));
     rd_json_uint(reply, "updates", totals.updates_sent);
     rd_json_int(reply, "last_update_us",
                 totals.last_update.ns ? network_usec(network, totals.last_update) : 0);

@@ -89,6 +89,7 @@ static void drop_suppression(struct bgp_damping *damping, struct flap *flap)
         return;
     event_timer_stop(damping->table->router->loop, &flap->suppression->reuse_timer);
     rd_list_remove(&flap->suppression->link);
+    damping->table->router->shared->rib->suppressions--;
     rd_free(&damping_memory, flap->suppression);
     flap->suppression = NULL;
 }
@@ -198,6 +199,7 @@ static struct flap *penalise(struct bgp_damping *damping, const struct flap_key 
         *flap->suppression = (struct suppression){.damping = damping, .flap = flap};
         event_timer_init(&flap->suppression->reuse_timer, reuse_route);
         rd_list_append(&damping->suppressions, &flap->suppression->link);
+        damping->table->router->shared->rib->suppressions++;
     }
     if (flap->suppression) {
         double half_lives = log2((double)flap->penalty / settings->reuse);

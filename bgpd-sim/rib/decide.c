@@ -183,6 +183,12 @@ struct bgp_path *bgp_decide_best(const struct bgp_router *router, struct bgp_des
 {
     struct contest contest = {0};
 
+    /* The comparisons would otherwise wait for these one at a time. */
+    for (struct bgp_path *path = dest->paths; path && path->next; path = path->next) {
+        __builtin_prefetch(path->source);
+        __builtin_prefetch(path->attrs);
+    }
+
     if (router->settings.deterministic_med && dest->paths && dest->paths->next)
         contest = contest_by_neighbor(router, dest);
     else

@@ -337,6 +337,8 @@ bool bgp_group_send(struct bgp_group *group)
     unsigned count = 0;
 
     /* The member furthest behind leads, so that those who have drifted apart meet again. */
+    for (unsigned i = 0; i < group->count; i++)
+        __builtin_prefetch(&group->members[i]->peer->session);
     group->holding_back = false;
     for (unsigned i = 0; i < group->count; i++) {
         if (!make_ready(group->members[i], now)) {

@@ -30,6 +30,7 @@ struct bgp_rib_shared {
     struct rd_slab paths, extended_paths;
     struct rd_slab attr_slabs[24]; /* by size, in steps of 8 */
     struct rd_list observers;
+    size_t suppressions;     /* by damping, over all routers */
     struct bgp_batch *batch; /* the sender's workspace */
     uint8_t limit_notice[7]; /* the data of the last maximum-prefix NOTIFICATION */
 };

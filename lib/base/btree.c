@@ -9,10 +9,11 @@
  */
 #include <rondo/base/btree.h>
 
+#include <pthread.h>
 #include <string.h>
 
 #include <rondo/base/log.h>
-#include <rondo/base/mem.h>
+#include <rondo/base/slab.h>
 
 /* With keys of one word, these fill heap blocks of 512 and 1024 bytes. */
 #define LEAF_CAPACITY 31
@@ -36,6 +37,8 @@ struct step {
 
 RD_MTYPE(node_memory, "librondo", "B-tree node");
 
+static pthread_mutex_t slab_lock = PTHREAD_MUTEX_INITIALIZER;
+
 static unsigned words_of(const struct rd_btree *tree)
 {
     return tree->extra_words + 1U;
@@ -56,9 +59,43 @@ static size_t node_size(unsigned capacity, unsigned words)
     return sizeof(struct rd_btree_node) + capacity * (words + 1) * sizeof(uint64_t);
 }
 
+/* Big trees are made of full-size nodes, which do better in slabs. Any pthread may use these. */
+static struct rd_slab *lock_slab(unsigned capacity, unsigned words)
+{
+    static struct rd_slab slabs[3];
+    size_t size = node_size(capacity, words);
+
+    if (capacity < LEAF_CAPACITY || size > 1024)
+        return NULL;
+    pthread_mutex_lock(&slab_lock);
+
+    struct rd_slab *slab = &slabs[capacity == LEAF_CAPACITY ? words - 1 : 2];
+
+    if (!slab->object_size)
+        rd_slab_init(slab, &node_memory, capacity == LEAF_CAPACITY && words < 3 ? size : 1024);
+    return slab;
+}
+
+static void free_node(struct rd_btree_node *node, unsigned words)
+{
+    struct rd_slab *slab = node ? lock_slab(node->capacity, words) : NULL;
+
+    if (slab) {
+        rd_slab_free(slab, node);
+        pthread_mutex_unlock(&slab_lock);
+    } else {
+        rd_free(&node_memory, node);
+    }
+}
+
 static struct rd_btree_node *new_node(unsigned capacity, unsigned words)
 {
-    struct rd_btree_node *node = rd_alloc(&node_memory, node_size(capacity, words));
+    struct rd_slab *slab = lock_slab(capacity, words);
+    struct rd_btree_node *node =
+        slab ? rd_slab_alloc(slab) : rd_alloc(&node_memory, node_size(capacity, words));
+
+    if (slab)
+        pthread_mutex_unlock(&slab_lock);
 
     *node = (struct rd_btree_node){.capacity = capacity};
     return node;
@@ -250,7 +287,7 @@ static void resize_root_leaf(struct rd_btree *tree, unsigned capacity)
 
     leaf->count = tree->root->count;
     move_entries(leaf, 0, tree->root, 0, leaf->count, words_of(tree));
-    rd_free(&node_memory, tree->root);
+    free_node(tree->root, words_of(tree));
     tree->root = leaf;
 }
 
@@ -324,7 +361,7 @@ static void mend(struct rd_btree *tree, const struct step *path)
             return;
         }
         share(left, right, left->count + right->count, words);
-        rd_free(&node_memory, right);
+        free_node(right, words);
         take(parent, index + 1, words);
     }
 
@@ -333,7 +370,7 @@ static void mend(struct rd_btree *tree, const struct step *path)
     if (tree->height && root->count == 1) {
         tree->root = child_at(root, 0, words);
         tree->height--;
-        rd_free(&node_memory, root);
+        free_node(root, words);
     } else if (!root->count) {
         rd_btree_clear(tree);
     } else if (!tree->height && root->count <= root->capacity / 4) {
@@ -345,7 +382,7 @@ static void free_subtree(struct rd_btree_node *node, unsigned height, unsigned w
 {
     for (unsigned i = 0; height && i < node->count; i++)
         free_subtree(child_at(node, i, words), height - 1, words);
-    rd_free(&node_memory, node);
+    free_node(node, words);
 }
 
 void rd_btree_init(struct rd_btree *tree, unsigned words)
