@@ -23,7 +23,9 @@ def peak_mib(pid: int) -> dict[int, float]:
     """The peak resident memory of a process and of each of its descendants."""
     try:
         status = Path(f"/proc/{pid}/status").read_text()
-        children = "".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
+        children = "".join(
+            path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")
+        )
     except OSError:
         return {}
     peaks = {pid: int(line.split()[1]) / 1024 for line in status.splitlines() if "VmHWM" in line}
