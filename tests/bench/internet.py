@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -28,7 +29,8 @@ def peak_mib(pid: int) -> dict[int, float]:
         )
     except OSError:
         return {}
-    peaks = {pid: int(line.split()[1]) / 1024 for line in status.splitlines() if "VmHWM" in line}
+    found = re.search(r"VmHWM:\s*(\d+)", status)
+    peaks = {pid: int(found[1]) / 1024} if found else {}
     for child in children.split():
         peaks |= peak_mib(int(child))
     return peaks
