@@ -354,7 +354,8 @@ static void show_neighbor(struct neighbors *self, struct bgp_peer *peer)
 static void finish(struct bgp_facts *facts)
 {
     bgp_facts_say(facts, "\n");
-    bgp_facts_close(facts);
+    while (facts->json && facts->json->depth)
+        rd_json_end(facts->json);
 }
 
 static bool neighbors_step(struct rd_cli *cli, void *state)
@@ -375,7 +376,7 @@ RD_COMMAND(show_neighbors, "view",
            "peer: A neighbor's address, interface or host name\n"
            "graceful-restart: Only the state of graceful restart\n")
 {
-    const struct bgp_router *router = bgp_show_router(cli, args);
+    const struct bgp_router *router = bgp_show_router_of_all(cli, args);
     const char *name = rd_arg(args, "peer");
 
     if (!router)
@@ -388,6 +389,11 @@ RD_COMMAND(show_neighbors, "view",
     };
 
     bgp_facts_open(&report.facts, NULL, NULL);
+    if (bgp_show_json_by_vrf(args)) {
+        rd_json_object(report.facts.json, "default");
+        rd_json_uint(report.facts.json, "vrfId", 0);
+        rd_json_string(report.facts.json, "vrfName", "default");
+    }
     if (!name) {
         *(struct neighbors *)rd_cli_stream(cli, sizeof(report), neighbors_step, NULL) = report;
         return RD_CLI_LATER;

@@ -5,12 +5,27 @@
 
 #include "bgpd-sim/wire/notification.h"
 
+bool bgp_show_json_by_vrf(const struct rd_args *args)
+{
+    const char *vrf = rd_arg(args, "vrf");
+
+    return vrf && strcmp(vrf, "all") == 0 && rd_arg_has(args, "json");
+}
+
 struct bgp_router *bgp_show_router(struct rd_cli *cli, const struct rd_args *args)
+{
+    if (!bgp_show_json_by_vrf(args))
+        return bgp_show_router_of_all(cli, args);
+    rd_cli_printf(cli, "%% This command has no JSON for 'vrf all': leave that out\n");
+    return NULL;
+}
+
+struct bgp_router *bgp_show_router_of_all(struct rd_cli *cli, const struct rd_args *args)
 {
     struct bgp_router *router = rd_cli_instance(cli);
     const char *vrf = rd_arg(args, "vrf");
 
-    if (router->settings.as && (!vrf || strcmp(vrf, "default") == 0))
+    if (router->settings.as && (!vrf || strcmp(vrf, "default") == 0 || strcmp(vrf, "all") == 0))
         return router;
     rd_cli_printf(cli, rd_arg_has(args, "json") ? "{}\n" : "%% BGP instance not found\n");
     return NULL;

@@ -352,9 +352,9 @@ static bool summary_step(struct rd_cli *cli, void *state)
         begin_family(cli, self, rd_cli_instance(cli));
     if (self->in_table || self->families)
         return true;
-    if (self->json)
+    while (self->json && self->json->depth)
         rd_json_end(self->json);
-    else if (!self->any_family)
+    if (!self->json && !self->any_family)
         rd_cli_printf(cli, "%% No BGP neighbors found in VRF default\n");
     return false;
 }
@@ -375,7 +375,7 @@ RD_COMMAND(show_summary, "view",
            "terse: Without the table's figures\n"
            "wide: With the local AS and longer descriptions\n")
 {
-    const struct bgp_router *router = bgp_show_router(cli, args);
+    const struct bgp_router *router = bgp_show_router_of_all(cli, args);
     const char *name = rd_arg(args, "peer");
     const struct bgp_peer *only = router && name ? bgp_show_find_peer(router, name) : NULL;
     bool every = !rd_arg_has(args, "ip") || rd_arg_has(args, "all");
@@ -406,6 +406,8 @@ RD_COMMAND(show_summary, "view",
     if (rd_arg_has(args, "json")) {
         self->json = rd_cli_json(cli);
         rd_json_object(self->json, NULL);
+        if (bgp_show_json_by_vrf(args))
+            rd_json_object(self->json, "default");
     }
     return RD_CLI_LATER;
 }
