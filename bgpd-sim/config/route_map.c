@@ -258,6 +258,10 @@ static struct bgp_form forms[] = {
     CLAUSE("set weight ![WORD]", "The weight: N, +N or -N"),
 
     /* These are zebra's or an IGP's, or about attributes that are not used here. */
+    INERT("match ip address prefix-len ![(0-32)]"),
+    INERT("match ip next-hop prefix-len ![(0-32)]"),
+    INERT("match ipv6 address prefix-len ![(0-128)]"),
+    INERT("match source-instance ![(0-255)]"),
     INERT("set aigp-metric ![<igp-metric|(0-4294967295)>]"),
     INERT("set distance ![(0-255)]"),
     INERT("set metric-type ![<type-1|type-2>]"),
