@@ -198,3 +198,38 @@ route-map MED permit 10
     expect("1.0.0/16", "2.0.0/16", "2.2.0/24")
     r1.configure("ip prefix-list HIDE permit 10.2.2.0/24")
     expect("1.0.0/16", "2.0.0/16")
+
+
+def test_zebras_route_map_lines_are_saved(lab):
+    lines = [
+        " match ip address prefix-list L",
+        " match ip address prefix-len 24",
+        " match ip next-hop prefix-len 32",
+        " match ipv6 address prefix-len 64",
+        " match source-instance 1",
+    ]
+    router = start(lab, 1, [], "\n".join(["route-map Z permit 10", *lines]))
+    assert "rejected" not in router.cli("write memory")
+    assert set(lines) <= set((router.dir / "bgpd.conf").read_text().splitlines())
+    router.configure("route-map Z permit 10\nno match ip address prefix-len\nmatch ip add pre M")
+    running = router.cli("show running-config")
+    assert "prefix-len 24" not in running and "address prefix-list M" in running
+
+
+def test_all_vrfs_are_the_default_one(r1):
+    assert "127.0.0.2" in r1.json("show bgp vrf all summary")["default"]["ipv4Unicast"]["peers"]
+    assert "127.0.0.2" in r1.json("show bgp vrf all neighbors")["default"]
+    assert r1.json("show bgp vrf all neighbors 127.0.0.3")["default"]["bgpNoSuchNeighbor"]
+    assert list(r1.json("show bgp neighbors")) == ["127.0.0.2"]
+    assert "127.0.0.2" in r1.cli("show bgp vrf all summary")
+    assert "no JSON" in r1.cli("show bgp vrf all json", check=False)
+
+
+def test_clearing_statistics_restarts_the_average_lag_too(r1):
+    def loop():
+        return r1.json("show thread poll")["loops"][0]
+
+    wait_until(lambda: loop()["lagTotalUsec"])
+    r1.cli("clear thread cpu")
+    after = loop()
+    assert after["lagTotalUsec"] <= after["lagSamples"] * (after["lagMaxUsec"] + 1)

@@ -185,8 +185,10 @@ static void clear_loop(struct event_loop *loop, void *context)
         if (row->kinds & kinds)
             *row = (struct callback_stats){.active = row->active};
     }
-    if (kinds == ALL_KINDS)
-        loop->stats.totals.lag_max = loop->stats.totals.round_max = 0;
+    if (kinds == ALL_KINDS) {
+        loop->stats.totals.lag = loop->stats.totals.lag_max = loop->stats.totals.round_max = 0;
+        loop->stats.totals.lag_samples = 0;
+    }
 }
 
 RD_COMMAND(clear_thread_cpu, "enable", "clear <thread|event> cpu [FILTER]",
