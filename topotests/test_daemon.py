@@ -149,6 +149,12 @@ def test_saving_keeps_links_modes_and_foreign_lines(lab, echod):
     assert daemon.cli("show running-config") == saved
 
 
+def test_saving_says_that_it_drops_rejected_lines(echod):
+    daemon = echod("echo prot 8\n")
+    assert "echod.conf.sav has them" in daemon.cli("write memory")
+    assert "rejected" not in daemon.cli("write memory")
+
+
 def test_a_full_disk_leaves_the_old_file_whole(lab, examples):
     script = f"""
         mkdir disk && mount -t tmpfs -o size=4k none disk && echo 'hostname old' >disk/conf

@@ -37,6 +37,7 @@ struct rd_daemon {
     struct rd_cli *loader; /* while the configuration file is being read */
     struct event_job reload_job;
     bool reload_again;
+    bool file_has_rejects; /* lines that saving would drop */
 
     struct event_signal terminate, interrupt, hang_up, rotate, child;
     struct event_timer watchdog;

@@ -65,6 +65,7 @@ bool daemon_load_config(struct rd_daemon *daemon)
 
     bool accepted = rd_cli_status(daemon->loader) == RD_CLI_OK;
 
+    daemon->file_has_rejects = !accepted;
     report(daemon);
     daemon_stop_loading(daemon);
     return accepted || !flags->check;
@@ -81,7 +82,8 @@ static bool reload_slice(struct event_job *job)
     report(daemon);
     if (cli->busy)
         return more;
-    if (rd_cli_status(cli) == RD_CLI_OK)
+    daemon->file_has_rejects = rd_cli_status(cli) != RD_CLI_OK;
+    if (!daemon->file_has_rejects)
         rd_log_notice("reloaded %s", rd_buf_text(&daemon->config_path));
     else
         rd_log_warn("reloaded %s, except as said above", rd_buf_text(&daemon->config_path));

@@ -76,6 +76,19 @@ static int replace_file(struct save *save)
     return 0;
 }
 
+static void announce(struct save *save)
+{
+    struct rd_daemon *daemon = daemon_running();
+
+    rd_cli_printf(save->cli, "Configuration saved to %s\n", save->path);
+    if (daemon->file_has_rejects)
+        rd_cli_printf(save->cli,
+                      "%% Lines that were rejected when the file was read are not in it now; "
+                      "%s.sav has them until the next save\n",
+                      save->path);
+    daemon->file_has_rejects = false;
+}
+
 /* The file is complete by now, so it is saved even if the client has gone. */
 static enum rd_cli_status conclude(struct save *save)
 {
@@ -87,7 +100,7 @@ static enum rd_cli_status conclude(struct save *save)
     if (save->error || (save->error = replace_file(save)))
         status = refuse(save, save->error);
     else
-        rd_cli_printf(save->cli, "Configuration saved to %s\n", save->path);
+        announce(save);
     free_save(save);
     return status;
 }
