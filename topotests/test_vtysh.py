@@ -82,6 +82,15 @@ def test_exit_statuses(echod, vtysh):
     assert "Unknown command" in vtysh(daemon, "-u", "-c", "configure", status=1)
     assert "failed to connect" in vtysh(daemon, "-d", "bgpd", "-c", "show version", status=1)
     assert "row 1" in vtysh(daemon, input="conf t\r\ndo show rows 1\nend\nexit\nfoo\n")
+    assert "row 1" in vtysh(daemon, input="foo\nshow rows 1\n")
+    assert "No such file" in vtysh(daemon, "-f", "missing", status=11)
+
+
+def test_a_script_that_ends_in_a_candidate_is_told(echod, vtysh):
+    daemon = echod()
+    assert "discarded" in vtysh(daemon, "-c", "configure private", "-c", "echo port 7")
+    assert "discarded" in vtysh(daemon, input="configure private\necho port 7\n")
+    assert vtysh(daemon, "-c", "configure", "-c", "echo port 8") == ""
 
 
 def test_a_file_is_applied_but_for_its_bad_lines(lab, echod, vtysh):

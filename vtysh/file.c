@@ -9,6 +9,8 @@
 #define WINDOW_LINES 256
 #define WINDOW_BYTES 32768
 
+#define EXIT_NO_FILE 11 /* as in FRR */
+
 struct loader {
     struct shell *shell;
     const char *path;
@@ -99,7 +101,7 @@ int shell_load(struct shell *shell, const char *path)
     if (error) {
         fprintf(stderr, "%% Can't read configuration file %s: %s\n", path, error);
         rd_buf_free(&text);
-        return EXIT_FAILURE;
+        return EXIT_NO_FILE;
     }
     if (shell->count == 1 && shell->links->is_rondo)
         loader.lone = shell->links;

@@ -119,20 +119,25 @@ static int run_commands(struct shell *shell, struct flags *flags)
     return EXIT_SUCCESS;
 }
 
-/* As at a terminal, an error does not stop the lines after it. */
+/* As at a terminal, and in FRR, a bad line neither stops those after it nor sets the status. */
 static int run_input(struct shell *shell, const struct flags *flags)
 {
-    int status = EXIT_SUCCESS;
     char *line = NULL;
     size_t room = 0;
 
     while (!shell->quit && shell_lead(shell)->fd >= 0 && getline(&line, &room, stdin) >= 0) {
         line[strcspn(line, "\r\n")] = '\0';
-        if (!succeeds(shell, flags, line))
-            status = EXIT_FAILURE;
+        succeeds(shell, flags, line);
     }
     free(line);
-    return status;
+    return shell_lead(shell)->fd >= 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* A script that stops in a candidate hears that its changes are discarded. */
+static void leave_configuration(struct shell *shell)
+{
+    if (shell_lead(shell)->fd >= 0 && shell_lead(shell)->depth >= DEPTH_CONFIG)
+        shell_run(shell, "end");
 }
 
 static int run(struct shell *shell, struct flags *flags)
@@ -168,6 +173,8 @@ int main(int argc, char **argv)
 
     if (status == CARRY_ON) {
         status = run(&shell, &flags);
+        if (shell.count)
+            leave_configuration(&shell);
         if (flags.no_error)
             status = EXIT_SUCCESS;
     }
