@@ -3,6 +3,7 @@
 #define RONDO_COMPAT_FRREVENT_H
 
 /* FRR's own header brings these in, and programs rely on that. */
+#include <assert.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
