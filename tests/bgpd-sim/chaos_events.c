@@ -71,7 +71,7 @@ static void change_aggregate(struct chaos *chaos, struct bgp_router *router)
 
     settings.summary_only = one_in(chaos, 2);
     settings.as_set = one_in(chaos, 2);
-    settings.matching_med_only = one_in(chaos, 4);
+    settings.origin.set = one_in(chaos, 4);
     settings.suppress_map = !settings.summary_only && one_in(chaos, 3) ? maps[0] : NULL;
     bgp_aggregate_configure(router, &prefix, one_in(chaos, 3) ? NULL : &settings);
 }
