@@ -1,4 +1,4 @@
 CFLAGS ?= -O2 -Wall -Wextra
 
 ports: ports.c
-	$(CC) $(CFLAGS) -o $@ $< $(LDFLAGS) $$(pkg-config --cflags --libs rondo)
+	$(CC) $(CFLAGS) -o $@ $< $(LDFLAGS) $(shell pkg-config --cflags --libs rondo)

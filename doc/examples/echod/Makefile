@@ -2,7 +2,7 @@
 CFLAGS ?= -O2 -g -Wall
 
 echod: echod.c echod.yang
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ echod.c $$(pkg-config --cflags --libs rondo)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ echod.c $(shell pkg-config --cflags --libs rondo)
 
 .PHONY: clean
 clean:

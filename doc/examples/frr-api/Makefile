@@ -1,4 +1,4 @@
 CFLAGS ?= -O2 -Wall -Wextra
 
 ping: ping.c
-	$(CC) $(CFLAGS) -o $@ $< $(LDFLAGS) $$(pkg-config --cflags --libs rondo-frr)
+	$(CC) $(CFLAGS) -o $@ $< $(LDFLAGS) $(shell pkg-config --cflags --libs rondo-frr)

@@ -1,4 +1,4 @@
 CFLAGS ?= -O2 -Wall -Wextra
 
 host: host.c
-	$(CC) $(CFLAGS) -o $@ $< $(LDFLAGS) $$(pkg-config --cflags --libs rondo) -lev
+	$(CC) $(CFLAGS) -o $@ $< $(LDFLAGS) $(shell pkg-config --cflags --libs rondo) -lev
