@@ -151,3 +151,23 @@ def test_same_as_frr(routers, command):
 )
 def test_a_mistake_is_named(routers, command, answer):
     assert answer in routers[1].cli(f"show bgp ipv4 unicast {command}", check=False)
+
+
+def test_a_next_hop_on_the_lan_is_kept_except_for_its_owner(lab):
+    ours, theirs = lab.netns("ours"), lab.netns("theirs")
+    lab.link(ours, "10.0.0.1/24", theirs, "10.0.0.2/24 10.0.0.3/24")
+    config = """
+        router bgp 65001
+         no bgp ebgp-requires-policy
+         neighbor 10.0.0.2 remote-as 65002
+         neighbor 10.0.0.3 remote-as 65003
+    """
+    router = lab.sim("r1", config, netns=ours, kernel=True)
+    peers = [lab.speaker(f"10.0.0.{n}", 65000 + n, netns=theirs) for n in (2, 3)]
+    for peer in peers:
+        peer.connect("10.0.0.1").establish()
+    peers[0].send(wire.announcement(["192.0.2.0/24"], [65002], "10.0.0.2"))
+    for peer, sent, shown in zip(peers, (1, 2), ("0.0.0.0", "10.0.0.2"), strict=True):
+        assert peer.expect_update().attributes[wire.NEXT_HOP] == bytes([10, 0, 0, sent])
+        listed = router.json(f"show ip bgp neighbors {peer.address} advertised-routes")
+        assert listed["advertisedRoutes"]["192.0.2.0/24"]["nextHop"] == shown
