@@ -39,7 +39,7 @@ static void client_ready(struct event_watch *watch, unsigned ready)
     struct client *client = rd_container_of(watch, struct client, watch);
     struct rd_buf *unsent = &client->unsent;
     char bytes[16384];
-    ssize_t size;
+    ssize_t size = 1;
 
     if (ready & EVENT_READABLE && (size = read(event_watch_fd(watch), bytes, sizeof(bytes))) > 0) {
         rd_buf_append(unsent, bytes, size);
