@@ -286,6 +286,25 @@ def test_a_walk_increases_while_routes_churn(lab):
     assert len(router.established()) == 2
 
 
+def test_a_walk_crosses_long_runs_of_filtered_prefixes(lab):
+    master = Master(lab)
+    networks = list(snmp.networks(14000))
+    kept = [networks[4096], networks[4097], networks[9000]]
+    config = passive(("127.0.0.9", 65009)) + " neighbor 127.0.0.9 soft-reconfiguration inbound\n"
+    config += " neighbor 127.0.0.9 prefix-list KEPT in\n"
+    config += "".join(f"ip prefix-list KEPT permit {network}\n" for network in kept)
+    router = serve(lab, master, config)
+    peer = establish(lab, "127.0.0.9", 65009)
+    for start in reversed(range(0, len(networks), 500)):
+        peer.send(wire.announcement(networks[start : start + 500], [65009], "10.9.9.9"))
+    wait_until(lambda: master.get(f"{PEER}.10.127.0.0.9") == "28" and len(router.routes()) == 3)
+    indexes = [str(network).replace("/", ".") for network in kept]
+    rows = [f"{column}.{index}.127.0.0.9" for column in range(1, 15) for index in indexes]
+    assert list(master.walk(PATH)) == rows
+    assert list(master.walk(f"{V2_NLRI}.9")) == [f"1.1.1.1.4.{i}.1.4.127.0.0.9.1" for i in indexes]
+    assert_successors(master, BGP_PATH_ORIGIN)
+
+
 def test_the_demonstration(prefix):
     words = [prefix / "bin/rondo-lab", "snmp", "--routes", "500", "--interfaces", "10", "--shell"]
     typed = f"snmpget -v2c -cpublic -Oqv 127.0.0.1 {BGP}.2.0\n"

@@ -25,7 +25,7 @@ static enum agentx_error answer_ranges(struct agentx_registry *registry, bool ex
     size_t limit = out->size + RD_AGENTX_MAX_PDU;
     struct search_range range;
 
-    while (count-- && read_range(payload, &range)) {
+    while (count-- && !registry->unfinished && read_range(payload, &range)) {
         if (exact)
             agentx_registry_get(registry, &range.start);
         else
@@ -62,14 +62,20 @@ static enum agentx_error answer_bulk(struct agentx_registry *registry,
     struct agentx_reader ranges = *payload;
     struct rd_buf buffers[2] = {0};
 
-    for (unsigned i = 0; !error && i < repetitions; i++) {
+    for (unsigned i = 0; !error && !registry->unfinished && i < repetitions; i++) {
         struct rd_buf *following = &buffers[i % 2];
+        size_t complete = out->size;
         bool found;
 
         rd_buf_clear(following);
         found = repeat(registry, &ranges, following, out, limit);
         if (ranges.bytes.failed)
             error = AGENTX_PARSE_ERROR;
+        /* The earlier repetitions are answer enough. */
+        if (i && registry->unfinished) {
+            registry->unfinished = found = false;
+            out->size = complete;
+        }
         if (!found)
             break;
         ranges = (struct agentx_reader){rd_reader_of(following->data, following->size), false};
@@ -111,10 +117,11 @@ enum agentx_error agentx_answer(struct agentx_registry *registry, uint32_t sessi
 {
     struct agentx_header response = *request;
     enum agentx_error error;
-    size_t start, varbinds;
+    size_t before = out->size, start, varbinds;
 
     if (request->type == AGENTX_CLEANUP_SET)
         return AGENTX_NO_ERROR;
+    registry->unfinished = false;
     response.type = AGENTX_RESPONSE;
     start = agentx_begin_pdu(out, &response);
     rd_buf_put32(out, 0); /* sysUpTime, which only a master sends */
@@ -122,6 +129,11 @@ enum agentx_error agentx_answer(struct agentx_registry *registry, uint32_t sessi
     varbinds = out->size;
     error =
         request->session == session ? answer(registry, request, &payload, out) : AGENTX_NOT_OPEN;
+    if (!error && registry->unfinished) {
+        out->size = before;
+        return AGENTX_NO_ERROR;
+    }
+    agentx_registry_end_request(registry);
     if (error) {
         out->size = varbinds;
         rd_store32(out->data + varbinds - 4, error << 16 | (error == AGENTX_NOT_WRITABLE));

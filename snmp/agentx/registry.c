@@ -9,6 +9,12 @@
 #define ENTRY 1
 #define LAST_COLUMN 63
 
+/* The table has no row after `from`, up to and including `to`. */
+struct gap {
+    const struct rd_snmp_table *table;
+    struct rd_oid from, to;
+};
+
 RD_MTYPE(region_type, "agentx", "AgentX regions");
 
 bool agentx_registry_add(struct agentx_registry *registry, const char *oid,
@@ -42,6 +48,14 @@ void agentx_registry_free(struct agentx_registry *registry)
         rd_free(&region_type, registry->regions[i].name);
     rd_free(&region_type, registry->regions);
     rd_buf_free(&registry->value.encoded);
+    agentx_registry_end_request(registry);
+}
+
+void agentx_registry_end_request(struct agentx_registry *registry)
+{
+    registry->unfinished = false;
+    if (registry->gaps.size)
+        rd_buf_free(&registry->gaps);
 }
 
 static bool has_column(const struct rd_snmp_table *table, uint32_t column)
@@ -68,6 +82,48 @@ static const void *row_after(struct agentx_region *region, struct rd_oid *index)
     return NULL;
 }
 
+/* Moves `index` past the gaps that it lies in, and returns the last of them, or NULL. */
+static struct gap *leap(struct agentx_registry *registry, const struct rd_snmp_table *table,
+                        struct rd_oid *index)
+{
+    struct gap *gaps = (struct gap *)registry->gaps.data, *last = NULL;
+
+    for (size_t i = 0; i < registry->gaps.size / sizeof(*gaps);) {
+        struct gap *gap = &gaps[i++];
+
+        if (gap->table == table && rd_oid_compare(&gap->from, index) <= 0 &&
+            rd_oid_compare(index, &gap->to) < 0) {
+            *index = gap->to;
+            last = gap;
+            i = 0;
+        }
+    }
+    return last;
+}
+
+/* row_after(), as a step that may leave the request unfinished. */
+static const void *search(struct agentx_registry *registry, struct agentx_region *region,
+                          struct rd_oid *index)
+{
+    struct gap *known = leap(registry, region->table, index), fresh;
+    const void *row;
+
+    fresh.from.length = 0;
+    agentx_oid_extend(&fresh.from, index, 0);
+    row = row_after(region, index);
+    if (row != RD_SNMP_UNFINISHED)
+        return row;
+    registry->unfinished = true;
+    if (known) {
+        known->to = *index;
+    } else {
+        fresh.table = region->table;
+        fresh.to = *index;
+        rd_buf_append(&registry->gaps, &fresh, sizeof(fresh));
+    }
+    return NULL;
+}
+
 static const void *exact_row(struct agentx_region *region, const struct rd_oid *index)
 {
     struct rd_oid probe;
@@ -85,7 +141,7 @@ static const void *exact_row(struct agentx_region *region, const struct rd_oid *
         while (probe.length < RD_OID_MAX)
             rd_oid_append(&probe, UINT32_MAX);
     row = row_after(region, &probe);
-    return row && !rd_oid_compare(&probe, index) ? row : NULL;
+    return row && row != RD_SNMP_UNFINISHED && !rd_oid_compare(&probe, index) ? row : NULL;
 }
 
 static bool read_value(struct agentx_registry *registry, const struct agentx_region *region,
@@ -161,15 +217,16 @@ static bool next_in_table(struct agentx_registry *registry, struct agentx_region
 
         if (!has_column(region->table, column))
             continue;
-        for (; (row = row_after(region, &index)); from_start = false) {
+        for (; (row = search(registry, region, &index)); from_start = false) {
             if (read_value(registry, region, row, column)) {
                 rd_oid_append(found, column);
                 agentx_oid_extend(found, &index, 0);
                 return true;
             }
         }
-        if (from_start)
-            break; /* no rows, so no other column has any either */
+        /* If this column has no rows, no other has any either. */
+        if (from_start || registry->unfinished)
+            break;
     }
     return false;
 }
@@ -189,7 +246,7 @@ bool agentx_registry_next(struct agentx_registry *registry, struct rd_oid *name,
         if (registry->value.type < AGENTX_NO_SUCH_OBJECT)
             return true;
     }
-    for (unsigned i = 0; i < registry->count; i++) {
+    for (unsigned i = 0; i < registry->count && !registry->unfinished; i++) {
         struct agentx_region *region = &registry->regions[i];
 
         if (rd_oid_compare(&region->oid, name) < 0 && !agentx_oid_starts_with(name, &region->oid))

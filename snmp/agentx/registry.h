@@ -24,24 +24,36 @@ struct agentx_registry {
     unsigned count;
     struct rd_snmp_value value; /* the result of the last look-up */
     uint64_t values_read;
+
+    /*
+     * A search has stopped part-way, so its result means nothing. The request is answered afresh
+     * later, and leaps over `gaps`, the stretches of tables that it has found to be empty.
+     */
+    bool unfinished;
+    struct rd_buf gaps;
 };
 
 /* False if `oid` is malformed or overlaps another. One of `table` and `scalar` is NULL. */
 bool agentx_registry_add(struct agentx_registry *registry, const char *oid,
                          const struct rd_snmp_table *table, rd_snmp_scalar *scalar, void *context);
 void agentx_registry_free(struct agentx_registry *registry);
+/* Forgets the request that was being answered. */
+void agentx_registry_end_request(struct agentx_registry *registry);
 
 /* Sets `value` to the instance's, or to noSuchObject or noSuchInstance. */
 void agentx_registry_get(struct agentx_registry *registry, const struct rd_oid *name);
 /*
  * Moves `name` to the first instance after it (or at it, with `include`) and before `end`, unless
  * that is empty, and sets `value`. If there is none, sets endOfMibView and returns false.
+ * It also returns false once `unfinished` is set.
  */
 bool agentx_registry_next(struct agentx_registry *registry, struct rd_oid *name, bool include,
                           const struct rd_oid *end);
 
-/* Appends the Response, if one is due, to a request that is addressed to `session`; returns its
- * error. */
+/*
+ * Appends the Response, if one is due, to a request that is addressed to `session`; returns its
+ * error. If it leaves `unfinished` set, it has appended nothing and wants the same request again.
+ */
 enum agentx_error agentx_answer(struct agentx_registry *registry, uint32_t session,
                                 const struct agentx_header *request, struct agentx_reader payload,
                                 struct rd_buf *out);

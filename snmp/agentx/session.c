@@ -65,6 +65,7 @@ static void hang_up(struct rd_agentx *agent, enum agentx_close_reason reason)
         close(event_watch_fd(&agent->watch));
     }
     event_job_stop(agent->loop, &agent->job);
+    agentx_registry_end_request(&agent->registry);
     rd_buf_free(&agent->in);
     rd_buf_free(&agent->out);
     agentx_notifications_abandon(&agent->notifications, false);
@@ -186,10 +187,10 @@ static void take_pdu(struct rd_agentx *agent, const struct agentx_header *header
         agent->bad_pdus++;
         fail(agent, AGENTX_REASON_NONE, "the master answered Open with PDU type %u", header->type);
     } else {
-        if (header->type < RD_COUNT(agent->requests))
-            agent->requests[header->type]++;
         agent->bad_pdus += agentx_answer(&agent->registry, agent->session, header, payload,
                                          &agent->out) == AGENTX_PARSE_ERROR;
+        if (header->type < RD_COUNT(agent->requests))
+            agent->requests[header->type] += !agent->registry.unfinished;
     }
 }
 
@@ -222,6 +223,8 @@ static void serve(struct rd_agentx *agent)
         take_pdu(agent, &header);
         if (agent->state == AGENTX_WAITING)
             return;
+        if (agent->registry.unfinished)
+            break;
         rd_buf_consume(&agent->in, AGENTX_HEADER_SIZE + header.payload_size);
     }
     if (agent->state == AGENTX_WAITING)

@@ -66,8 +66,15 @@ void rd_snmp_oid(struct rd_snmp_value *value, const struct rd_oid *oid);
 #define RD_SNMP_COLUMNS(first, last) ((UINT64_MAX << (first)) & (UINT64_MAX >> (63 - (last))))
 
 /*
- * A row is any pointer but NULL. It is used only for `cell`, straight after the call that gave it,
- * so it may point to scratch space. None of the three may call the subagent, except for timestamps.
+ * What `row_after` returns in place of a long search, having moved `index` forward over a stretch
+ * that has no row, its end included. It is asked again from there after the loop has turned.
+ */
+#define RD_SNMP_UNFINISHED ((const void *)-1)
+
+/*
+ * A row is any other pointer but NULL. It is used only for `cell`, straight after the call that
+ * gave it, so it may point to scratch space. None of the three may call the subagent, except for
+ * timestamps.
  */
 struct rd_snmp_table {
     const char *oid; /* of the table, not of its entry */

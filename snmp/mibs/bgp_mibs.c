@@ -3,6 +3,8 @@
 #include <rondo/event/loop.h>
 
 #define SEGMENT_HEADER 2
+/* How many prefixes without a listed path one step passes over. */
+#define MOST_PASSED 4096
 
 struct path_search {
     struct bgp_mibs *mibs;
@@ -26,8 +28,14 @@ void bgp_mibs_search_paths(struct bgp_mibs *mibs, struct mib_search *search, str
 {
     struct path_search paths = {mibs, search, index_of};
 
-    while (!search->found && bgp_observe_paths(mibs->router, &from, offer_path, &paths))
+    for (unsigned passed = 0;
+         !search->found && bgp_observe_paths(mibs->router, &from, offer_path, &paths); passed++) {
+        if (passed == MOST_PASSED && !search->found) {
+            offer_path(&paths, &(struct bgp_path_key){.prefix = from});
+            search->unfinished = true;
+        }
         from.length++;
+    }
 }
 
 uint32_t bgp_mibs_seconds_since(const struct bgp_mibs *mibs, rd_time instant)

@@ -131,5 +131,5 @@ const void *mib_result(const struct mib_search *search, struct rd_oid *index, co
     if (!search->found)
         return NULL;
     copy_oid(index, &search->best);
-    return row;
+    return search->unfinished ? RD_SNMP_UNFINISHED : row;
 }

@@ -51,12 +51,13 @@ uint32_t mib_netmask(unsigned length);
 struct mib_search {
     const struct rd_oid *after;
     bool found;
+    bool unfinished; /* `best` is no row, but how far the search has come */
     struct rd_oid best;
 };
 
 /* True if the candidate is now the best. Of two with one index, the second wins if `preferred`. */
 bool mib_offer(struct mib_search *search, const struct rd_oid *candidate, bool preferred);
-/* Ends a `row_after`: sets `index` and returns `row`, or returns NULL if nothing was found. */
+/* Ends a `row_after`: sets `index` and returns `row` or RD_SNMP_UNFINISHED; or returns NULL. */
 const void *mib_result(const struct mib_search *search, struct rd_oid *index, const void *row);
 
 #endif

@@ -111,6 +111,83 @@ static void walks_skip_holes_and_survive_a_faulty_table(void **state)
     agentx_registry_free(&registry);
 }
 
+#define DISTANT_ROW 10
+
+/* The rows are 0 and DISTANT_ROW, and a call looks at one index. */
+static const void *slow_row_after(void *calls, struct rd_oid *index)
+{
+    uint32_t next = index->length ? index->ids[0] + 1 : 0;
+
+    ++*(unsigned *)calls;
+    *index = (struct rd_oid){1, {next}};
+    if (next > DISTANT_ROW)
+        return NULL;
+    return next % DISTANT_ROW ? RD_SNMP_UNFINISHED : rows;
+}
+
+/* Asks what follows each of `names`, checks the answer's names, and returns the steps it took. */
+static unsigned ask_slow_table(enum agentx_type type, const char *const *names,
+                               const char *const *expected)
+{
+    const struct rd_snmp_table table = {"1.5", RD_SNMP_COLUMNS(2, 2), NULL, slow_row_after,
+                                        sparse_cell};
+    struct agentx_registry registry = {0};
+    struct rd_buf in = {0}, out = {0};
+    unsigned calls = 0, steps = 0;
+
+    agentx_registry_add(&registry, table.oid, &table, NULL, &calls);
+    if (type == AGENTX_GET_BULK)
+        rd_buf_put32(&in, 5); /* no non-repeaters, and five repetitions */
+    for (; *names; names++) {
+        struct rd_oid name = oid_of(*names);
+
+        agentx_put_oid(&in, &name);
+        agentx_put_oid(&in, NULL);
+    }
+    do {
+        assert_int_equal(out.size, 0);
+        calls = 0;
+        agentx_answer(&registry, 0, &(struct agentx_header){.type = type},
+                      (struct agentx_reader){rd_reader_of(in.data, in.size), false}, &out);
+        assert_in_range(calls, 1, 3);
+        assert_in_range(++steps, 1, DISTANT_ROW);
+    } while (registry.unfinished);
+    assert_int_equal(registry.gaps.size, 0);
+
+    struct agentx_header header = agentx_read_header(out.data);
+    struct agentx_reader answer = agentx_payload(&header, out.data);
+
+    agentx_read32(&answer);
+    assert_int_equal(agentx_read32(&answer), 0);
+    for (; *expected; expected++) {
+        struct rd_oid name, wanted = oid_of(*expected);
+        bool has_value = agentx_read32(&answer) >> 16 == AGENTX_GAUGE32;
+
+        agentx_read_oid(&answer, &name);
+        assert_int_equal(rd_oid_compare(&name, &wanted), 0);
+        if (has_value)
+            agentx_read32(&answer);
+    }
+    assert_false(answer.bytes.failed || answer.bytes.left);
+    agentx_registry_free(&registry);
+    rd_buf_free(&in);
+    rd_buf_free(&out);
+    return steps;
+}
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static void a_long_search_goes_in_steps_and_is_done_once(void **state)
+{
+    assert_int_equal(ask_slow_table(AGENTX_GET_NEXT, NAMES("1.5.1.2.5", "1.5", "1.5.1.2.0"),
+                                    NAMES("1.5.1.2.10", "1.5.1.2.0", "1.5.1.2.10")),
+                     DISTANT_ROW);
+    assert_int_equal(ask_slow_table(AGENTX_GET_BULK, NAMES("1.5"), NAMES("1.5.1.2.0")), 1);
+    assert_int_equal(
+        ask_slow_table(AGENTX_GET_BULK, NAMES("1.5.1.2.0"), NAMES("1.5.1.2.10", "1.5.1.2.10")),
+        DISTANT_ROW);
+}
+
 static void text_is_cut_between_characters(void **state)
 {
     struct rd_snmp_value value = {0};
@@ -250,6 +327,7 @@ int main(void)
         cmocka_unit_test(parses_only_whole_oids),
         cmocka_unit_test(successor_equals_a_search_of_all_keys),
         cmocka_unit_test(walks_skip_holes_and_survive_a_faulty_table),
+        cmocka_unit_test(a_long_search_goes_in_steps_and_is_done_once),
         cmocka_unit_test(text_is_cut_between_characters),
         cmocka_unit_test_setup_teardown(a_stalled_master_is_pinged_and_then_dialled_again, set_up,
                                         tear_down),
