@@ -111,6 +111,33 @@ def test_frr_and_bird_follow_the_same_policy(stories, mode):
     assert paths_in(folder) == {"198.51.100.0/24": leaked, "2001:db8::/32": leaked}
 
 
+@pytest.mark.parametrize(
+    "mode, daemon", [("packed", "sim"), ("process", "sim"), ("packed", "frr"), ("packed", "bird")]
+)
+def test_leaks_add_up_until_they_are_stopped(play, tmp_path, mode, daemon):
+    leaked = ["10.2.0.0/16", "2001:db8::/32", "10.3.0.0/16"]
+    links = [{"provider": 1, "customer": 3}, {"provider": 2, "customer": 3}]
+    events = [
+        {"announce": {"as": 1, "prefix": ["10.1.0.0/16", *leaked]}},
+        {"leak": {"as": 3, "prefix": "10.1.0.0/16"}},
+        {"stop_leak": 3},
+        *({"leak": {"as": 3, "prefix": prefix}} for prefix in leaked),
+    ]
+    events[-1]["watch"] = leaked[0]
+    routers = {"1": 1, "2": 2, "3": {"as": 3, "daemon": daemon}}
+    scenario = {"topology": {"routers": routers, "links": links}, "events": events}
+    assert play(scenario, "--mode", mode)["events"][-1]["captured"] == 2
+    routes = read_csv(tmp_path / "out/routes.csv")
+    assert {row["prefix"] for row in routes if row["as"] == "2"} == set(leaked)
+
+
+def test_a_withdrawal_ends_hijacks_of_every_type(play, tmp_path):
+    hijack = "hijack: {as: 6, prefix: 198.51.100.0/24, type: %s}"
+    steps = [STORY[0], (hijack % "exact",), (hijack % "more-specific",), STORY[4]]
+    assert traffic(play(story(steps) + "clock: virtual")["events"])[-1] == (7, 0, 0)
+    assert paths_in(tmp_path / "out") == {prefix: PATHS[prefix] for prefix in list(PATHS)[:2]}
+
+
 def test_a_bad_configuration_line_is_placed_in_the_scenario(rondo_lab, tmp_path):
     text = "topology:\n  mesh: 2\n  routers:\n    1:\n      config: |\n        network 10.0.0.0/8\n"
     (tmp_path / "s.yaml").write_text(text + "        neighbor @2 wieght 5\n")

@@ -12,7 +12,9 @@
 #include "bgpd-sim/policy/edit.h"
 #include "bgpd-sim/rpki/rpki.h"
 
-#define LEAK_SEQ 5
+#define LEAK_LIST "LEAK"
+#define LEAK_LISTED_SEQ 3 /* and on, an entry for each family */
+#define LEAK_ALL_SEQ (LEAK_LISTED_SEQ + BGP_FAMILIES)
 #define MOST_FILES 64
 
 static const struct kind {
@@ -242,12 +244,37 @@ bool handle_adopt(struct request *request)
     return true;
 }
 
+static void leak(struct bgp_policy *policy, const struct rd_prefix *only)
+{
+    struct bgp_route_map_entry entry = {.seq = LEAK_ALL_SEQ, .permit = true};
+
+    if (only) {
+        enum bgp_family family = bgp_family_of(&only->addr);
+
+        permit_in_list(policy, prefix_list_kind(family), LEAK_LIST,
+                       (struct bgp_list_entry){.prefix = *only});
+        entry.seq = LEAK_LISTED_SEQ + family;
+        entry.values[family == BGP_IPV6 ? BGP_MATCH_IPV6_ADDRESS_LIST : BGP_MATCH_IP_ADDRESS_LIST] =
+            LEAK_LIST;
+    }
+    for (const struct kind *kind = kinds; kind < kinds + RELATIONS; kind++)
+        if (kind->upstream)
+            rd_assert(bgp_route_map_set(policy, kind->map_out, &entry));
+}
+
+static void stop_leaks(struct bgp_policy *policy)
+{
+    for (const struct kind *kind = kinds; kind < kinds + RELATIONS; kind++)
+        for (uint32_t seq = LEAK_LISTED_SEQ; kind->upstream && seq <= LEAK_ALL_SEQ; seq++)
+            bgp_policy_delete_entry(policy, BGP_ROUTE_MAP, kind->map_out, seq);
+    for (int family = 0; family < BGP_FAMILIES; family++)
+        bgp_policy_delete(policy, prefix_list_kind(family), LEAK_LIST);
+}
+
 bool handle_leak(struct request *request)
 {
-    struct bgp_route_map_entry entry = {.seq = LEAK_SEQ, .permit = true};
     struct node *node = request_router(request, "router");
-    struct rd_prefix prefix = {0};
-    char list[8 + RD_ADDR_TEXT];
+    struct rd_prefix prefix;
     json_t *only;
     int on;
 
@@ -256,21 +283,10 @@ bool handle_leak(struct request *request)
         return false;
     struct bgp_policy *policy = bgp_routing_edit_policy(node->router);
 
-    if (on && prefix.addr.family) {
-        enum bgp_family family = bgp_family_of(&prefix.addr);
-
-        snprintf(list, sizeof(list), "LEAK-%s", rd_prefix_text(&prefix));
-        permit_in_list(policy, prefix_list_kind(family), list,
-                       (struct bgp_list_entry){.prefix = prefix});
-        entry.values[family == BGP_IPV6 ? BGP_MATCH_IPV6_ADDRESS_LIST : BGP_MATCH_IP_ADDRESS_LIST] =
-            list;
-    }
-    for (const struct kind *kind = kinds; kind < kinds + RELATIONS; kind++) {
-        if (kind->upstream && on)
-            rd_assert(bgp_route_map_set(policy, kind->map_out, &entry));
-        else if (kind->upstream)
-            bgp_policy_delete_entry(policy, BGP_ROUTE_MAP, kind->map_out, LEAK_SEQ);
-    }
+    if (on)
+        leak(policy, json_is_null(only) ? NULL : &prefix);
+    else
+        stop_leaks(policy);
     bgp_routing_apply_policy(node->router);
     return true;
 }

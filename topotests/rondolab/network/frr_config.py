@@ -1,6 +1,6 @@
 """A generated router's configuration, in the dialect that FRR and bgpd-sim share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..addressing import address, address6
@@ -62,17 +62,30 @@ def _export_map(seat: Seat, relation: Relation) -> Iterator[str]:
     yield from _leaving(seat, relation)
 
 
-def leak_lines(seat: Seat, on: bool, prefix: str | None) -> Iterator[str]:
-    """An entry ahead of the one that refuses upstream routes."""
-    family = "ipv6" if prefix and ":" in prefix else "ip"
+def _leak_kind(prefix: str | None) -> tuple[int, str]:
+    """Its route-map entry, ahead of the one that refuses upstream routes, and its list's family."""
+    if not prefix:
+        return 5, ""
+    return (4, "ipv6") if ":" in prefix else (3, "ip")
+
+
+def leak_lines(seat: Seat, prefix: str | None) -> Iterator[str]:
+    seq, family = _leak_kind(prefix)
     if prefix:
-        yield f"{family} prefix-list LEAK-{prefix} permit {prefix}"
+        yield f"{family} prefix-list LEAK permit {prefix}"
     for relation in (one for one in seat.relations() if one.upstream):
-        yield f"{'' if on else 'no '}route-map {relation.name}-OUT permit 5"
+        yield f"route-map {relation.name}-OUT permit {seq}"
         if prefix:
-            yield f" match {family} address prefix-list LEAK-{prefix}"
-        if on:
-            yield from _leaving(seat, relation)
+            yield f" match {family} address prefix-list LEAK"
+        yield from _leaving(seat, relation)
+
+
+def stop_leak_lines(seat: Seat, leaked: Iterable[str | None]) -> Iterator[str]:
+    for seq, family in sorted(set(map(_leak_kind, leaked))):
+        for relation in (one for one in seat.relations() if one.upstream):
+            yield f"no route-map {relation.name}-OUT permit {seq}"
+        if family:
+            yield f"no {family} prefix-list LEAK"
 
 
 def _session(seat: Seat, peer: int, relation: Relation) -> Iterator[str]:

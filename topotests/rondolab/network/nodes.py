@@ -39,7 +39,7 @@ class VtyNode:
 
     def __init__(self, lab: Lab, seat: Seat, netns: Namespace) -> None:
         self._seat = seat
-        self._leaking = False
+        self._leaked: set[str | None] = set()
         self.unsent: list[str] = []
         router = seat.scenario.topology.routers[seat.index]
         self._enter = f"router bgp {router.asn}"
@@ -82,10 +82,12 @@ class VtyNode:
         self._set_networks(prefixes, "no network {}")
 
     def leak(self, on: bool, prefix: str | None) -> None:
-        lines = list(frr_config.leak_lines(self._seat, False, None)) if self._leaking else []
-        lines += frr_config.leak_lines(self._seat, True, prefix) if on else ()
-        self._leaking = on
-        self.configure("\n".join(lines))
+        if not on:
+            self.configure("\n".join(frr_config.stop_leak_lines(self._seat, self._leaked)))
+            self._leaked.clear()
+        elif prefix not in self._leaked:
+            self.configure("\n".join(frr_config.leak_lines(self._seat, prefix)))
+            self._leaked.add(prefix)
 
     def set_session(self, peer: int, up: bool) -> None:
         self.configure(f"{'no ' if up else ''}neighbor {addressing.address(peer)} shutdown")
@@ -139,7 +141,8 @@ class BirdNode:
         self._reconfigure()
 
     def leak(self, on: bool, prefix: str | None) -> None:
-        self._changes.leaking = f"net = {prefix}" if prefix else str(on).lower()
+        more = f"net = {prefix}" if prefix else "true"
+        self._changes.leaking = f"{self._changes.leaking} || {more}" if on else "false"
         self._reconfigure()
 
     def set_session(self, peer: int, up: bool) -> None:

@@ -33,7 +33,7 @@ class EventReader:
         self._picker = picker
         self._topology = picker.topology
         self._origins: dict[tuple[int, Prefix], _Origin] = {}
-        self._leaks: dict[int, Prefix | None] = {}
+        self._leaks: dict[int, list[Prefix | None]] = {}
         self._failed: set[frozenset[int]] = set()
         self._crashed: set[int] = set()
         self.attackers: set[int] = set()
@@ -98,7 +98,11 @@ class EventReader:
             for (router, _), origin in self._origins.items()
             if any(address in prefix for prefix in origin.announced)
         }
-        sources |= {(one, True) for one, only in self._leaks.items() if not only or address in only}
+        sources |= {
+            (router, True)
+            for router, leaked in self._leaks.items()
+            if any(not only or address in only for only in leaked)
+        }
         victims, attackers = (
             tuple(sorted(router for router, hostile in sources if hostile == side))
             for side in (False, True)
@@ -156,7 +160,10 @@ class EventReader:
         return self._topology.routers[router].asn
 
     def _originate(self, router: int, prefix: Prefix, origin: _Origin) -> Action:
-        self._origins[router, prefix] = origin
+        # What an earlier hijack of another type announced stays, until a withdrawal ends both.
+        earlier = self._origins.get((router, prefix), origin).announced
+        announced = list(dict.fromkeys([*earlier, *origin.announced]))
+        self._origins[router, prefix] = replace(origin, announced=announced)
         prefixes = list(map(str, origin.announced))
         return Action("announce", {"router": router, "prefixes": prefixes, "path": origin.path})
 
@@ -218,7 +225,7 @@ class EventReader:
         if self._topology.wiring:
             body.fail("routers from a containerlab file have their own policy: use 'config'")
         only = keys["prefix"].prefix() if "prefix" in keys else None
-        self._leaks[router] = only
+        self._leaks.setdefault(router, []).append(only)
         self._focus = only or self._focus
         self.attackers.add(router)
         return [Action("leak", {"router": router, "on": True, "prefix": only and str(only)})]
