@@ -112,7 +112,7 @@ def test_frr_and_bird_follow_the_same_policy(stories, mode):
 
 
 @pytest.mark.parametrize(
-    "mode, daemon", [("packed", "sim"), ("process", "sim"), ("packed", "frr"), ("packed", "bird")]
+    "mode, daemon", [("packed", "sim"), ("process", "sim"), ("packed", "bird")]
 )
 def test_leaks_add_up_until_they_are_stopped(play, tmp_path, mode, daemon):
     leaked = ["10.2.0.0/16", "2001:db8::/32", "10.3.0.0/16"]

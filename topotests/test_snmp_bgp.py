@@ -227,7 +227,8 @@ def test_the_agentx_line(lab):
     assert router.json("show agentx")["sessions"] == 1
     path.write_text(BASE.replace("agentx", ""))
     router.process.send_signal(signal.SIGHUP)
-    wait_until(lambda: "No Such" in master.get(f"{BGP}.4.0"))
+    # A request that is in flight when the subagent leaves gets genError.
+    wait_until(lambda: "No Such" in master.run("snmpget", f"{BGP}.4.0", check=False))
     assert "agentx" not in router.cli("show running-config")
     router.configure("agentx")
     snmp.wait_registered(router).configure("no router bgp")
