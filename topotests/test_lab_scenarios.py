@@ -138,6 +138,26 @@ def test_a_withdrawal_ends_hijacks_of_every_type(play, tmp_path):
     assert paths_in(tmp_path / "out") == {prefix: PATHS[prefix] for prefix in list(PATHS)[:2]}
 
 
+def test_events_that_overlap_or_outlast_one_another(play, tmp_path):
+    events = play("""
+topology: {mesh: 4}
+clock: virtual
+events:
+  - {at: 0, config: {as: 4, lines: bgp shutdown}}
+  - {at: 1, restart: 4}
+  - {at: 2, announce: {as: 3, prefix: 192.0.2.0/24}}
+  - {at: 3, flap: {as: 3, prefix: 192.0.2.0/24, count: 2, interval: 10}}
+  - {at: 4, withdraw: {as: 3, prefix: 192.0.2.0/24}}
+  - {at: 60, link_down: {between: [1, 2], silent: true}}
+  - {at: 61, announce: {as: 1, prefix: 10.0.0.0/8}}
+  - {at: 62, link_up: [1, 2]}
+""")["events"]
+    assert not events[3]["converged"], "the flap was still going on"
+    assert events[-1]["converged"] and not events[-1]["drops"]
+    # AS 2 has had what the silent link held back, and AS 4 is still shut down.
+    assert paths_in(tmp_path / "out")["10.0.0.0/8"] == ["", "1", "1"]
+
+
 def test_a_bad_configuration_line_is_placed_in_the_scenario(rondo_lab, tmp_path):
     text = "topology:\n  mesh: 2\n  routers:\n    1:\n      config: |\n        network 10.0.0.0/8\n"
     (tmp_path / "s.yaml").write_text(text + "        neighbor @2 wieght 5\n")

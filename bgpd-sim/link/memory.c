@@ -78,7 +78,7 @@ static bool concerns_routes(const struct bgp_parcel *parcel)
 {
     uint8_t type = parcel->size > BGP_HEADER_SIZE ? parcel->bytes[BGP_HEADER_SIZE - 1] : 0;
 
-    return type == BGP_UPDATE || type == BGP_ROUTE_REFRESH;
+    return type == BGP_UPDATE || type == BGP_ROUTE_REFRESH || parcel->kind == PARCEL_RESUME;
 }
 
 static struct bgp_parcel *post(struct bgp_memory_end *to, enum parcel_kind kind,
@@ -368,6 +368,7 @@ void bgp_memory_set_state(struct bgp_peer *peer, enum bgp_memory_state state)
         retime_both(cable);
     } else if (cable->held) {
         post(&cable->end[0], PARCEL_RESUME, 0, 0);
+        cable->lane->memory->routes_in_flight++;
     } else {
         bgp_session_wake(peer);
         if (bgp_memory_far_peer(peer))

@@ -27,7 +27,7 @@ rd_time bgp_memory_delay(const struct bgp_peer *peer);
 struct bgp_peer *bgp_memory_far_peer(const struct bgp_peer *peer);
 /* How many sends, other than keepalives, are on their way over all links. */
 size_t bgp_memory_in_flight(const struct bgp_shared *shared);
-/* Those of them that are UPDATEs or ROUTE-REFRESHes. */
+/* Those of them that are UPDATEs or ROUTE-REFRESHes, or that release what a silent link holds. */
 size_t bgp_memory_routes_in_flight(const struct bgp_shared *shared);
 
 #endif

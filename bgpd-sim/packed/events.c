@@ -161,7 +161,10 @@ static bool set_crashed(struct request *request, bool crashed)
     struct bgp_router *router = node->router;
     struct bgp_router_settings settings = router->settings;
 
-    node->crashed = settings.shutdown = crashed;
+    if (!node->crashed)
+        node->was_shut_down = settings.shutdown;
+    node->crashed = crashed;
+    settings.shutdown = crashed || node->was_shut_down;
     for (struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer)) {
         update_cable(request->network, peer);
         if (crashed)

@@ -31,6 +31,7 @@ struct node {
     uint32_t as, address;
     uint8_t defences;
     bool crashed;
+    bool was_shut_down;        /* by its configuration, when it crashed */
     struct bgp_source *forged; /* of announcements with a claimed path */
     struct node_cli *cli;
 };

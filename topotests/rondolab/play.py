@@ -134,11 +134,13 @@ class Player:
         }
         outcomes = []
         for event in group:
+            finished = all(before.now_us + one.offset_us <= acted_us for one in event.actions)
+            converged = last.converged and finished
             outcome = Outcome(
                 event,
                 at_us=before.now_us - self._origin_us,
-                converged=last.converged,
-                convergence_us=max(0, after.last_update_us - acted_us) if last.converged else None,
+                converged=converged,
+                convergence_us=max(0, after.last_update_us - acted_us) if converged else None,
                 updates=after.updates - before.updates,
                 drops=after.drops - before.drops,
             )
