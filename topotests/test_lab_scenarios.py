@@ -1,6 +1,7 @@
 """Scenarios played by rondo-lab, in every mode."""
 
 import json
+import struct
 import subprocess
 from pathlib import Path
 
@@ -156,6 +157,15 @@ events:
     assert events[-1]["converged"] and not events[-1]["drops"]
     # AS 2 has had what the silent link held back, and AS 4 is still shut down.
     assert paths_in(tmp_path / "out")["10.0.0.0/8"] == ["", "1", "1"]
+
+
+@pytest.mark.parametrize("mode", MIXED_MODES)
+def test_an_injected_file_that_is_cut_off_gets_a_note(play, tmp_path, mode):
+    (tmp_path / "cut.mrt").write_bytes(struct.pack("!IHHI", 1735689600, 16, 4, 60) + bytes(20))
+    text = "topology: {mesh: 2}\nevents: [inject: {as: 1, file: cut.mrt}]"
+    play(text, "--mode", mode)
+    report = (tmp_path / "out/report.html").read_text()
+    assert "records of cut.mrt" in report and "The file is cut off" in report
 
 
 def test_a_bad_configuration_line_is_placed_in_the_scenario(rondo_lab, tmp_path):

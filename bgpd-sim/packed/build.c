@@ -333,6 +333,7 @@ bool network_close(struct network *network)
     rd_btree_clear(&network->by_address);
     rd_btree_clear(&network->failed_links);
     rd_buf_free(&network->problem);
+    rd_buf_free(&network->loaded);
     rd_free(&network_memory, network->nodes);
     rd_free(&network_memory, network);
     return complete;

@@ -204,7 +204,7 @@ static void injection_done(void *context, bool succeeded, const char *report)
 
     network->loads--;
     if (succeeded)
-        rd_log_info("%.*s", (int)strcspn(report, "\n"), report);
+        rd_buf_puts(&network->loaded, report);
     else
         rd_buf_printf(&network->problem, "inject: %s", report);
 }

@@ -57,6 +57,7 @@ struct network {
     uint32_t unsettled;    /* the node that last kept the network from converging */
     unsigned loads;        /* MRT files being injected */
     struct rd_buf problem; /* from work in the background, for the next reply */
+    struct rd_buf loaded;  /* the reports of injected files, for the next status */
     struct watches *watches;
     struct collector *collector;
     bool serves_vty;

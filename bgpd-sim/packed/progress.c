@@ -98,5 +98,7 @@ void progress_report(struct request *request, bool interrupted, bool known_conve
                 totals.last_update.ns ? network_usec(network, totals.last_update) : 0);
     rd_json_uint(reply, "keepalives", totals.keepalives_sent);
     rd_json_uint(reply, "suppressed", suppressed);
+    rd_json_string(reply, "loaded", rd_buf_text(&network->loaded));
+    rd_buf_clear(&network->loaded);
     watches_report(request, interrupted);
 }

@@ -58,6 +58,7 @@ class PackedNetwork:
         self.scenario = scenario
         self.control = control
         self.captured: list[Samples] = []
+        self.loaded = ""  # what the routers have reported about injected files
 
     def _request(self, op: str, /, **arguments: object) -> dict[str, Any]:
         assert self.control
@@ -80,6 +81,7 @@ class PackedNetwork:
     def _state(self, status: packed.Status) -> State:
         for samples, new in zip(self.captured, status.pop("captured"), strict=False):
             samples += map(tuple, new)
+        self.loaded += status["loaded"]
         return State(**{key: status[key] for key in State.__dataclass_fields__})
 
     def state(self) -> State:
@@ -284,11 +286,12 @@ class Network(PackedNetwork):
             node.daemon.start()
         elif op == "reset":
             node.reset(arguments["b"])
+        elif op == "inject":
+            assert isinstance(node, nodes.VtyNode)
+            self.loaded += node.inject(self.lab.expose(arguments["path"]), arguments["peer"])
         else:
             if op in ("announce", "withdraw"):
                 self.processes.cabling.set_host(router, arguments["prefixes"], op == "announce")
-            if op == "inject":
-                arguments["path"] = self.lab.expose(arguments["path"])
             getattr(node, op)(**arguments)
 
     def apply(self, actions: list[Action]) -> None:
@@ -351,6 +354,13 @@ class Network(PackedNetwork):
                 writer.writerows((asn, prefix, path) for prefix, path in paths.items())
                 count += len(paths)
         return count
+
+    def injection_notes(self) -> list[str]:
+        """The routers' reports, with the files under the user's names for them."""
+        text = self.loaded
+        for path in (arguments["path"] for arguments in self.scenario.actions("inject")):
+            text = text.replace(str(self.lab.expose(path)), path.name)
+        return [f"inject: {line.removeprefix('% ')}" for line in text.splitlines()]
 
     def cli_folder(self, router: int) -> Path:
         """A folder that has the router's control socket."""

@@ -98,9 +98,9 @@ class VtyNode:
         else:
             self._command(f"clear bgp {addressing.address(peer)}")
 
-    def inject(self, path: Path, peer: str | None) -> None:
+    def inject(self, path: Path, peer: str | None) -> str:
         with self.daemon.vty(self._seat.scenario.timeout) as session:
-            session.run(f"bgp load mrt {path}" + (f" peer {peer}" if peer else ""))
+            return session.run(f"bgp load mrt {path}" + (f" peer {peer}" if peer else ""))
 
     def held_down(self) -> set[str]:
         return held_down(self.daemon.peers())
