@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,6 +14,12 @@ import pytest
 pytest.register_assert_rewrite("rondolab.testing")
 
 from rondolab.testing import CheckedLab  # noqa: E402
+
+
+def pytest_configure():
+    # A shell's background job ignores SIGINT, and the programs under test would inherit that.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @contextlib.contextmanager
