@@ -1,4 +1,6 @@
 /* Acting on UPDATE and ROUTE-REFRESH messages. */
+#include <string.h>
+
 #include "bgpd-sim/rib/group.h"
 #include "bgpd-sim/rib/import.h"
 #include "bgpd-sim/rib/source.h"
@@ -75,31 +77,50 @@ static bool is_unicast(const struct bgp_peer *peer, const struct rd_prefix *pref
     return false;
 }
 
-static void announce(struct bgp_peer *peer, struct bgp_nlri nlri, const struct bgp_attr_set *attrs)
-{
+struct run {
+    size_t count;
     struct rd_prefix prefixes[PREFETCH_RUN];
     uint32_t path_ids[PREFETCH_RUN];
+    struct rd_btree_node *hints[PREFETCH_RUN];
+};
+
+static void fetch_run(struct run *run, struct bgp_nlri *nlri, const struct bgp_import *import)
+{
+    uint64_t keys[PREFETCH_RUN * sizeof(struct bgp_prefix_key) / sizeof(uint64_t)];
+    size_t words = import->table->index.extra_words + 1U, count = 0;
+
+    for (;
+         count < PREFETCH_RUN && bgp_nlri_next(nlri, &run->prefixes[count], &run->path_ids[count]);
+         count++) {
+        struct bgp_prefix_key key = bgp_prefix_key(&run->prefixes[count]);
+
+        memcpy(keys + count * words, &key, sizeof(key));
+        bgp_policy_prefetch(import->filters.object[BGP_FILTER_PREFIX_LIST], &run->prefixes[count]);
+    }
+    run->count = count;
+    rd_btree_prefetch(&import->table->index, keys, count, run->hints);
+}
+
+static void announce(struct bgp_peer *peer, struct bgp_nlri nlri, const struct bgp_attr_set *attrs)
+{
     struct bgp_import import;
+    struct run run;
     size_t total = 0;
 
     bgp_import_begin(&import, peer, nlri.family);
     while (nlri.bytes.left) {
-        size_t count = 0;
-
-        for (; count < PREFETCH_RUN && bgp_nlri_next(&nlri, &prefixes[count], &path_ids[count]);
-             count++) {
-            struct bgp_prefix_key key = bgp_prefix_key(&prefixes[count]);
-
-            rd_btree_prefetch(&import.table->index, key.words);
-            bgp_policy_prefetch(import.filters.object[BGP_FILTER_PREFIX_LIST], &prefixes[count]);
-        }
+        fetch_run(&run, &nlri, &import);
         if (!total)
             bgp_import_attrs(&import, attrs);
-        for (size_t i = 0; i < count; i++)
-            if (is_unicast(peer, &prefixes[i]))
-                bgp_import_prefix(&import, &prefixes[i], path_ids[i]);
-        total += count;
+        /* The hints hold: only selection and sending take a prefix out of the index. */
+        for (size_t i = 0; i < run.count; i++) {
+            import.table->hint = run.hints[i];
+            if (is_unicast(peer, &run.prefixes[i]))
+                bgp_import_prefix(&import, &run.prefixes[i], run.path_ids[i]);
+        }
+        total += run.count;
     }
+    import.table->hint = NULL;
     bgp_import_end(&import);
     bgp_select_keep_up(import.table, total);
 }

@@ -37,8 +37,9 @@ struct bgp_rib_shared {
 
 struct bgp_table {
     struct bgp_router *router;
-    struct rd_btree index; /* prefix to id + 1 */
-    uint8_t **chunks;      /* of dests; only the first ever moves, while it is still growing */
+    struct rd_btree index;      /* prefix to id + 1 */
+    struct rd_btree_node *hint; /* for the index, while the prefixes of an UPDATE are added */
+    uint8_t **chunks;           /* of dests; only the first ever moves, while it is still growing */
     uint32_t capacity, id_limit;
     struct bgp_idset free_ids;
     struct bgp_idset changed;

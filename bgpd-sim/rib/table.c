@@ -103,7 +103,8 @@ uint32_t bgp_table_find(const struct bgp_table *table, const struct rd_prefix *p
 
 uint32_t bgp_table_find_or_add(struct bgp_table *table, const struct rd_prefix *prefix)
 {
-    union rd_btree_value *value = bgp_prefix_map_insert(&table->index, prefix);
+    struct bgp_prefix_key key = bgp_prefix_key(prefix);
+    union rd_btree_value *value = rd_btree_insert_near(&table->index, key.words, table->hint);
 
     if (value->number)
         return value->number - 1;

@@ -138,6 +138,18 @@ SPECIALISED unsigned search_steadily(struct rd_btree_node *node, const uint64_t 
     return index;
 }
 
+SPECIALISED struct rd_btree_node *inner_child(struct rd_btree_node *node, unsigned index,
+                                              unsigned words)
+{
+    return ((union rd_btree_value *)key_at(node, INNER_CAPACITY, words))[index].pointer;
+}
+
+SPECIALISED void prefetch_bytes(const struct rd_btree_node *node, size_t size)
+{
+    for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)node + offset);
+}
+
 /* Finds the leaf for `key` and asks for all its cache lines at once. `path` may be NULL. */
 SPECIALISED struct rd_btree_node *descend(const struct rd_btree *tree, const uint64_t *key,
                                           struct step *path, unsigned words)
@@ -152,10 +164,9 @@ SPECIALISED struct rd_btree_node *descend(const struct rd_btree *tree, const uin
 
         if (path)
             path[level] = (struct step){node, index};
-        node = ((union rd_btree_value *)key_at(node, INNER_CAPACITY, words))[index].pointer;
+        node = inner_child(node, index, words);
     }
-    for (size_t offset = 0; offset < node_size(LEAF_CAPACITY, words); offset += CACHE_LINE)
-        __builtin_prefetch((char *)node + offset);
+    prefetch_bytes(node, node_size(LEAF_CAPACITY, words));
     return node;
 }
 
@@ -185,8 +196,9 @@ static bool locate(const struct rd_btree *tree, const uint64_t *key, struct step
     }
 }
 
-static void move_entries(struct rd_btree_node *to, unsigned to_index, struct rd_btree_node *from,
-                         unsigned from_index, unsigned count, unsigned words)
+SPECIALISED void move_entries(struct rd_btree_node *to, unsigned to_index,
+                              struct rd_btree_node *from, unsigned from_index, unsigned count,
+                              unsigned words)
 {
     memmove(key_at(to, to_index, words), key_at(from, from_index, words),
             count * words * sizeof(uint64_t));
@@ -201,8 +213,8 @@ static void copy_key(uint64_t *to, const uint64_t *from, unsigned words)
 }
 
 /* Adds an entry with a zero value to a node that has room. */
-static union rd_btree_value *put(struct rd_btree_node *node, unsigned index, const uint64_t *key,
-                                 unsigned words)
+SPECIALISED union rd_btree_value *put(struct rd_btree_node *node, unsigned index,
+                                      const uint64_t *key, unsigned words)
 {
     move_entries(node, index + 1, node, index, node->count - index, words);
     node->count++;
@@ -502,11 +514,59 @@ bool rd_btree_next(const struct rd_btree *tree, struct rd_btree_cursor *cursor)
     return tree->height && seek(tree, cursor->key, true, cursor);
 }
 
-void rd_btree_prefetch(const struct rd_btree *tree, const uint64_t *key)
+/* A level at a time for all the keys, so that they wait for memory together. */
+SPECIALISED void locate_leaves(const struct rd_btree *tree, const uint64_t *keys, size_t count,
+                               struct rd_btree_node **nodes, unsigned words)
 {
-    struct rd_btree_node *leaf =
-        tree->extra_words ? descend(tree, key, NULL, words_of(tree)) : descend(tree, key, NULL, 1);
+    for (size_t i = 0; i < count; i++)
+        nodes[i] = child_at(tree->root, search(tree->root, keys + i * words, words), words);
+    for (unsigned level = tree->height - 1; level; level--) {
+        for (size_t i = 0; i < count; i++)
+            prefetch_bytes(nodes[i], level == 1 ? node_size(INNER_CAPACITY, words) / 2 : 0);
+        for (size_t i = 0; i < count; i++)
+            nodes[i] = inner_child(
+                nodes[i], search_steadily(nodes[i], keys + i * words, words, INNER_CAPACITY),
+                words);
+    }
+    for (size_t i = 0; i < count; i++)
+        prefetch_bytes(nodes[i], node_size(LEAF_CAPACITY, words));
+}
 
-    /* GCC deletes a loop that only prefetches unless something uses its result. */
-    __asm__ volatile("" : : "r"(leaf));
+void rd_btree_prefetch(const struct rd_btree *tree, const uint64_t *keys, size_t count,
+                       struct rd_btree_node **hints)
+{
+    if (!tree->height)
+        memset(hints, 0, count * sizeof(*hints));
+    else if (tree->extra_words)
+        locate_leaves(tree, keys, count, hints, words_of(tree));
+    else
+        locate_leaves(tree, keys, count, hints, 1);
+}
+
+SPECIALISED union rd_btree_value *insert_in_leaf(struct rd_btree *tree, struct rd_btree_node *leaf,
+                                                 const uint64_t *key, unsigned words)
+{
+    unsigned index = search_steadily(leaf, key, words, LEAF_CAPACITY);
+    const uint64_t *nearest = key_at(leaf, index, words);
+
+    if (!key_at_most(nearest, key, words))
+        return NULL;
+    if (key_at_most(key, nearest, words))
+        return value_at(leaf, index, words);
+    /* Entries may have moved since the hint, but a key between two of a leaf's belongs there. */
+    if (index + 1 == leaf->count || leaf->count == LEAF_CAPACITY)
+        return NULL;
+    tree->count++;
+    return put(leaf, index + 1, key, words);
+}
+
+union rd_btree_value *rd_btree_insert_near(struct rd_btree *tree, const uint64_t *key,
+                                           struct rd_btree_node *hint)
+{
+    union rd_btree_value *value = NULL;
+
+    if (hint)
+        value = tree->extra_words ? insert_in_leaf(tree, hint, key, words_of(tree))
+                                  : insert_in_leaf(tree, hint, key, 1);
+    return value ? value : rd_btree_insert(tree, key);
 }

@@ -53,8 +53,15 @@ bool rd_btree_seek_after(const struct rd_btree *tree, const uint64_t *key,
 bool rd_btree_last(const struct rd_btree *tree, struct rd_btree_cursor *cursor);
 /* Moves to the following key. False at the end. */
 bool rd_btree_next(const struct rd_btree *tree, struct rd_btree_cursor *cursor);
-/* Hints that `key` will be looked up soon, so that several cache misses overlap. */
-void rd_btree_prefetch(const struct rd_btree *tree, const uint64_t *key);
+/*
+ * Fetches the places of `count` keys, which lie one after another, so that their cache misses
+ * overlap. Each gets a hint, which is good until the tree loses a key.
+ */
+void rd_btree_prefetch(const struct rd_btree *tree, const uint64_t *keys, size_t count,
+                       struct rd_btree_node **hints);
+/* As rd_btree_insert(), and faster given that key's hint. Any other good hint, or NULL, will do. */
+union rd_btree_value *rd_btree_insert_near(struct rd_btree *tree, const uint64_t *key,
+                                           struct rd_btree_node *hint);
 
 RD_END_DECLS
 

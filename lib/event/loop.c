@@ -164,15 +164,17 @@ void event_loop_update_now(struct event_loop *loop)
         loop->now = rd_monotonic().ns;
 }
 
-rd_time event_loop_wall_time(const struct event_loop *loop)
+rd_time event_loop_wall_time(struct event_loop *loop)
 {
     struct timespec wall;
 
-    if (loop->is_virtual)
-        return rd_nsec(loop->now + loop->wall_offset);
-    /* The system's date may be set at any moment, so the offset is not kept. */
-    clock_gettime(CLOCK_REALTIME, &wall);
-    return rd_nsec(rd_seconds(wall.tv_sec).ns + wall.tv_nsec - (rd_monotonic().ns - loop->now));
+    /* The system's date may be set at any moment, so the offset is good for one round only. */
+    if (!loop->is_virtual && loop->wall_offset_at != loop->now) {
+        clock_gettime(CLOCK_REALTIME, &wall);
+        loop->wall_offset = rd_seconds(wall.tv_sec).ns + wall.tv_nsec - rd_monotonic().ns;
+        loop->wall_offset_at = loop->now;
+    }
+    return rd_nsec(loop->now + loop->wall_offset);
 }
 
 bool event_loop_is_virtual(const struct event_loop *loop)

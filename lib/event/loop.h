@@ -62,7 +62,7 @@ rd_time event_loop_now(const struct event_loop *loop);
 /* Reads the real clock again, so that timers started after slow work count from its end. */
 void event_loop_update_now(struct event_loop *loop);
 /* The time of this round since the epoch. Reproducible under a virtual clock. */
-rd_time event_loop_wall_time(const struct event_loop *loop);
+rd_time event_loop_wall_time(struct event_loop *loop);
 /* Whether the clock is virtual. */
 bool event_loop_is_virtual(const struct event_loop *loop);
 /* Holds a virtual clock, or lets it go. Descriptors, jobs and timers already due are still served.

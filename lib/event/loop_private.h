@@ -90,7 +90,7 @@ struct cancellation {
 struct event_loop {
     int64_t now;  /* of this round */
     int64_t mark; /* the latest reading of the real clock */
-    int64_t wall_offset;
+    int64_t wall_offset, wall_offset_at;
     bool is_virtual, paused;
     bool keep_alive; /* waits even with nothing to wait for */
     atomic_bool stopping;

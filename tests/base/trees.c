@@ -53,7 +53,6 @@ static void check_lookups(const struct rd_btree *tree, unsigned number, unsigned
     const uint64_t *key = key_for(number, words);
     struct rd_btree_cursor at;
 
-    rd_btree_prefetch(tree, key);
     assert_int_equal(rd_btree_find(tree, key) != NULL, present[number]);
     assert_int_equal(rd_btree_seek(tree, key, &at) ? at.value->number - 1 : keys,
                      first_present(number, keys));
@@ -63,15 +62,20 @@ static void check_lookups(const struct rd_btree *tree, unsigned number, unsigned
 
 static void change(struct rd_btree *tree, unsigned number, unsigned words, bool add)
 {
+    static struct rd_btree_node *hint;
     union rd_btree_value old = {0};
 
+    /* A third of the hints are the key's own; the others are older ones, for other keys. */
+    if (number % 3 == 0 || !tree->root)
+        rd_btree_prefetch(tree, key_for(number, words), 1, &hint);
     if (add) {
-        union rd_btree_value *value = rd_btree_insert(tree, key_for(number, words));
+        union rd_btree_value *value = rd_btree_insert_near(tree, key_for(number, words), hint);
 
         old = *value;
         value->number = number + 1;
     } else {
         assert_int_equal(rd_btree_remove(tree, key_for(number, words), &old), present[number]);
+        hint = NULL;
     }
     assert_int_equal(old.number, present[number] ? number + 1 : 0);
     present[number] = add;
