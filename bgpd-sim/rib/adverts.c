@@ -234,6 +234,8 @@ void bgp_adverts_export(struct bgp_group *group, uint32_t index, uint64_t dests)
 
 void bgp_groups_export(struct bgp_table *table, uint32_t index, uint64_t touched, uint64_t new_best)
 {
+    if (!new_best && !table->add_path_groups)
+        return;
     rd_list_for_each (node, &table->groups) {
         struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
         uint64_t dests = group->key.add_path ? touched : new_best;

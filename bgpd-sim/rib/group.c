@@ -44,6 +44,7 @@ static struct bgp_group *new_group(struct bgp_table *table, const struct bgp_exp
     rd_name_ref(key->unsuppress_map);
     rd_name_ref(key->default_map);
     rd_list_append(&table->groups, &group->link);
+    table->add_path_groups += key->add_path != BGP_SEND_BEST;
     rd_list_init(&group->ready_link);
     event_timer_init(&group->mrai_timer, advertisement_interval_over);
     bgp_adverts_begin(group);
@@ -59,6 +60,7 @@ static void free_group(struct bgp_group *group)
     rd_name_unref(group->key.unsuppress_map);
     rd_name_unref(group->key.default_map);
     rd_list_remove(&group->link);
+    group->table->add_path_groups -= group->key.add_path != BGP_SEND_BEST;
     rd_list_remove(&group->ready_link);
     event_timer_stop(group->table->router->loop, &group->mrai_timer);
     bgp_idset_clear(&group->changed);

@@ -49,6 +49,7 @@ struct bgp_table {
     uint8_t family, dest_size;
     bool damping_paused; /* while a change is our own policy's doing, and so no flap */
     struct rd_list groups;
+    uint32_t add_path_groups; /* the only ones that care for more than the best path */
     struct bgp_slots *slots;
     struct bgp_aggregates *aggregates;
     struct bgp_damping *damping;

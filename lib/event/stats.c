@@ -150,16 +150,16 @@ void stats_late_timer(struct event_loop *loop, uint16_t callback, int64_t late, 
                 load[1], load[2]);
 }
 
-/* Aims at a sample every 10 to 100 ms, so that a busy loop pays next to nothing. */
+/* Aims at a sample every 100 to 800 ms, so that a busy loop pays next to nothing. */
 static void adjust_wait_odds(struct event_loop *loop)
 {
     struct loop_stats *stats = &loop->stats;
     int64_t gap = loop->mark - stats->wait_timed_at;
 
     stats->wait_timed_at = loop->mark;
-    if (gap < rd_msec(10).ns && stats->wait_odds < MAX_WAIT_ODDS)
+    if (gap < rd_msec(100).ns && stats->wait_odds < MAX_WAIT_ODDS)
         stats->wait_odds *= 2;
-    else if (gap > rd_msec(100).ns && stats->wait_odds > MIN_WAIT_ODDS)
+    else if (gap > rd_msec(800).ns && stats->wait_odds > MIN_WAIT_ODDS)
         stats->wait_odds /= 2;
 }
 
@@ -169,7 +169,7 @@ bool stats_timed_wait(struct event_loop *loop, int64_t timeout)
 
     /* A loop that has gone quiet would otherwise take minutes to come to its next sample. */
     if (rd_unlikely(stats->wait_odds > MIN_WAIT_ODDS &&
-                    loop->mark - stats->wait_timed_at > rd_msec(500).ns))
+                    loop->mark - stats->wait_timed_at > rd_seconds(3).ns))
         stats->wait_odds = MIN_WAIT_ODDS;
     stats->totals.waits++;
     if (rd_likely(rd_random_next(&stats->wait_dice) & (stats->wait_odds - 1)))

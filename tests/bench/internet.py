@@ -77,8 +77,10 @@ def main() -> None:
         hijack("the 2025 Internet", {"caida": str(graph)})
     if "trials" in work:
         sweep = {"scenario": scenario({"caida": str(graph)})}
-        few, many = (lab("sweep", sweep | {"trials": n}, "--jobs", "1")[0] for n in (1, 5))
-        print(f"each further trial, one at a time: {(many - few) / 4:.2f} s")
+        few = lab("sweep", sweep | {"trials": 1})[0]
+        for jobs in sorted({1, os.cpu_count() or 1}):
+            many = lab("sweep", sweep | {"trials": 8}, "--jobs", str(jobs))[0]
+            print(f"each further trial, {jobs} at a time: {(many - few) / 7:.2f} s")
 
 
 if __name__ == "__main__":
