@@ -120,6 +120,7 @@ def _router(seat: Seat) -> Iterator[str]:
     yield f" bgp router-id {address(seat.index)}"
     yield " bgp log-neighbor-changes"
     yield " bgp bestpath compare-routerid"
+    yield f" bgp default local-preference {TAGGED[0].preference}"  # for injected routes
     yield " no bgp network import-check"
     if seat.scenario.topology.routers[seat.index].daemon == "frr":
         yield " bgp graceful-restart-disable"  # or its neighbours keep its routes when it crashes
