@@ -27,6 +27,8 @@ CLEANFILES = $(EXTRA_PROGRAMS)
 DISTCLEANFILES = include/rondo
 EXTRA_DIST = bootstrap.sh dev
 BENCHMARKS =
+INSTALL_STEPS =
+UNINSTALL_STEPS =
 
 moduledir = $(pkglibdir)/modules
 yangdir = $(pkgdatadir)/yang
@@ -43,6 +45,10 @@ include tests/fuzz/subdir.am
 include topotests/subdir.am
 include doc/subdir.am
 include system/subdir.am
+
+.PHONY: $(INSTALL_STEPS) $(UNINSTALL_STEPS)
+install-data-local: $(INSTALL_STEPS)
+uninstall-local: $(UNINSTALL_STEPS)
 
 # The tarball holds all that a clone does, whether or not a subdir.am lists it.
 dist-hook:

@@ -1,4 +1,4 @@
-"""Fixtures for topology tests; doc/testing.md describes them."""
+"""Fixtures for topology tests; doc/topology-tests.md describes them."""
 
 import contextlib
 import json
@@ -111,7 +111,7 @@ def toolchain(prefix):
     sanitizers = " -fsanitize=address,undefined" if "libasan" in needs else ""
     return os.environ | {
         "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig"),
-        "CFLAGS": "-g -Wall -Werror" + sanitizers,
+        "CFLAGS": "-g -O1 -Wall -Werror" + sanitizers,
     }
 
 

@@ -1,6 +1,5 @@
 """Programs outside the checkout build against the installed event library, and run."""
 
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -37,16 +36,6 @@ int main(void)
 
 def run(*command, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
-
-
-@pytest.fixture(scope="module")
-def toolchain(prefix):
-    """The environment for a build. A program must have the sanitizers that the library has."""
-    needed = run("readelf", "-d", prefix / "lib" / "librondo.so").stdout
-    flags = "-O1 -Wall -Wextra -Werror"
-    if "libasan" in needed:
-        flags += " -fsanitize=address,undefined"
-    return {**os.environ, "PKG_CONFIG_PATH": str(prefix / "lib" / "pkgconfig"), "CFLAGS": flags}
 
 
 def build_example(name, folder, toolchain):
