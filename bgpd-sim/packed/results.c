@@ -25,7 +25,7 @@ const struct bgp_path *node_lookup(const struct node *node, const struct rd_addr
 {
     const struct bgp_dest *dest = node->crashed ? NULL : bgp_rib_match(node->router, address, true);
 
-    return dest ? bgp_dest_best(dest) : NULL;
+    return dest ? bgp_dest_best(node->router, dest) : NULL;
 }
 
 static FILE *create_file(struct request *request, const char *path)
@@ -169,7 +169,7 @@ static uint64_t write_table(FILE *file, const struct node *node, enum bgp_family
     uint64_t count = 0;
 
     while ((dest = bgp_rib_after(node->router, family, &prefix))) {
-        const struct bgp_path *best = bgp_dest_best(dest);
+        const struct bgp_path *best = bgp_dest_best(node->router, dest);
 
         prefix = bgp_dest_prefix(dest);
         if (!best)

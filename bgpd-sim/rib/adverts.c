@@ -74,20 +74,6 @@ static void set_slot(struct bgp_group *group, uint32_t slot, struct bgp_attrs *a
         withdraw_slot(group, slot);
 }
 
-static bool best_of_its_as(const struct bgp_router *router, const struct bgp_dest *dest,
-                           const struct bgp_path *path)
-{
-    uint32_t as = bgp_aspath_neighbor(bgp_attrs_as_path(path->attrs));
-    enum bgp_reason step;
-
-    for (const struct bgp_path *other = dest->paths; other; other = other->next)
-        if (other != path && bgp_path_usable(other) &&
-            bgp_aspath_neighbor(bgp_attrs_as_path(other->attrs)) == as &&
-            bgp_path_beats(router, other, path, &step))
-            return false;
-    return true;
-}
-
 /* `own_default`, if given, is sent under identifier 0 in place of the dest's paths. */
 static void export_all_paths(struct bgp_group *group, struct bgp_export *export, uint32_t id,
                              struct bgp_attrs *own_default)
@@ -95,16 +81,19 @@ static void export_all_paths(struct bgp_group *group, struct bgp_export *export,
     struct bgp_table *table = group->table;
     const struct bgp_dest *dest = bgp_table_dest(table, id);
     struct bgp_slot_key key = {id, 0};
-    struct bgp_idset kept = {0};
+    struct bgp_idset kept = {0}, winners = {0};
+    bool per_as = group->key.add_path == BGP_SEND_BEST_PER_AS;
     uint32_t slot;
+
+    if (per_as)
+        bgp_decide_best_per_as(table->router, dest, &winners);
 
     if (own_default) {
         advertise_slot(group, bgp_slot_find_or_add(table, key), own_default, false);
         bgp_idset_add(&kept, 0);
     }
     for (const struct bgp_path *path = dest->paths; path && !own_default; path = path->next) {
-        if (!bgp_path_usable(path) || (group->key.add_path == BGP_SEND_BEST_PER_AS &&
-                                       !best_of_its_as(table->router, dest, path)))
+        if (!bgp_path_usable(path) || (per_as && !bgp_idset_has(&winners, path->tx_id)))
             continue;
         struct bgp_attrs *attrs = bgp_export_path(export, dest, path);
 
@@ -122,13 +111,14 @@ static void export_all_paths(struct bgp_group *group, struct bgp_export *export,
             break;
     }
     bgp_idset_clear(&kept);
+    bgp_idset_clear(&winners);
 }
 
 static void export_dest(struct bgp_group *group, struct bgp_export *export, uint32_t id,
                         bool even_if_same)
 {
     const struct bgp_dest *dest = bgp_table_dest(group->table, id);
-    const struct bgp_path *best = bgp_dest_best(dest);
+    const struct bgp_path *best = bgp_dest_best(group->table->router, dest);
     struct bgp_attrs *own_default = group->default_route && id == group->default_route->dest
                                         ? group->default_route->attrs
                                         : NULL;

@@ -61,10 +61,11 @@ static inline bool differ(uint32_t first, uint32_t second, bool *lower)
     return first != second;
 }
 
-static enum bgp_reason compare_attributes(const struct bgp_router *router, const struct bgp_path *a,
-                                          const struct bgp_path *b, bool *wins)
+/* BGP_BY_MED if they tie that far. */
+static inline enum bgp_reason compare_before_med(const struct bgp_router_settings *settings,
+                                                 const struct bgp_path *a, const struct bgp_path *b,
+                                                 bool *wins)
 {
-    const struct bgp_router_settings *settings = &router->settings;
     const struct bgp_attrs *x = a->attrs, *y = b->attrs;
 
     if (differ(y->weight, x->weight, wins))
@@ -76,9 +77,34 @@ static enum bgp_reason compare_attributes(const struct bgp_router *router, const
         return BGP_BY_LOCAL_ORIGIN;
     if (!settings->ignore_as_path && differ(x->path_length, y->path_length, wins))
         return BGP_BY_AS_PATH;
-    if (differ(x->origin, y->origin, wins))
-        return BGP_BY_ORIGIN;
-    if (differ(med(settings, x), med(settings, y), wins) &&
+    return differ(x->origin, y->origin, wins) ? BGP_BY_ORIGIN : BGP_BY_MED;
+}
+
+bool bgp_paths_tie_until_med(const struct bgp_router *router, const struct bgp_path *a,
+                             const struct bgp_path *b)
+{
+    bool wins;
+
+    return compare_before_med(&router->settings, a, b, &wins) == BGP_BY_MED;
+}
+
+bool bgp_med_breaks_order(const struct bgp_router *router, const struct bgp_path *a,
+                          const struct bgp_path *b)
+{
+    const struct bgp_router_settings *settings = &router->settings;
+
+    return !settings->always_compare_med && med(settings, a->attrs) != med(settings, b->attrs);
+}
+
+static enum bgp_reason compare_attributes(const struct bgp_router *router, const struct bgp_path *a,
+                                          const struct bgp_path *b, bool *wins)
+{
+    const struct bgp_router_settings *settings = &router->settings;
+    enum bgp_reason step = compare_before_med(settings, a, b, wins);
+
+    if (step != BGP_BY_MED)
+        return step;
+    if (differ(med(settings, a->attrs), med(settings, b->attrs), wins) &&
         (settings->always_compare_med || neighbor_as(a) == neighbor_as(b)))
         return BGP_BY_MED;
     if (differ(a->source->sort != BGP_EBGP, b->source->sort != BGP_EBGP, wins))
@@ -124,20 +150,26 @@ bool bgp_path_beats(const struct bgp_router *router, const struct bgp_path *a,
     return wins;
 }
 
-/* The winner so far, and the last step that it needed against any rival. */
-struct contest {
-    struct bgp_path *leader;
-    enum bgp_reason reason;
-};
-
-static void challenge(const struct bgp_router *router, struct contest *contest,
-                      struct contest entrant)
+static void challenge(const struct bgp_router *router, struct bgp_contest *contest,
+                      struct bgp_contest entrant)
 {
+    const struct bgp_path *loser = entrant.leader;
     enum bgp_reason step = BGP_ONLY_PATH;
 
-    if (!contest->leader || bgp_path_beats(router, entrant.leader, contest->leader, &step))
+    if (!contest->leader || bgp_path_beats(router, entrant.leader, contest->leader, &step)) {
+        loser = contest->leader;
         *contest = entrant;
-    contest->reason = RD_MAX(contest->reason, step);
+    }
+    if (step > contest->reason) {
+        contest->reason = step;
+        contest->rival = loser;
+    }
+}
+
+void bgp_contest_enter(const struct bgp_router *router, struct bgp_contest *contest,
+                       struct bgp_path *path)
+{
+    challenge(router, contest, (struct bgp_contest){.leader = path});
 }
 
 struct candidate {
@@ -155,33 +187,44 @@ static int by_neighbor_as(const void *first, const void *second)
 }
 
 /* Only the winner from each neighboring AS goes on, which makes MED independent of order. */
-static struct contest contest_by_neighbor(const struct bgp_router *router, struct bgp_dest *dest)
+static struct bgp_contest contest_by_neighbor(const struct bgp_router *router,
+                                              const struct bgp_dest *dest,
+                                              struct bgp_idset *winners)
 {
     struct bgp_scratch *scratch = bgp_scratch_of(router);
     size_t mark = scratch->used, count = 0;
     /* Identifiers descend from the head, so its own bounds their number. */
     struct candidate *candidates =
         bgp_scratch_alloc(scratch, dest->paths->tx_id * sizeof(*candidates));
-    struct contest overall = {0}, within = {0};
+    struct bgp_contest overall = {0}, within = {0};
 
     for (struct bgp_path *path = dest->paths; path; path = path->next)
         if (bgp_path_usable(path))
             candidates[count++] = (struct candidate){neighbor_as(path), path};
     qsort(candidates, count, sizeof(*candidates), by_neighbor_as);
     for (size_t i = 0; i < count; i++) {
-        challenge(router, &within, (struct contest){candidates[i].path, BGP_ONLY_PATH});
+        bgp_contest_enter(router, &within, candidates[i].path);
         if (i + 1 == count || candidates[i + 1].neighbor_as != candidates[i].neighbor_as) {
+            if (winners)
+                bgp_idset_add(winners, within.leader->tx_id);
             challenge(router, &overall, within);
-            within = (struct contest){0};
+            within = (struct bgp_contest){0};
         }
     }
     bgp_scratch_rewind(scratch, mark);
     return overall;
 }
 
-struct bgp_path *bgp_decide_best(const struct bgp_router *router, struct bgp_dest *dest)
+void bgp_decide_best_per_as(const struct bgp_router *router, const struct bgp_dest *dest,
+                            struct bgp_idset *winners)
 {
-    struct contest contest = {0};
+    if (dest->paths)
+        contest_by_neighbor(router, dest, winners);
+}
+
+struct bgp_contest bgp_decide_best(const struct bgp_router *router, const struct bgp_dest *dest)
+{
+    struct bgp_contest contest = {0};
 
     /* The comparisons would otherwise wait for these one at a time. */
     for (struct bgp_path *path = dest->paths; path && path->next; path = path->next) {
@@ -189,14 +232,12 @@ struct bgp_path *bgp_decide_best(const struct bgp_router *router, struct bgp_des
         __builtin_prefetch(path->attrs);
     }
 
-    if (router->settings.deterministic_med && dest->paths && dest->paths->next)
-        contest = contest_by_neighbor(router, dest);
-    else
-        for (struct bgp_path *path = dest->paths; path; path = path->next)
-            if (bgp_path_usable(path))
-                challenge(router, &contest, (struct contest){path, BGP_ONLY_PATH});
-    dest->reason = contest.reason;
-    return contest.leader;
+    if (dest->paths && dest->paths->next && router->settings.deterministic_med)
+        return contest_by_neighbor(router, dest, NULL);
+    for (struct bgp_path *path = dest->paths; path; path = path->next)
+        if (bgp_path_usable(path))
+            bgp_contest_enter(router, &contest, path);
+    return contest;
 }
 
 static bool same_next_hop(const struct bgp_path *a, const struct bgp_path *b)
@@ -270,9 +311,13 @@ bool bgp_decide_multipath(const struct bgp_router *router, struct bgp_dest *dest
                           const struct bgp_path *best)
 {
     struct companions chosen;
-    bool changed = false;
+    bool changed;
 
     choose_companions(router, dest, best, &chosen);
+    if (!chosen.count && !dest->multipath)
+        return false;
+    changed = dest->multipath != !!chosen.count;
+    dest->multipath = chosen.count > 0;
     for (struct bgp_path *path = dest->paths; path; path = path->next) {
         bool use = false;
 

@@ -28,8 +28,27 @@ const char *bgp_reason_name(enum bgp_reason reason);
 /* Whether usable path `a` beats `b`, and at which step that is settled. */
 bool bgp_path_beats(const struct bgp_router *router, const struct bgp_path *a,
                     const struct bgp_path *b, enum bgp_reason *step);
-/* Chooses the best path, or NULL, and sets dest->reason. It changes no flag. */
-struct bgp_path *bgp_decide_best(const struct bgp_router *router, struct bgp_dest *dest);
+/* Whether no step before MED tells them apart. */
+bool bgp_paths_tie_until_med(const struct bgp_router *router, const struct bgp_path *a,
+                             const struct bgp_path *b);
+/* Whether their MEDs differ but count only within an AS, so that the order of comparing matters. */
+bool bgp_med_breaks_order(const struct bgp_router *router, const struct bgp_path *a,
+                          const struct bgp_path *b);
+
+/* The winner so far, the last step that it needed against any other, and that other. */
+struct bgp_contest {
+    struct bgp_path *leader;
+    const struct bgp_path *rival;
+    enum bgp_reason reason;
+};
+
+void bgp_contest_enter(const struct bgp_router *router, struct bgp_contest *contest,
+                       struct bgp_path *path);
+/* The contest of all the usable paths. It changes no flag. */
+struct bgp_contest bgp_decide_best(const struct bgp_router *router, const struct bgp_dest *dest);
+/* Adds to `winners` the tx_id of the best path from each neighboring AS. */
+void bgp_decide_best_per_as(const struct bgp_router *router, const struct bgp_dest *dest,
+                            struct bgp_idset *winners);
 /* Sets BGP_PATH_MULTIPATH on the paths to use beside `best`. True if those have changed. */
 bool bgp_decide_multipath(const struct bgp_router *router, struct bgp_dest *dest,
                           const struct bgp_path *best);

@@ -191,7 +191,7 @@ static unsigned count_multipaths(const struct bgp_export *export, const struct b
 {
     unsigned count = 1;
 
-    if (export->key->filters.name[BGP_FILTER_ROUTE_MAP])
+    if (dest->multipath && export->key->filters.name[BGP_FILTER_ROUTE_MAP])
         for (const struct bgp_path *path = dest->paths; path; path = path->next)
             count += !!(path->flags & BGP_PATH_MULTIPATH);
     return count;
@@ -203,7 +203,8 @@ static uint64_t total_bandwidth(const struct bgp_dest *dest, const struct bgp_pa
     struct bgp_attr_set attrs;
     uint64_t total = 0;
 
-    for (const struct bgp_path *path = dest->paths; path; path = path->next) {
+    for (const struct bgp_path *path = dest->multipath ? dest->paths : best; path;
+         path = dest->multipath ? path->next : NULL) {
         if ((path == best || path->flags & BGP_PATH_MULTIPATH) && bgp_path_listed(path) &&
             path->attrs->extended_size) {
             bgp_attrs_open(path->attrs, &attrs);
@@ -402,7 +403,7 @@ static bool witnesses_default(const struct bgp_export *export, const struct bgp_
                               struct bgp_route *route, uint32_t *seq)
 {
     const struct bgp_router *router = export->table->router;
-    const struct bgp_path *best = bgp_dest_best(dest);
+    const struct bgp_path *best = bgp_dest_best(router, dest);
     struct rd_prefix prefix = bgp_dest_prefix(dest);
     struct bgp_route witness;
 

@@ -34,7 +34,7 @@ static bool is_among(const struct bgp_gateway *gateway, const struct bgp_gateway
 
 void bgp_fib_update(struct bgp_router *router, struct bgp_dest *dest)
 {
-    const struct bgp_path *best = bgp_dest_best(dest);
+    const struct bgp_path *best = bgp_dest_best(router, dest);
     struct bgp_gateway gateways[BGP_MAX_MULTIPATH], gateway;
     struct rd_prefix prefix = bgp_dest_prefix(dest);
     size_t count = 0;

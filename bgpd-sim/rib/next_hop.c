@@ -280,17 +280,12 @@ static bool is_reachable(struct bgp_router *router, const struct rd_prefix *pref
            !must_be_connected(router, path->source);
 }
 
-void bgp_next_hops_check(struct bgp_table *table, struct bgp_dest *dest)
+void bgp_next_hop_check(struct bgp_router *router, const struct rd_prefix *prefix,
+                        struct bgp_path *path)
 {
-    struct rd_prefix prefix = bgp_dest_prefix(dest);
-
-    for (struct bgp_path *path = dest->paths; path; path = path->next) {
-        path->flags &= ~BGP_PATH_UNREACHABLE;
-        if (bgp_path_listed(path) && !is_reachable(table->router, &prefix, path))
-            path->flags |= BGP_PATH_UNREACHABLE;
-    }
-    if (prefix.length)
-        bgp_next_hops_review(table->router, &prefix);
+    path->flags &= ~BGP_PATH_UNREACHABLE;
+    if (bgp_path_listed(path) && !is_reachable(router, prefix, path))
+        path->flags |= BGP_PATH_UNREACHABLE;
 }
 
 const struct bgp_next_hop *bgp_next_hop_after(const struct bgp_router *router,

@@ -22,8 +22,9 @@ void bgp_next_hop_account(struct bgp_table *table, uint32_t id, const struct bgp
 const struct bgp_next_hop *bgp_next_hop_of(const struct bgp_router *router,
                                            const struct bgp_path *path);
 uint32_t bgp_next_hop_metric(const struct bgp_router *router, const struct bgp_path *path);
-/* Sets or clears BGP_PATH_UNREACHABLE on each path, just before selection. */
-void bgp_next_hops_check(struct bgp_table *table, struct bgp_dest *dest);
+/* Sets or clears BGP_PATH_UNREACHABLE, before the path takes part in selection. */
+void bgp_next_hop_check(struct bgp_router *router, const struct rd_prefix *prefix,
+                        struct bgp_path *path);
 /* Routes for `prefix` have changed (NULL: any), so the next hops under it are resolved again. */
 void bgp_next_hops_review(struct bgp_router *router, const struct rd_prefix *prefix);
 /* The next hop that follows `after` (NULL: the first), of which only the address and ifindex are

@@ -1,9 +1,10 @@
 /* Adding, replacing and removing paths, and the counts that follow them. */
+#include "bgpd-sim/rib/crowd.h"
 #include "bgpd-sim/rib/damping.h"
 #include "bgpd-sim/rib/next_hop.h"
 #include "bgpd-sim/rib/state.h"
 
-/* Finding a path means walking its dest's list, so one add-path peer must not make that endless. */
+/* A source's paths for a prefix are searched one by one, so add-path must not make that endless. */
 #define MAX_PATHS_FROM_SOURCE 1024
 
 static struct bgp_extended_path *extension(struct bgp_path *path)
@@ -53,21 +54,19 @@ static void account(struct bgp_table *table, uint32_t id, const struct bgp_path 
 }
 
 /* The link to the source's path of this identifier, or NULL; `others` counts its other paths. */
-static struct bgp_path **find_link(struct bgp_dest *dest, const struct bgp_source *source,
-                                   uint32_t path_id, unsigned *others)
+static struct bgp_path **find_link(struct bgp_dest *dest, struct bgp_crowd *crowd,
+                                   const struct bgp_source *source, uint32_t path_id,
+                                   unsigned *others)
 {
-    for (struct bgp_path **link = &dest->paths; *link; link = &(*link)->next) {
-        if ((*link)->source != source)
-            continue;
-        if (bgp_path_rx_id(*link) == path_id)
-            return link;
-        ++*others;
-    }
-    return NULL;
+    struct bgp_path **link = bgp_source_link(dest, crowd, source, NULL);
+
+    for (; link && bgp_path_rx_id(*link) != path_id; ++*others)
+        link = bgp_source_link(dest, crowd, source, *link);
+    return link;
 }
 
 /* Identifiers descend along the list, so the head's successor is free. 0: the dest is full. */
-static uint16_t next_tx_id(struct bgp_dest *dest)
+static uint16_t next_tx_id(struct bgp_dest *dest, struct bgp_crowd *crowd)
 {
     if (!dest->paths)
         return 1;
@@ -78,6 +77,8 @@ static uint16_t next_tx_id(struct bgp_dest *dest)
             count++;
         for (struct bgp_path *path = dest->paths; path; path = path->next)
             path->tx_id = count--;
+        if (crowd)
+            rd_btree_clear(&crowd->predecessors);
     }
     return dest->paths->tx_id + 1;
 }
@@ -99,17 +100,54 @@ static void keep_received(struct bgp_shared *shared, struct bgp_path *path,
     }
 }
 
-static void take_attrs(struct bgp_table *table, uint32_t id, struct bgp_path *path,
-                       struct bgp_attrs *attrs)
+/* Where a path is put. */
+struct place {
+    struct bgp_table *table;
+    const struct rd_prefix *prefix;
+    uint32_t id;
+    struct bgp_dest *dest;
+    struct bgp_crowd *crowd;
+};
+
+static inline void take_attrs(const struct place *place, struct bgp_path *path,
+                              struct bgp_attrs *attrs, bool replaced)
 {
+    struct bgp_table *table = place->table;
     struct bgp_attrs *old = path->attrs;
 
     path->attrs = bgp_attrs_hold(attrs);
-    bgp_attrs_release(table->router->shared, old);
+    if (old)
+        bgp_attrs_release(table->router->shared, old);
     path->flags = (path->flags & ~BGP_PATH_HISTORY) | BGP_PATH_CHANGED;
     path->changed_at = rd_to_seconds(event_loop_wall_time(table->router->loop));
-    account(table, id, path, 1);
-    bgp_select_later(table, id);
+    account(table, place->id, path, 1);
+    bgp_select_enqueue(table, place->id);
+    if (table->damping)
+        bgp_damping_announced(table, place->prefix, path, replaced);
+    if (place->crowd)
+        bgp_crowd_enter(table, place->crowd, place->prefix, path);
+}
+
+static struct bgp_path *replace(const struct place *place, struct bgp_path **link,
+                                struct bgp_attrs *attrs, bool extended)
+{
+    struct bgp_shared *shared = place->table->router->shared;
+    struct bgp_path *path = *link;
+
+    if (extended && !extension(path)) {
+        *link = allocate(shared, path, true, 0);
+        if (place->crowd)
+            bgp_crowd_moved(place->crowd, path, *link);
+        rd_slab_free(&shared->rib->paths, path);
+        path = *link;
+    }
+    if (path->attrs != attrs || path->flags & BGP_PATH_HISTORY) {
+        if (place->crowd)
+            bgp_crowd_retire(place->table, place->crowd, path);
+        account(place->table, place->id, path, -1);
+        take_attrs(place, path, attrs, attrs && bgp_path_listed(path));
+    }
+    return path;
 }
 
 bool bgp_path_put(struct bgp_table *table, struct bgp_source *source,
@@ -119,15 +157,18 @@ bool bgp_path_put(struct bgp_table *table, struct bgp_source *source,
     struct bgp_shared *shared = table->router->shared;
     uint32_t id = bgp_table_find_or_add(table, prefix);
     struct bgp_dest *dest = bgp_table_dest(table, id);
+    struct place place = {table, prefix, id, dest, bgp_crowd_of(table, dest)};
     bool extended = path_id || (received && received != attrs);
     unsigned others = 0;
-    struct bgp_path **link = bgp_idset_add(&source->dests[table->family], id)
-                                 ? NULL
-                                 : find_link(dest, source, path_id, &others);
-    struct bgp_path *path = link ? *link : NULL;
+    struct bgp_path *path, **link = bgp_idset_add(&source->dests[table->family], id)
+                                        ? NULL
+                                        : find_link(dest, place.crowd, source, path_id, &others);
 
-    if (!path) {
-        struct bgp_path fresh = {.next = dest->paths, .source = source, .tx_id = next_tx_id(dest)};
+    if (link) {
+        path = replace(&place, link, attrs, extended);
+    } else {
+        struct bgp_path fresh = {
+            .next = dest->paths, .source = source, .tx_id = next_tx_id(dest, place.crowd)};
 
         if (others >= MAX_PATHS_FROM_SOURCE || !fresh.tx_id) {
             if (!others)
@@ -136,25 +177,12 @@ bool bgp_path_put(struct bgp_table *table, struct bgp_source *source,
         }
         table->prefixes += !dest->paths;
         path = dest->paths = allocate(shared, &fresh, extended, path_id);
-        take_attrs(table, id, path, attrs);
-        if (table->damping)
-            bgp_damping_announced(table, prefix, path, false);
-    } else {
-        if (extended && !extension(path)) {
-            *link = allocate(shared, path, true, path_id);
-            rd_slab_free(&shared->rib->paths, path);
-            path = *link;
-        }
-        if (path->attrs != attrs || path->flags & BGP_PATH_HISTORY) {
-            bool replaced = attrs && bgp_path_listed(path);
-
-            account(table, id, path, -1);
-            take_attrs(table, id, path, attrs);
-            if (table->damping)
-                bgp_damping_announced(table, prefix, path, replaced);
-        }
+        if (place.crowd)
+            bgp_crowd_linked(place.crowd, path);
+        take_attrs(&place, path, attrs, false);
     }
     path->epoch = source->epoch[table->family];
+    source->epoch_used[table->family] = true;
     keep_received(shared, path, received);
     return true;
 }
@@ -162,24 +190,24 @@ bool bgp_path_put(struct bgp_table *table, struct bgp_source *source,
 void bgp_path_remove(struct bgp_table *table, uint32_t id, struct bgp_path *path)
 {
     struct bgp_dest *dest = bgp_table_dest(table, id);
-    bool has_sibling = false;
+    struct bgp_crowd *crowd = bgp_crowd_of(table, dest);
+    struct bgp_source *source = path->source;
+    unsigned siblings = 0;
+    struct bgp_path **link = find_link(dest, crowd, source, bgp_path_rx_id(path), &siblings);
 
-    for (struct bgp_path **link = &dest->paths; *link;) {
-        if (*link == path) {
-            *link = path->next;
-        } else {
-            has_sibling |= (*link)->source == path->source;
-            link = &(*link)->next;
-        }
+    if (!siblings && !bgp_source_link(dest, crowd, source, path))
+        bgp_idset_remove(&source->dests[table->family], id);
+    *link = path->next;
+    if (crowd) {
+        bgp_crowd_retire(table, crowd, path);
+        bgp_crowd_unlinked(crowd, path);
     }
-    if (!has_sibling)
-        bgp_idset_remove(&path->source->dests[table->family], id);
     table->prefixes -= !dest->paths;
     account(table, id, path, -1);
     if (path->flags & BGP_PATH_MULTIPATH)
         bgp_select_again(table, id);
     free_path(table->router->shared, path);
-    bgp_select_later(table, id);
+    bgp_select_enqueue(table, id);
 }
 
 void bgp_paths_free(struct bgp_table *table)
@@ -212,7 +240,8 @@ void bgp_rib_withdraw(struct bgp_router *router, struct bgp_source *source,
 
     if (id == BGP_NO_ID || !bgp_idset_has(&source->dests[table->family], id))
         return;
-    struct bgp_path **link = find_link(bgp_table_dest(table, id), source, path_id, &others);
+    struct bgp_dest *dest = bgp_table_dest(table, id);
+    struct bgp_path **link = find_link(dest, bgp_crowd_of(table, dest), source, path_id, &others);
     struct bgp_path *path = link ? *link : NULL;
 
     if (!path || path->flags & BGP_PATH_HISTORY)

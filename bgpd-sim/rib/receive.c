@@ -234,7 +234,7 @@ bool bgp_routing_receive_refresh(struct bgp_peer *peer, struct bgp_bytes body,
     } else if (!source || is_restarting(peer, family)) {
         return true;
     } else if (subtype == BGP_REFRESH_BEGIN) {
-        bgp_source_mark_stale(source, family);
+        bgp_source_mark_stale(router, source, family);
         bgp_source_sweep_after(router, source, rd_seconds(router->settings.stalepath_time));
     } else if (subtype == BGP_REFRESH_END) {
         bgp_source_sweep(router, source, 1 << family);

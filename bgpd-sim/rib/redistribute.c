@@ -89,10 +89,7 @@ static void start_walk(struct bgp_redistribution *redistribution, enum bgp_famil
 {
     if (!redistribution->router->host)
         return;
-    /* Once for any number of requests before the first step, since epochs wrap. */
-    if (!bgp_families_have(redistribution->walking, family) ||
-        redistribution->after[family].addr.family)
-        bgp_source_mark_stale(redistribution->source, family);
+    bgp_source_mark_stale(redistribution->router, redistribution->source, family);
     redistribution->walking |= 1U << family;
     redistribution->after[family] = (struct rd_prefix){0};
     event_job_start(redistribution->router->loop, &redistribution->job);

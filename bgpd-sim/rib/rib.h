@@ -33,6 +33,8 @@ struct bgp_source {
     uint8_t stale;               /* the families whose stale paths are being kept */
     uint8_t warned; /* a bit for each family near its maximum-prefix, and one for each past it */
     uint32_t accepted[BGP_FAMILIES], filtered[BGP_FAMILIES];
+    uint8_t oldest_epoch[BGP_FAMILIES]; /* no path's is older */
+    bool epoch_used[BGP_FAMILIES];
     struct bgp_idset dests[BGP_FAMILIES];
     struct bgp_source_work *work;
 };
@@ -71,8 +73,10 @@ struct bgp_dest {
     uint32_t family : 1;
     uint32_t installed : 1;
     uint32_t length : 8;
-    uint8_t reason; /* enum bgp_reason: why the best path won */
-    bool selected;  /* it had a best path when it was last looked at */
+    uint8_t reason;     /* enum bgp_reason: why the best path won */
+    bool selected : 1;  /* it had a best path when it was last looked at */
+    bool multipath : 1; /* ...and others with BGP_PATH_MULTIPATH */
+    bool crowded : 1;   /* see crowd.h */
     uint8_t address[];
 };
 
@@ -105,7 +109,7 @@ static inline uint32_t bgp_path_rx_id(const struct bgp_path *path)
 
 struct rd_prefix bgp_dest_prefix(const struct bgp_dest *dest);
 /* NULL if no path is usable. */
-const struct bgp_path *bgp_dest_best(const struct bgp_dest *dest);
+const struct bgp_path *bgp_dest_best(const struct bgp_router *router, const struct bgp_dest *dest);
 
 /* Each gives a dest with at least one path, listed or not; or NULL. */
 const struct bgp_dest *bgp_rib_find(const struct bgp_router *router,
@@ -139,8 +143,7 @@ bool bgp_rib_settle(struct bgp_router *router);
 /* Whether work is waiting: selection, a sweep, a policy change, or an UPDATE that is owed. */
 bool bgp_rib_busy(const struct bgp_router *router);
 
-/* Hears of each dest, of any router on the loop, whose paths have changed and been selected anew.
- */
+/* Hears of each dest, of any router on the loop, whose best path has changed. */
 struct bgp_rib_observer {
     struct rd_list link;
     void (*selected)(struct bgp_rib_observer *observer, struct bgp_router *router,

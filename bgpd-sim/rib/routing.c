@@ -322,7 +322,7 @@ void bgp_routing_peer_down(struct bgp_peer *peer, bool graceful)
     /* What is still stale from the restart before this one goes now. */
     bgp_source_sweep(peer->router, source, source->stale);
     for (int family = 0; family < BGP_FAMILIES; family++)
-        bgp_source_mark_stale(source, family);
+        bgp_source_mark_stale(peer->router, source, family);
     bgp_source_sweep(peer->router, source, ~kept);
     bgp_source_sweep_after(peer->router, source, rd_seconds(peer->negotiated.restart_time));
 }

@@ -1,6 +1,6 @@
 /* The job that takes changed dests, 64 at a time, chooses their best paths and tells everyone. */
 #include "bgpd-sim/rib/aggregate.h"
-#include "bgpd-sim/rib/decide.h"
+#include "bgpd-sim/rib/crowd.h"
 #include "bgpd-sim/rib/fib.h"
 #include "bgpd-sim/rib/group.h"
 #include "bgpd-sim/rib/next_hop.h"
@@ -9,20 +9,28 @@
 /* Past this many waiting dests, input pays for selection as it goes. */
 #define BACKLOG_LIMIT 16384
 
-void bgp_select_later(struct bgp_table *table, uint32_t id)
+void bgp_select_enqueue(struct bgp_table *table, uint32_t id)
 {
     if (bgp_idset_add(&table->changed, id) && !table->changed_count++)
         event_job_start(table->router->loop, &table->router->rib->select_job);
 }
 
+void bgp_select_later(struct bgp_table *table, uint32_t id)
+{
+    struct bgp_crowd *crowd = bgp_crowd_of(table, bgp_table_dest(table, id));
+
+    if (crowd)
+        crowd->unsettled = true;
+    bgp_select_enqueue(table, id);
+}
+
 void bgp_select_again(struct bgp_table *table, uint32_t id)
 {
-    if (id >= table->id_limit)
+    if (id >= table->id_limit || !bgp_table_dest(table, id)->paths)
         return;
-    for (struct bgp_path *path = bgp_table_dest(table, id)->paths; path; path = path->next) {
+    for (struct bgp_path *path = bgp_table_dest(table, id)->paths; path; path = path->next)
         path->flags |= BGP_PATH_CHANGED;
-        bgp_select_later(table, id);
-    }
+    bgp_select_later(table, id);
 }
 
 void bgp_select_all_again(struct bgp_table *table)
@@ -33,39 +41,95 @@ void bgp_select_all_again(struct bgp_table *table)
     event_job_start(table->router->loop, &table->router->rib->select_job);
 }
 
-/* True if the best path is another one, or has changed. */
-static bool select_dest(struct bgp_table *table, uint32_t id)
+struct outcome {
+    bool best_changed; /* it is another path, or has other attributes */
+    bool multipath_changed;
+};
+
+static struct outcome select_from_scratch(struct bgp_table *table, struct bgp_dest *dest)
 {
     struct bgp_router *router = table->router;
-    struct bgp_dest *dest = bgp_table_dest(table, id);
 
-    if (router->host)
-        bgp_next_hops_check(table, dest);
+    if (router->host) {
+        struct rd_prefix prefix = bgp_dest_prefix(dest);
 
-    struct bgp_path *best = bgp_decide_best(router, dest);
-    bool changed =
-        best ? (best->flags & (BGP_PATH_BEST | BGP_PATH_CHANGED)) != BGP_PATH_BEST : dest->selected;
-    bool multipath_changed = dest->paths &&
-                             (dest->paths->next || dest->paths->flags & BGP_PATH_MULTIPATH) &&
-                             bgp_decide_multipath(router, dest, best);
+        for (struct bgp_path *path = dest->paths; path; path = path->next)
+            bgp_next_hop_check(router, &prefix, path);
+    }
 
-    for (struct bgp_path *path = dest->paths; path; path = path->next)
+    struct bgp_contest contest = bgp_decide_best(router, dest);
+    struct bgp_path *best = contest.leader;
+    struct outcome outcome = {
+        .best_changed = best ? (best->flags & (BGP_PATH_BEST | BGP_PATH_CHANGED)) != BGP_PATH_BEST
+                             : dest->selected};
+    unsigned count = 0;
+
+    dest->reason = contest.reason;
+    dest->selected = best != NULL;
+    if (dest->multipath || contest.reason >= BGP_BY_MED)
+        outcome.multipath_changed = bgp_decide_multipath(router, dest, best);
+    for (struct bgp_path *path = dest->paths; path; path = path->next, count++)
         path->flags &= ~(BGP_PATH_BEST | BGP_PATH_CHANGED);
     if (best)
         best->flags |= BGP_PATH_BEST;
+    bgp_crowd_settle(table, dest, &contest, count);
+    return outcome;
+}
+
+static struct outcome select_leader(struct bgp_dest *dest, struct bgp_crowd *crowd)
+{
+    struct bgp_path *old = crowd->best, *best = crowd->contest.leader;
+
+    if (old)
+        old->flags &= ~BGP_PATH_BEST;
+    if (best)
+        best->flags |= BGP_PATH_BEST;
+    crowd->best = best;
+    dest->reason = crowd->contest.reason;
     dest->selected = best != NULL;
-    if (changed)
-        dest->version = ++table->version;
-    if (router->host && (changed || multipath_changed))
-        bgp_fib_update(router, dest);
-    if (table->aggregates)
-        bgp_aggregates_notice(table, id);
+    return (struct outcome){.best_changed = best != old};
+}
+
+/* A source is dropped at once, and its paths are removed only later. */
+static bool leader_stands(const struct bgp_crowd *crowd)
+{
+    return crowd && !crowd->unsettled &&
+           (!crowd->contest.leader || bgp_path_usable(crowd->contest.leader));
+}
+
+static void tell_observers(struct bgp_router *router, const struct bgp_dest *dest)
+{
     rd_list_for_each (node, &router->shared->rib->observers) {
         struct bgp_rib_observer *observer = rd_container_of(node, struct bgp_rib_observer, link);
 
         observer->selected(observer, router, dest);
     }
-    return changed || multipath_changed;
+}
+
+/* True if the paths in use have changed. */
+static bool select_dest(struct bgp_table *table, uint32_t id)
+{
+    struct bgp_router *router = table->router;
+    struct bgp_dest *dest = bgp_table_dest(table, id);
+    struct bgp_crowd *crowd = bgp_crowd_of(table, dest);
+    struct outcome outcome =
+        leader_stands(crowd) ? select_leader(dest, crowd) : select_from_scratch(table, dest);
+    bool changed = outcome.best_changed || outcome.multipath_changed;
+
+    if (outcome.best_changed)
+        dest->version = ++table->version;
+    if (router->host && dest->length) {
+        struct rd_prefix prefix = bgp_dest_prefix(dest);
+
+        bgp_next_hops_review(router, &prefix);
+    }
+    if (router->host && changed)
+        bgp_fib_update(router, dest);
+    if (table->aggregates)
+        bgp_aggregates_notice(table, id);
+    if (outcome.best_changed)
+        tell_observers(router, dest);
+    return changed;
 }
 
 /* Returns the number of dests that it took. */

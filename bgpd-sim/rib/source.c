@@ -1,5 +1,6 @@
 #include "bgpd-sim/rib/source.h"
 
+#include "bgpd-sim/rib/crowd.h"
 #include "bgpd-sim/rib/import.h"
 
 #define ALL_FAMILIES ((1U << BGP_FAMILIES) - 1)
@@ -73,12 +74,6 @@ static struct bgp_source_work *start_pass(struct bgp_router *router, struct bgp_
     return work;
 }
 
-void bgp_source_mark_stale(struct bgp_source *source, enum bgp_family family)
-{
-    source->epoch[family]++;
-    source->stale |= 1 << family;
-}
-
 void bgp_source_sweep(struct bgp_router *router, struct bgp_source *source, unsigned families)
 {
     for (int family = 0; family < BGP_FAMILIES; family++) {
@@ -125,6 +120,46 @@ static bool is_swept(const struct bgp_source_work *work, enum bgp_family family,
            (work->source->dropped || (int8_t)(path->epoch - work->oldest_kept[family]) < 0);
 }
 
+static struct bgp_path *next_path(const struct bgp_table *table, uint32_t id,
+                                  const struct bgp_source *source, struct bgp_path *after)
+{
+    struct bgp_dest *dest = bgp_table_dest(table, id);
+    struct bgp_path **link = bgp_source_link(dest, bgp_crowd_of(table, dest), source, after);
+
+    return link ? *link : NULL;
+}
+
+/* Finishes any sweep at once, and gives all the paths that stay one epoch. */
+static void merge_epochs(struct bgp_source_work *work, enum bgp_family family)
+{
+    struct bgp_table *table = &work->router->rib->tables[family];
+    struct bgp_source *source = work->source;
+
+    for (uint32_t id = 0; bgp_idset_next(&source->dests[family], &id); id++) {
+        for (struct bgp_path *path = next_path(table, id, source, NULL), *next; path; path = next) {
+            next = next_path(table, id, source, path);
+            if (is_swept(work, family, path))
+                bgp_path_remove(table, id, path);
+            else
+                path->epoch = source->epoch[family];
+        }
+    }
+    source->oldest_epoch[family] = work->oldest_kept[family] = source->epoch[family];
+}
+
+void bgp_source_mark_stale(struct bgp_router *router, struct bgp_source *source,
+                           enum bgp_family family)
+{
+    source->stale |= 1 << family;
+    if (!source->epoch_used[family])
+        return;
+    /* Epochs wrap, and can be compared only within half their range. */
+    if ((uint8_t)(source->epoch[family] - source->oldest_epoch[family]) == INT8_MAX)
+        merge_epochs(work_of(router, source), family);
+    source->epoch[family]++;
+    source->epoch_used[family] = false;
+}
+
 static void visit_word(struct bgp_source_work *work, enum bgp_family family, uint32_t index,
                        uint64_t word)
 {
@@ -137,16 +172,13 @@ static void visit_word(struct bgp_source_work *work, enum bgp_family family, uin
         bgp_import_begin(&import, source->peer, family);
     for (; word; word &= word - 1) {
         uint32_t id = index * 64 + __builtin_ctzll(word);
-        struct bgp_dest *dest = bgp_table_dest(table, id);
 
-        for (struct bgp_path *path = dest->paths, *next; path; path = next) {
-            next = path->next;
-            if (path->source != source)
-                continue;
+        for (struct bgp_path *path = next_path(table, id, source, NULL), *next; path; path = next) {
+            next = next_path(table, id, source, path);
             if (is_swept(work, family, path))
                 bgp_path_remove(table, id, path);
             else if (reimport && bgp_path_received(path) && path->epoch == source->epoch[family])
-                bgp_import_again(&import, dest, path);
+                bgp_import_again(&import, bgp_table_dest(table, id), path);
         }
     }
     if (reimport)
@@ -158,6 +190,8 @@ static void finish_pass(struct bgp_source_work *work, enum bgp_family family)
     struct bgp_source *source = work->source;
     bool reimported = bgp_families_have(work->reimport, family);
 
+    if (bgp_families_have(work->sweep, family))
+        source->oldest_epoch[family] = work->oldest_kept[family];
     work->sweep &= ~(1 << family);
     work->reimport &= ~(1 << family);
     if (!work->sweep && !work->reimport) {

@@ -5,7 +5,8 @@
 #include "bgpd-sim/rib/state.h"
 
 /* Makes the routes that the source now has stale. Announcing one again makes it fresh. */
-void bgp_source_mark_stale(struct bgp_source *source, enum bgp_family family);
+void bgp_source_mark_stale(struct bgp_router *router, struct bgp_source *source,
+                           enum bgp_family family);
 /* Removes the stale routes of these families. */
 void bgp_source_sweep(struct bgp_router *router, struct bgp_source *source, unsigned families);
 /* Does so for every family after `delay`, in place of any earlier such request. */

@@ -49,6 +49,7 @@ struct bgp_table {
     uint8_t family, dest_size;
     bool damping_paused; /* while a change is our own policy's doing, and so no flap */
     struct rd_list groups;
+    struct rd_btree crowds;   /* by prefix */
     uint32_t add_path_groups; /* the only ones that care for more than the best path */
     struct bgp_slots *slots;
     struct bgp_aggregates *aggregates;
@@ -112,6 +113,8 @@ void bgp_table_trim(struct bgp_table *table, uint32_t id);
 bool bgp_select_step(struct event_job *job);
 /* Queues a dest that is in use for selection. */
 void bgp_select_later(struct bgp_table *table, uint32_t id);
+/* The same, where its crowd, if it has one, has been told just what has changed. */
+void bgp_select_enqueue(struct bgp_table *table, uint32_t id);
 /* The same for any id, and it is then exported and installed again even if its best path stays. */
 void bgp_select_again(struct bgp_table *table, uint32_t id);
 void bgp_select_all_again(struct bgp_table *table);

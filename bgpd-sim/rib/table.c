@@ -1,7 +1,7 @@
 /* Dests: their storage by id, and look-ups by prefix. */
 #include <string.h>
 
-#include "bgpd-sim/rib/state.h"
+#include "bgpd-sim/rib/crowd.h"
 
 /* Dests, whose going leaves enough free in the heap to hand back to the system. */
 #define WORTH_RETURNING 65536
@@ -17,6 +17,7 @@ void bgp_table_init(struct bgp_table *table, struct bgp_router *router, enum bgp
                                 .dest_size = (size + 7) & ~7U,
                                 .revisit_from = BGP_NO_ID};
     bgp_prefix_map_init(&table->index, family);
+    bgp_prefix_map_init(&table->crowds, family);
     rd_list_init(&table->groups);
 }
 
@@ -32,6 +33,7 @@ static void free_dests(struct bgp_table *table)
 
 void bgp_table_free(struct bgp_table *table)
 {
+    bgp_crowds_free(table);
     free_dests(table);
     rd_btree_clear(&table->index);
     bgp_idset_clear(&table->changed);
@@ -148,12 +150,15 @@ struct rd_prefix bgp_dest_prefix(const struct bgp_dest *dest)
     return prefix;
 }
 
-const struct bgp_path *bgp_dest_best(const struct bgp_dest *dest)
+const struct bgp_path *bgp_dest_best(const struct bgp_router *router, const struct bgp_dest *dest)
 {
-    for (const struct bgp_path *path = dest->paths; path; path = path->next)
-        if (path->flags & BGP_PATH_BEST)
-            return bgp_path_usable(path) ? path : NULL;
-    return NULL;
+    const struct bgp_path *path = dest->paths;
+
+    if (dest->crowded)
+        path = bgp_crowd_find(&router->rib->tables[dest->family], dest)->best;
+    while (path && !(path->flags & BGP_PATH_BEST))
+        path = path->next;
+    return path && bgp_path_usable(path) ? path : NULL;
 }
 
 const struct bgp_dest *bgp_rib_find(const struct bgp_router *router, const struct rd_prefix *prefix)
@@ -195,7 +200,7 @@ const struct bgp_dest *bgp_rib_match(const struct bgp_router *router, const stru
         struct rd_prefix prefix = rd_prefix_of(address, length);
         const struct bgp_dest *dest = bgp_rib_find(router, &prefix);
 
-        if (dest && (usable ? bgp_dest_best(dest) != NULL : has_listed_path(dest)))
+        if (dest && (usable ? bgp_dest_best(router, dest) != NULL : has_listed_path(dest)))
             return dest;
     }
     return NULL;

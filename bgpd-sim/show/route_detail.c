@@ -427,7 +427,7 @@ static const char *restriction(const struct bgp_path *path)
 
 void bgp_detail_heading(struct bgp_view *view, const struct bgp_dest *dest)
 {
-    const struct bgp_path *best = bgp_dest_best(dest);
+    const struct bgp_path *best = bgp_dest_best(view->router, dest);
     struct rd_prefix prefix = bgp_dest_prefix(dest);
     unsigned count = 0, best_at = 0;
 

@@ -33,7 +33,7 @@ static bool reaches(const struct bgp_router *router, const char *text)
     struct rd_prefix prefix = prefix_from(text);
     const struct bgp_dest *dest = bgp_rib_find(router, &prefix);
 
-    return dest && bgp_dest_best(dest);
+    return dest && bgp_dest_best(router, dest);
 }
 
 static void originate(const struct chain *chain, bool on)

@@ -55,7 +55,7 @@ int scratch_teardown(void **state)
 
 int main(void)
 {
-    return run_update_tests() + run_attribute_tests() + run_idset_tests() + run_history_tests() +
-               run_chaos_tests() !=
+    return run_update_tests() + run_attribute_tests() + run_idset_tests() + run_crowd_tests() +
+               run_history_tests() + run_chaos_tests() !=
            0;
 }
