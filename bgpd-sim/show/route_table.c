@@ -301,9 +301,13 @@ RD_COMMAND_FOR(by_list, "view",
                "filter-list: Routes that an AS-path list permits\n"
                "list: Its name\n",
                show_table, NULL);
+/* As in FRR, the bare `show bgp community-list L detail` is about the list itself. */
+#define BY_LIST " <community-list|large-community-list> WORD$list "
+#define FAMILY "<ipv4|ipv6>$family [unicast]"
 RD_COMMAND_FOR(by_community_list, "view",
-               BGP_SHOW_ROUTES
-               " <community-list|large-community-list> WORD$list [exact-match]" FORMATS,
+               "show <<ip bgp [vrf WORD$vrf] [" FAMILY "]|bgp <vrf WORD$vrf [" FAMILY "]|" FAMILY
+               ">>" BY_LIST "[exact-match]" FORMATS "|bgp" BY_LIST
+               "[<exact-match|json|wide|detail wide>" FORMATS "]>",
                "Routes that it permits\n"
                "list: Its name\n"
                "exact-match: With no other communities\n",

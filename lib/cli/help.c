@@ -27,9 +27,11 @@ static const char *find_line(const char *lines, const char *key)
 {
     size_t size = strlen(key);
 
-    for (const char *line = lines; size && line; line = strchr(line, '\n'), line += !!line)
+    for (const char *line = lines; size && *line; line += *line == '\n') {
         if (!strncmp(line, key, size) && !strncmp(line + size, ": ", 2))
             return line + size + 2;
+        line = strchrnul(line, '\n');
+    }
     return NULL;
 }
 
