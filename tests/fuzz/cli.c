@@ -1,121 +1,142 @@
-/* A configuration file, followed by `show` and `clear` commands. What is saved must load again. */
+/* An operator, at a router with live sessions and routes: line by line, or through the socket. */
+#include <errno.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
-#include <rondo/cli/config.h>
+#include <rondo/cli/vty.h>
 
-#include "bgpd-sim/rib/rib.h"
-#include "tests/bgpd-sim/network.h"
-#include "tests/fuzz/fuzz.h"
+#include "lib/cli/session_private.h"
+#include "tests/fuzz/world.h"
 
-static bool starts_with_one_of(const char *line, const char *const *words)
+static bool is_json_answer(struct rd_cli *cli, const char *line)
 {
-    for (; *words; words++)
-        if (strncmp(line, *words, strlen(*words)) == 0)
-            return true;
-    return false;
+    return rd_cli_status(cli) == RD_CLI_OK && *rd_buf_text(rd_cli_out(cli)) == '{' &&
+           !strchr(line, '|');
 }
 
-/* Only lines that cannot name a file to write. */
-static bool is_configuration(const char *line)
+/* The lines start in configuration mode. An empty one lets time pass. */
+static void run_cli(struct bgp_bytes input)
 {
-    static const char *const allowed[] = {"router ",
-                                          "address-family ",
-                                          "neighbor ",
-                                          "network ",
-                                          "aggregate-address ",
-                                          "redistribute ",
-                                          "maximum-paths ",
-                                          "timers ",
-                                          "ip ",
-                                          "ipv6 ",
-                                          "access-list ",
-                                          "route-map ",
-                                          "match ",
-                                          "set ",
-                                          "call ",
-                                          "on-match ",
-                                          "description ",
-                                          "hostname ",
-                                          "frr ",
-                                          "interface ",
-                                          "no ",
-                                          "bgp ",
-                                          NULL};
-    const char *second = line + strcspn(line, " ");
-
-    second += strspn(second, " \t");
-    return starts_with_one_of(line, allowed) &&
-           strncmp(second, "dump", strcspn(second, " \t")) != 0;
-}
-
-static void wait_for(struct rd_cli *cli, enum rd_cli_status status)
-{
-    for (; status == RD_CLI_LATER; status = rd_cli_status(cli))
-        event_loop_run_once(rd_cli_loop(cli), true);
-}
-
-static struct rd_cli *load(struct network *network, struct rd_buf *text)
-{
-    struct bgp_router *router = network_router(network, 0);
-    struct rd_cli *cli = network->clis[network->count - 1] =
-        rd_cli_new(network->loop, router, NULL);
-
-    /* For good: no neighbor may dial. */
-    bgp_router_begin_changes(router);
-    wait_for(cli, rd_cli_load_text(cli, "fuzz", rd_buf_text(text), text->size, RD_BATCH_MERGE));
-    while (!bgp_rib_settle(router))
-        event_loop_run_once(network->loop, false);
-    return cli;
-}
-
-static void run(struct bgp_bytes input)
-{
-    struct network *network = network_new();
-    struct rd_buf copy = {0}, file = {0}, commands = {0};
+    struct rd_buf text = {0};
+    struct world world;
     char *line, *rest;
 
-    rd_buf_append(&copy, input.data, input.size);
-    for (rest = (char *)rd_buf_text(&copy); (line = strsep(&rest, "\r\n\v\f"));) {
-        if (starts_with_one_of(line, (const char *[]){"show ", "clear ", NULL}))
-            rd_buf_printf(&commands, "%s\n", line);
-        else if (is_configuration(line))
-            rd_buf_printf(&file, "%s\n", line);
+    world_start_with_routes(&world);
+    fuzz_command(world.cli, "configure");
+    rd_buf_append(&text, input.data, input.size);
+    for (rest = (char *)rd_buf_text(&text); (line = strsep(&rest, "\n"));) {
+        fuzz_command(world.cli, line);
+        if (is_json_answer(world.cli, line))
+            fuzz_require_json(rd_cli_out(world.cli));
+        if (!*line)
+            network_run(world.network, rd_seconds(6));
     }
-    struct rd_cli *cli = load(network, &file);
-
-    for (rest = (char *)rd_buf_text(&commands); (line = strsep(&rest, "\n"));)
-        wait_for(cli, rd_cli_execute(cli, line));
-    rd_buf_clear(rd_cli_out(cli));
-    wait_for(cli, rd_cli_execute(cli, "show running-config"));
-
-    struct rd_cli *second = load(network, rd_cli_out(cli));
-
-    fuzz_require(rd_cli_status(second) != RD_CLI_FAILED, rd_buf_text(rd_cli_out(second)));
-    network_free(network);
-    rd_buf_free(&copy);
-    rd_buf_free(&file);
-    rd_buf_free(&commands);
+    rd_buf_free(&text);
+    network_free(world.network);
 }
 
-static const char *const seeds[] = {
-    "frr defaults datacenter\nhostname r1\nrouter bgp 1\nbgp router-id 1.1.1.1\ntimers bgp 1 3\n"
-    "bgp confederation identifier 9\nbgp confederation peers 2 3\nbgp dampening 15 750 2000 60\n"
-    "neighbor G peer-group\nneighbor G remote-as external\nneighbor 10.0.0.2 peer-group G\n"
-    "neighbor eth0 interface remote-as 4\nneighbor G local-as 7 no-prepend\n"
-    "bgp listen range 10.1.0.0/16 peer-group G\naddress-family ipv6 unicast\n"
-    "neighbor G activate\nneighbor G maximum-prefix 9 80 restart 1\nnetwork 2001:db8::/32\n"
-    "redistribute connected metric 5\nno neighbor G local-as\nno neighbor eth0\n"
-    "show bgp summary json\nshow bgp neighbors 10.0.0.2\nshow bgp peer-group G\nclear bgp * soft\n",
-    "ip prefix-list P seq 5 permit 20.0.0.0/8 ge 9 le 24\naccess-list A deny 10.0.0.0 0.0.0.255\n"
-    "bgp as-path access-list S permit ^(1|2)_[0-9]+$\nbgp community-list standard C permit 1:1\n"
-    "bgp large-community-list expanded L permit _1:.*\nroute-map M permit 10\n"
-    "match ip address prefix-list P\nset community 1:2 no-export additive\nset metric +5\n"
-    "set as-path prepend 1 2\nset extcommunity rt 1:2\non-match goto 20\nroute-map M permit 20\n"
-    "match as-path S\ncall N\nrouter bgp 1\nnetwork 20.1.0.0/16 route-map M\n"
-    "aggregate-address 20.0.0.0/8 as-set summary-only\nno route-map M permit 20\n"
-    "show ip bgp 20.1.0.0/16 json\nshow ip bgp regexp _1_\nshow ip bgp community 1:2\n"
-    "show route-map M\nshow ip prefix-list P\nshow ip bgp | include 20\n",
+static const char *const cli_seeds[] = {
+    "router bgp 65001\nneighbor G peer-group\nneighbor 10.0.0.3 peer-group G\n"
+    "neighbor G route-map A out\nneighbor 10.0.0.9 route-map A in\nroute-map A permit 10\n"
+    "set metric +5\n\ndo show bgp ipv4 detail json\ndo show bgp peer-group G\n",
+    "ip prefix-list A permit 20.0.0.0/8 le 24\nbgp as-path access-list A permit _1_\n"
+    "bgp community-list standard A permit 1:1\naccess-list A permit any\nrouter bgp 65001\n"
+    "neighbor 10.0.0.9 route-map A in\nroute-map A permit 10\nmatch community A\n\n"
+    "do show route-map json\ndo show ip prefix-list detail\n",
+    "end\nconfigure private\nrouter bgp 65001\nno neighbor 10.0.0.2\nnetwork 20.0.0.0/16\n"
+    "show configuration diff\ncommit confirmed 5 seconds\n\nshow configuration history json\n"
+    "rollback\ndo show yang operational-data\n",
+    "do show bgp summary json\ndo show bgp neighbors 10.0.0.9\ndo clear bgp * soft\n"
+    "do show ip bgp neighbors 10.0.0.3 advertised-routes json\ndo show ip bgp | include 20\n",
+    "XFRR_start_configuration\nno router bgp\nrouter bgp 65001\nneighbor 10.0.0.2 remote-as 1\n"
+    "XFRR_end_configuration\ndo show running-config\n",
     NULL,
 };
 
-const struct fuzz_target fuzz_cli = {"cli", run, seeds, false, 50};
+static const char *const cli_dictionary[] = {"\n",         "end\nconfigure private\n", "commit\n",
+                                             "rollback\n", "no router bgp\n",          NULL};
+
+const struct fuzz_target fuzz_cli = {"cli",          run_cli,          cli_seeds,
+                                     cli_dictionary, .commands = true, .brief_runs = 60};
+
+/* False once the server has closed. */
+static bool read_replies(int fd, struct rd_buf *replies)
+{
+    uint8_t chunk[4096];
+    ssize_t size;
+
+    while ((size = read(fd, chunk, sizeof(chunk))) > 0)
+        rd_buf_append(replies, chunk, size);
+    return size < 0 && errno == EAGAIN;
+}
+
+/* Each is text, a NUL, a state, two NULs and a status. */
+static void require_whole_replies(const struct rd_buf *replies, size_t requests)
+{
+    for (size_t at = 0; at < replies->size; at += 3) {
+        at += strnlen((const char *)replies->data + at, replies->size - at) + 1;
+        fuzz_require(at < replies->size, "a reply has a state");
+        at += strnlen((const char *)replies->data + at, replies->size - at);
+        fuzz_require(at + 3 <= replies->size && !replies->data[at + 1], "a reply has a status");
+        fuzz_require(requests--, "a reply has a request");
+    }
+}
+
+/* The bytes of a client, in pieces whose size the first one gives. A newline stands for a NUL. */
+static void run_vty(struct bgp_bytes input)
+{
+    struct network *network = network_new();
+    struct bgp_router *router = network_router(network, 65001);
+    struct rd_vty_server *server = rd_vty_listen(network->loop, fuzz_socket_path(), router, NULL);
+    struct rd_buf bytes = {0}, replies = {0};
+    size_t piece = 1 + input.data[0], requests = 0;
+    int fd = fuzz_connect();
+
+    for (size_t i = 1; i < input.size; i++) {
+        rd_buf_put8(&bytes, input.data[i] == '\n' ? 0 : input.data[i]);
+        requests += !bytes.data[i - 1];
+    }
+    for (unsigned turns = 0; read_replies(fd, &replies); turns++) {
+        ssize_t sent = send(fd, rd_buf_text(&bytes), RD_MIN(piece, bytes.size), MSG_NOSIGNAL);
+
+        rd_buf_consume(&bytes, RD_MAX(sent, 0));
+        if (!bytes.size)
+            shutdown(fd, SHUT_WR);
+        network_run(network, rd_msec(1));
+        /* The connection of `terminal monitor` stays open, and carries the log. */
+        if (!bytes.size && memmem(input.data, input.size, "XRONDO_monitor ", 15))
+            break;
+        fuzz_require(turns < input.size + 10000, "the server answers, and closes");
+    }
+    require_whole_replies(&replies, requests);
+    close(fd);
+    rd_vty_close(server);
+    cli_monitor_close_all();
+    network_free(network);
+    rd_buf_free(&bytes);
+    rd_buf_free(&replies);
+}
+
+static const char *const vty_seeds[] = {
+    "~enable\nconfigure terminal\nXFRR_start_configuration\n router bgp 65001\n  timers bgp 1 3\n"
+    "XFRR_end_configuration\nend\ndo write terminal\ndisable\nexit\n",
+    " XRONDO_hello last\nenable\nXRONDO_help show bgp s\nXRONDO_help sh ver | \n"
+    "XRONDO_probe sh run | i x\nshow running-config\nXRONDO_cancel \nXRONDO_monitor \n",
+    "@XRONDO_hello guest\nenable\nconfigure\nXFRR_start_configuration\nXRONDO_file f\n"
+    "XRONDO_line 7 router bgp 2\nXRONDO_top \nXRONDO_help do ne\nXRONDO_line 9 interface a\n",
+    NULL,
+};
+
+static const char *const vty_dictionary[] = {"XRONDO_help ",
+                                             "XRONDO_probe ",
+                                             "XRONDO_line 1 ",
+                                             "XRONDO_top \n",
+                                             "XRONDO_cancel \n",
+                                             "XFRR_start_configuration\n",
+                                             "XFRR_end_configuration\n",
+                                             "configure private\n",
+                                             NULL};
+
+const struct fuzz_target fuzz_vty = {"vty",          run_vty,          vty_seeds,
+                                     vty_dictionary, .commands = true, .brief_runs = 60};

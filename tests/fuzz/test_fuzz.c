@@ -2,11 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <rondo/base/random.h>
-
 #include "tests/fuzz/fuzz.h"
 
-static void mutate(struct rd_buf *input, struct rd_random *random)
+static void mutate_bytes(struct rd_buf *input, struct rd_random *random)
 {
     static const uint8_t edges[] = {0, 1, ' ', '0', '9', 0x7f, 0x80, 0xff};
     size_t at = rd_random_below(random, input->size);
@@ -40,9 +38,11 @@ int main(void)
         fprintf(stderr, "%s\n", (*target)->name);
         for (const char *const *seed = (*target)->seeds; *seed; seed++) {
             for (unsigned run = 0; run < (*target)->brief_runs; run++) {
-                fuzz_seed(*target, *seed, &input);
+                rd_buf_clear(&input);
+                fuzz_put(*target, *seed, &input);
                 for (unsigned count = run % 4; count--;)
-                    mutate(&input, &random);
+                    if (input.size && (run & 4 || !fuzz_mutate(*target, &input, &random)))
+                        mutate_bytes(&input, &random);
                 fuzz_run(*target, (struct bgp_bytes){input.data, input.size});
             }
         }
