@@ -12,6 +12,7 @@ void bgp_summary_init(struct bgp_summary *summary)
 
 void bgp_summary_clear(struct bgp_summary *summary)
 {
+    rd_buf_free(&summary->first_path);
     rd_buf_free(&summary->inside.common);
     rd_buf_free(&summary->outside.common);
     rd_btree_clear(&summary->inside.others);
@@ -69,10 +70,19 @@ static void add_communities(struct bgp_summary *summary, enum bgp_community_kind
     }
 }
 
+static bool is_first_path(const struct bgp_summary *summary, struct bgp_bytes path)
+{
+    return path.size == summary->first_path.size &&
+           (!path.size || memcmp(path.data, summary->first_path.data, path.size) == 0);
+}
+
 void bgp_summary_add(struct bgp_summary *summary, const struct bgp_attr_set *attrs)
 {
     if (summary->size > BGP_MAX_EXTENDED_MESSAGE)
         return;
+    if (!summary->started)
+        rd_buf_append(&summary->first_path, attrs->as_path.data, attrs->as_path.size);
+    summary->paths_differ = summary->paths_differ || !is_first_path(summary, attrs->as_path);
     add_path(summary, attrs->as_path, true);
     add_path(summary, attrs->as_path, false);
     add_communities(summary, BGP_STANDARD_COMMUNITY, attrs->communities);
@@ -120,15 +130,23 @@ static struct bgp_bytes prepend_part(struct bgp_scratch *scratch, struct bgp_byt
     return bgp_aspath_prepend(scratch, path, sequence, common, part->common.size / 4);
 }
 
+static struct bgp_bytes path_of(const struct bgp_summary *summary, struct bgp_scratch *scratch)
+{
+    if (!summary->paths_differ)
+        return (struct bgp_bytes){summary->first_path.data, summary->first_path.size};
+
+    struct bgp_bytes outside = prepend_part(scratch, (struct bgp_bytes){0}, &summary->outside,
+                                            BGP_AS_SEQUENCE, BGP_AS_SET);
+
+    return prepend_part(scratch, outside, &summary->inside, BGP_CONFED_SEQUENCE, BGP_CONFED_SET);
+}
+
 bool bgp_summary_apply(const struct bgp_summary *summary, struct bgp_attr_set *attrs,
                        struct bgp_scratch *scratch)
 {
     if (summary->size > BGP_MAX_EXTENDED_MESSAGE)
         return false;
-    attrs->as_path = prepend_part(scratch, (struct bgp_bytes){0}, &summary->outside,
-                                  BGP_AS_SEQUENCE, BGP_AS_SET);
-    attrs->as_path = prepend_part(scratch, attrs->as_path, &summary->inside, BGP_CONFED_SEQUENCE,
-                                  BGP_CONFED_SET);
+    attrs->as_path = path_of(summary, scratch);
     attrs->communities = communities_of(summary, BGP_STANDARD_COMMUNITY, scratch);
     attrs->extended_communities = communities_of(summary, BGP_EXTENDED_COMMUNITY, scratch);
     attrs->large_communities = communities_of(summary, BGP_LARGE_COMMUNITY, scratch);

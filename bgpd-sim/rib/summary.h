@@ -13,7 +13,8 @@ struct bgp_path_summary {
 };
 
 struct bgp_summary {
-    bool started, atomic;
+    bool started, atomic, paths_differ;
+    struct rd_buf first_path;
     struct bgp_path_summary inside, outside;
     struct rd_btree communities; /* of all kinds */
     size_t size;                 /* of all that on the wire */
@@ -23,7 +24,10 @@ void bgp_summary_init(struct bgp_summary *summary);
 /* Empties it, freeing its memory. */
 void bgp_summary_clear(struct bgp_summary *summary);
 void bgp_summary_add(struct bgp_summary *summary, const struct bgp_attr_set *attrs);
-/* Sets the AS path, the communities and ATOMIC_AGGREGATE. False if no message could hold them. */
+/*
+ * Sets the AS path, which may borrow from `summary`, the communities and ATOMIC_AGGREGATE. False if
+ * no message could hold them.
+ */
 bool bgp_summary_apply(const struct bgp_summary *summary, struct bgp_attr_set *attrs,
                        struct bgp_scratch *scratch);
 
