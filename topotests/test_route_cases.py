@@ -1,6 +1,7 @@
 """Faults in attributes and routing that other BGP implementations have shipped."""
 
 import itertools
+import re
 
 import pytest
 
@@ -97,6 +98,27 @@ def test_a_malformed_update_costs_no_more_than_it_must(lab, asn):
     a.speaker.expect_notification(3, 1)
     b.loses(P)
     assert "malformed UPDATE" in bench.router.log()
+
+
+def test_a_malformed_update_is_logged_whole_with_its_prefixes(lab):
+    bench = Bench(lab, A)
+    (a,) = bench.connect()
+    message = a.announcement(many_prefixes(600), x("800403 000001"))
+    a.send(message)
+    wait_until(lambda: "from byte 2048" in bench.router.log())
+    log = bench.router.log()
+    assert "attribute 4: wrong length" in log and "20.0.15.0/24 and 584 more" in log
+    assert "".join(re.findall(r"(?:bytes|byte \d+): ([0-9a-f]+)", log)) == message.hex()
+
+
+def test_an_aggregate_of_routes_with_one_path_has_that_path(lab):
+    bench = Bench(lab, A, lines="aggregate-address 20.0.0.0/8 as-set")
+    (a,) = bench.connect()
+    path = x("400216 0201 0000fdf2 0102 00000009 00000008 0201 00000007")
+    a.send(wire.update(many_prefixes(2), [wire.origin(), path, wire.next_hop(a.hop)]))
+    assert bench.best("20.0.0.0/8")["aspath"]["string"] == "65010 {9,8} 7"
+    a.announce("20.9.0.0/16", path=[A, 6])
+    wait_until(lambda: bench.best("20.0.0.0/8")["aspath"]["string"] == "65010 {6,7,8,9}")
 
 
 def test_a_route_that_no_longer_fits_is_withdrawn(lab):

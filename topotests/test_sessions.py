@@ -169,6 +169,8 @@ def test_parameter_length_255(shared, dial, parameters):
     shared.wait_established(peer.address)
 
 
+HANDSHAKE = wire.open_message(65010, "1.1.1.1", 0, [wire.capability(70)]) + wire.keepalive()
+LONG_MARKER = wire.message(wire.ROUTE_REFRESH, b"\0\1\1\1\0")
 GARBAGE = {
     "text": (b"GET / HTTP/1.1\r\n\r\n", 1, 1, b""),
     "much noise": (bytes(range(256)) * 1000, 1, 1, b""),
@@ -180,6 +182,9 @@ GARBAGE = {
     "hold time": (wire.open_message(65010, "1.1.1.1", hold=2), 2, 6, b""),
     "early keepalive": (wire.keepalive(), 5, 1, b"\x04"),
     "early update": (wire.open_message(65010, "1.1.1.1") + wire.update(), 5, 2, b"\x02"),
+    "late OPEN": (HANDSHAKE + wire.open_message(65010, "1.1.1.1"), 5, 3, b"\x01"),
+    "short refresh": (HANDSHAKE + wire.message(wire.ROUTE_REFRESH, b"\0\1"), 1, 2, b"\0\x15"),
+    "long refresh marker": (HANDSHAKE + LONG_MARKER, 7, 1, LONG_MARKER),
 }
 
 

@@ -18,6 +18,7 @@
 #include "bgpd-sim/peer.h"
 #include "bgpd-sim/rib/intern.h"
 #include "bgpd-sim/session/session.h"
+#include "bgpd-sim/wire/message.h"
 #include "bgpd-sim/wire/update.h"
 
 #define MAX_QUEUED (32 << 20)
@@ -205,12 +206,11 @@ static bool has_path_ids(const struct bgp_peer *peer, struct bgp_bytes message)
 
     struct bgp_wire_format format = {
         .as4 = agreed->as4, .add_path = agreed->add_path_rx, .recorded = true};
-    struct bgp_bytes body = {message.data + BGP_HEADER_SIZE, message.size - BGP_HEADER_SIZE};
     struct bgp_scratch *scratch = bgp_shared_scratch(peer->router->shared);
     size_t mark = scratch->used;
     struct bgp_update update;
 
-    bgp_update_decode(&update, body, &format, scratch);
+    bgp_update_decode(&update, bgp_message_body(message), &format, scratch);
     bgp_scratch_rewind(scratch, mark);
     if (update.announced.bytes.left || update.withdrawn.bytes.left)
         return update.announced.add_path;
@@ -237,7 +237,7 @@ static void log_message(struct bgp_message_hook *hook, struct bgp_peer *peer,
                         struct bgp_bytes message)
 {
     struct bgp_mrt_log *log = rd_container_of(hook, struct bgp_mrt_log, on_message);
-    bool is_update = message.data[BGP_HEADER_SIZE - 1] == BGP_UPDATE;
+    bool is_update = bgp_message_type(message) == BGP_UPDATE;
 
     if (peer->router != log->router || (!is_update && log->kind != MRT_LOG_ALL))
         return;

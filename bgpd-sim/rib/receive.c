@@ -4,6 +4,8 @@
 #include "bgpd-sim/rib/group.h"
 #include "bgpd-sim/rib/import.h"
 #include "bgpd-sim/rib/source.h"
+#include "bgpd-sim/session/session.h"
+#include "bgpd-sim/wire/message.h"
 #include "bgpd-sim/wire/update.h"
 
 /* Prefixes whose places in the table are fetched from memory together. */
@@ -25,25 +27,6 @@ static void check_first_as(const struct bgp_peer *peer, struct bgp_update *updat
 
     if (peer->sort == BGP_CONFED && !(path.size && path.data[0] == BGP_CONFED_SEQUENCE))
         object(update, "the AS path does not start within the confederation");
-}
-
-static void log_problem(const struct bgp_peer *peer, const struct bgp_update *update)
-{
-    static const char *const costs[] = {
-        [BGP_DISCARD_ATTRIBUTE] = "the attribute is discarded",
-        [BGP_TREAT_AS_WITHDRAW] = "its routes are treated as withdrawn",
-        [BGP_RESET_SESSION] = "the session is reset",
-    };
-    struct rd_log_limit *limit = &peer->router->rib->log_limit;
-    rd_time now = event_loop_now(peer->router->loop);
-
-    if (update->problem_attribute)
-        rd_log_limited(limit, now, LOG_WARNING, "%s: malformed UPDATE: attribute %u: %s; %s",
-                       rd_addr_text(&peer->address), update->problem_attribute, update->problem,
-                       costs[update->verdict]);
-    else
-        rd_log_limited(limit, now, LOG_WARNING, "%s: malformed UPDATE: %s; %s",
-                       rd_addr_text(&peer->address), update->problem, costs[update->verdict]);
 }
 
 static bool is_wanted(const struct bgp_peer *peer, const struct bgp_nlri *nlri)
@@ -148,7 +131,8 @@ static bool take_announcements(struct bgp_peer *peer, struct bgp_update *update,
     return bgp_import_within_limit(peer, nlri.family, error);
 }
 
-static bool apply_update(struct bgp_peer *peer, struct bgp_update *update, struct bgp_error *error)
+static bool apply_update(struct bgp_peer *peer, struct bgp_update *update, struct bgp_bytes body,
+                         struct bgp_error *error)
 {
     bool plain = is_wanted(peer, &update->announced),
          multiprotocol = is_wanted(peer, &update->mp_announced);
@@ -156,7 +140,7 @@ static bool apply_update(struct bgp_peer *peer, struct bgp_update *update, struc
     if (plain || multiprotocol)
         check_first_as(peer, update);
     if (update->verdict)
-        log_problem(peer, update);
+        bgp_report_malformed(peer, update, body);
     if (update->verdict == BGP_RESET_SESSION) {
         *error = update->error;
         return false;
@@ -190,7 +174,7 @@ bool bgp_routing_receive_update(struct bgp_peer *peer, struct bgp_bytes body,
 
     bgp_update_decode(&update, body, &format, scratch);
 
-    bool fine = apply_update(peer, &update, error);
+    bool fine = apply_update(peer, &update, body, error);
 
     bgp_scratch_rewind(scratch, mark);
     return fine;
@@ -219,12 +203,14 @@ bool bgp_routing_receive_refresh(struct bgp_peer *peer, struct bgp_bytes body,
     /* Without RFC 7313 that byte is reserved, and ignored. */
     if (!peer->negotiated.enhanced_refresh)
         subtype = BGP_REFRESH_REQUEST;
-    if (reader.failed ||
-        (reader.left && (subtype == BGP_REFRESH_BEGIN || subtype == BGP_REFRESH_END))) {
-        /* The data is the whole message, whose header is just before its body. */
-        *error = (struct bgp_error){BGP_ERROR_ROUTE_REFRESH,
-                                    INVALID_LENGTH,
-                                    {body.data - BGP_HEADER_SIZE, body.size + BGP_HEADER_SIZE}};
+    if (body.size != 4 && (subtype == BGP_REFRESH_BEGIN || subtype == BGP_REFRESH_END)) {
+        *error = (struct bgp_error){BGP_ERROR_ROUTE_REFRESH, INVALID_LENGTH, bgp_message_of(body)};
+        return false;
+    }
+    if (reader.failed) {
+        *error = (struct bgp_error){BGP_ERROR_HEADER,
+                                    BGP_HEADER_BAD_LENGTH,
+                                    {bgp_message_of(body).data + BGP_MARKER_SIZE, 2}};
         return false;
     }
     if (family == BGP_FAMILIES || !peer->routing.member[family])

@@ -1,6 +1,12 @@
 /* Names for states and reasons, and the lines that sessions log. */
 #include "bgpd-sim/session/private.h"
+#include "bgpd-sim/wire/message.h"
 #include "bgpd-sim/wire/notification.h"
+#include "bgpd-sim/wire/update.h"
+
+/* These keep a line about a malformed UPDATE within the log's 4 KiB. */
+#define PREFIXES_LISTED 16
+#define BYTES_PER_LINE 1024
 
 const char *bgp_state_name(enum bgp_state state)
 {
@@ -104,5 +110,60 @@ void bgp_report_notification(const struct bgp_link *link, const struct bgp_error
     else
         rd_log_limited(&peer->router->shared->complaints, bgp_now(peer), LOG_INFO, "%s",
                        rd_buf_text(&line));
+    rd_buf_free(&line);
+}
+
+static void list_announced(struct rd_buf *line, const struct bgp_update *update)
+{
+    struct bgp_nlri runs[] = {update->announced, update->mp_announced};
+    struct rd_prefix prefix;
+    uint32_t path_id;
+    size_t count = 0;
+
+    for (size_t i = 0; i < RD_COUNT(runs); i++)
+        for (; bgp_nlri_next(&runs[i], &prefix, &path_id); count++)
+            if (count < PREFIXES_LISTED)
+                rd_buf_printf(line, "%s %s", count ? "" : "; it announces",
+                              rd_prefix_text(&prefix));
+    if (count > PREFIXES_LISTED)
+        rd_buf_printf(line, " and %zu more", count - PREFIXES_LISTED);
+}
+
+static void put_hex(struct rd_buf *line, const uint8_t *bytes, size_t size)
+{
+    static const char digits[] = "0123456789abcdef";
+    uint8_t *text = rd_buf_extend(line, 2 * size);
+
+    for (size_t i = 0; i < size; i++) {
+        *text++ = digits[bytes[i] >> 4];
+        *text++ = digits[bytes[i] & 15];
+    }
+}
+
+void bgp_report_malformed(const struct bgp_peer *peer, const struct bgp_update *update,
+                          struct bgp_bytes body)
+{
+    static const char *const costs[] = {
+        [BGP_DISCARD_ATTRIBUTE] = "the attribute is discarded",
+        [BGP_TREAT_AS_WITHDRAW] = "its routes are treated as withdrawn",
+        [BGP_RESET_SESSION] = "the session is reset",
+    };
+    struct bgp_bytes message = bgp_message_of(body);
+    struct rd_buf line = {0};
+
+    rd_buf_puts(&line, "malformed UPDATE: ");
+    if (update->problem_attribute)
+        rd_buf_printf(&line, "attribute %u: ", update->problem_attribute);
+    rd_buf_printf(&line, "%s; %s", update->problem, costs[update->verdict]);
+    list_announced(&line, update);
+    rd_buf_printf(&line, "; its %zu bytes: ", message.size);
+    for (size_t at = 0; at < message.size; at += BYTES_PER_LINE) {
+        if (at)
+            rd_buf_printf(&line, "the same message from byte %zu: ", at);
+        put_hex(&line, message.data + at, RD_MIN(message.size - at, BYTES_PER_LINE));
+        rd_log_limited(&peer->router->shared->malformed_updates, bgp_now(peer), LOG_WARNING,
+                       "%s: %s", rd_addr_text(&peer->address), rd_buf_text(&line));
+        rd_buf_clear(&line);
+    }
     rd_buf_free(&line);
 }

@@ -7,6 +7,7 @@
 RD_BEGIN_DECLS
 
 struct bgp_peer;
+struct bgp_update;
 
 /* Sends `count` whole messages of one type, or queues a copy. It never ends the session itself. */
 void bgp_session_send(struct bgp_peer *peer, enum bgp_message_type type, const uint8_t *messages,
@@ -15,6 +16,9 @@ void bgp_session_send(struct bgp_peer *peer, enum bgp_message_type type, const u
 bool bgp_session_backed_up(const struct bgp_peer *peer);
 /* Ends the session with a NOTIFICATION. After Cease 1 it stays down, as maximum-prefix says. */
 void bgp_session_fail(struct bgp_peer *peer, const struct bgp_error *error);
+/* Logs the fault in an UPDATE, the prefixes at stake, and the message (RFC 7606 section 6). */
+void bgp_report_malformed(const struct bgp_peer *peer, const struct bgp_update *update,
+                          struct bgp_bytes body);
 /* The address of our end of the link. */
 struct rd_addr bgp_session_local_address(const struct bgp_peer *peer);
 

@@ -89,6 +89,16 @@ bool bgp_aspath_has(struct bgp_bytes path, enum bgp_segment_type type)
     return false;
 }
 
+bool bgp_aspath_has_confed(struct bgp_bytes path)
+{
+    struct bgp_segment segment;
+
+    while (bgp_aspath_next(&path, &segment))
+        if (bgp_segment_is_confed(&segment))
+            return true;
+    return false;
+}
+
 uint32_t bgp_aspath_neighbor(struct bgp_bytes path)
 {
     struct bgp_segment segment;
@@ -166,7 +176,7 @@ struct bgp_bytes bgp_aspath_map(struct bgp_scratch *scratch, struct bgp_bytes pa
 
 struct bgp_bytes bgp_aspath_without_confed(struct bgp_scratch *scratch, struct bgp_bytes path)
 {
-    if (!bgp_aspath_has(path, BGP_CONFED_SEQUENCE) && !bgp_aspath_has(path, BGP_CONFED_SET))
+    if (!bgp_aspath_has_confed(path))
         return path;
     struct builder builder = builder_new(scratch, path.size, 0);
     struct bgp_segment segment;

@@ -46,6 +46,8 @@ unsigned bgp_aspath_length(struct bgp_bytes path);
 unsigned bgp_aspath_count(struct bgp_bytes path, uint32_t as);
 /* Whether a segment of this type occurs. */
 bool bgp_aspath_has(struct bgp_bytes path, enum bgp_segment_type type);
+/* Whether a confederation segment of either type occurs. */
+bool bgp_aspath_has_confed(struct bgp_bytes path);
 /* The leftmost AS outside the confederation; 0 if there is none or it is in a set. */
 uint32_t bgp_aspath_neighbor(struct bgp_bytes path);
 /* The rightmost AS; 0 if the path does not end in an AS_SEQUENCE. */

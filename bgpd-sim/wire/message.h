@@ -30,5 +30,10 @@ static inline struct bgp_bytes bgp_message_body(struct bgp_bytes message)
 {
     return (struct bgp_bytes){message.data + BGP_HEADER_SIZE, message.size - BGP_HEADER_SIZE};
 }
+/* The reverse, for a body that is still behind its header. */
+static inline struct bgp_bytes bgp_message_of(struct bgp_bytes body)
+{
+    return (struct bgp_bytes){body.data - BGP_HEADER_SIZE, body.size + BGP_HEADER_SIZE};
+}
 
 #endif

@@ -83,8 +83,10 @@ enum bgp_update_subcode {
     BGP_UPDATE_UNKNOWN_WELL_KNOWN = 2,
     BGP_UPDATE_BAD_FLAGS = 4,
     BGP_UPDATE_BAD_LENGTH = 5,
+    BGP_UPDATE_BAD_ORIGIN = 6,
     BGP_UPDATE_BAD_OPTIONAL = 9,
-    BGP_UPDATE_BAD_NETWORK = 10
+    BGP_UPDATE_BAD_NETWORK = 10,
+    BGP_UPDATE_BAD_AS_PATH = 11
 };
 
 enum bgp_cease_subcode {

@@ -35,11 +35,13 @@ struct bgp_update {
     struct bgp_nlri withdrawn, announced, mp_withdrawn, mp_announced;
     struct rd_addr mp_next_hop, mp_link_local;
     uint8_t end_of_rib;        /* the family that this message ends, or BGP_FAMILIES */
-    bool other_family;         /* it held routes of a family that we do not carry */
     uint8_t verdict;           /* the worst one */
     uint8_t problem_attribute; /* the type code at fault, or 0 */
+    bool other_family;         /* it held routes of a family that we do not carry: this one */
+    uint8_t other_safi;
+    uint16_t other_afi;
     const char *problem;
-    struct bgp_error error; /* for BGP_RESET_SESSION */
+    struct bgp_error error; /* meaningful only for BGP_RESET_SESSION */
 };
 
 /* Decodes the message's body, which follows the 19-byte header. */

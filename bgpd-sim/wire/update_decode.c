@@ -23,8 +23,10 @@ struct decoder {
     struct bgp_bytes as4_path, as4_aggregator;
     struct bgp_bytes *unknown; /* by type, once there is one */
     size_t unknown_size;
-    bool bad_next_hop;
+    const char *next_hop_problem; /* in a message without plain IPv4 prefixes */
 };
+
+static const char wrong_flags[] = "wrong flags", wrong_length[] = "wrong length";
 
 static bool seen(const struct decoder *decoder, uint8_t type)
 {
@@ -109,19 +111,14 @@ static const char *decode_as_path(struct decoder *decoder, struct bgp_bytes valu
         return NULL;
     if (bgp_aspath_count(*path, 0))
         return "AS 0";
-    if (decoder->format->sort == BGP_EBGP &&
-        (bgp_aspath_has(*path, BGP_CONFED_SEQUENCE) || bgp_aspath_has(*path, BGP_CONFED_SET)))
+    if (decoder->format->sort == BGP_EBGP && bgp_aspath_has_confed(*path))
         return "confederation segment from outside";
     return NULL;
 }
 
 static const char *decode_next_hop(struct decoder *decoder, struct bgp_bytes value)
 {
-    /* It matters only if the message has plain IPv4 prefixes (RFC 4760 section 3). */
-    if (value.size == 4)
-        decoder->update->attrs.next_hop = rd_addr_ipv4(rd_load32(value.data));
-    else
-        decoder->bad_next_hop = true;
+    decoder->update->attrs.next_hop = rd_addr_ipv4(rd_load32(value.data));
     return NULL;
 }
 
@@ -139,7 +136,7 @@ static const char *decode_local_pref(struct decoder *decoder, struct bgp_bytes v
 
 static const char *decode_atomic_aggregate(struct decoder *decoder, struct bgp_bytes value)
 {
-    return value.size ? "wrong length" : NULL;
+    return value.size ? wrong_length : NULL;
 }
 
 static const char *decode_aggregator(struct decoder *decoder, struct bgp_bytes value)
@@ -147,7 +144,7 @@ static const char *decode_aggregator(struct decoder *decoder, struct bgp_bytes v
     bool either_width = decoder->format->recorded && (value.size == 6 || value.size == 8);
 
     if (!either_width && value.size != (decoder->format->as4 ? 8U : 6U))
-        return "wrong length";
+        return wrong_length;
     uint32_t as = value.size == 8 ? rd_load32(value.data) : rd_load16(value.data);
 
     if (!as && !decoder->format->recorded)
@@ -161,7 +158,7 @@ static const char *take_communities(struct decoder *decoder, enum bgp_community_
                                     struct bgp_bytes value, struct bgp_bytes *list)
 {
     if (!value.size || value.size % kind)
-        return "wrong length";
+        return wrong_length;
     *list = decoder->format->recorded ? value : bgp_communities_sort(decoder->scratch, kind, value);
     return NULL;
 }
@@ -193,7 +190,7 @@ static const char *decode_originator(struct decoder *decoder, struct bgp_bytes v
 static const char *decode_cluster_list(struct decoder *decoder, struct bgp_bytes value)
 {
     if (!value.size || value.size % 4)
-        return "wrong length";
+        return wrong_length;
     decoder->update->attrs.cluster_list = value;
     return NULL;
 }
@@ -213,9 +210,14 @@ static const char *take_mp_next_hop(struct bgp_update *update, struct rd_reader 
 static enum bgp_family read_family(struct bgp_update *update, struct rd_reader *reader)
 {
     uint16_t afi = rd_read16(reader);
-    enum bgp_family family = bgp_family_from_wire(afi, rd_read8(reader));
+    uint8_t safi = rd_read8(reader);
+    enum bgp_family family = bgp_family_from_wire(afi, safi);
 
-    update->other_family |= family == BGP_FAMILIES && !reader->failed;
+    if (family == BGP_FAMILIES && !reader->failed) {
+        update->other_family = true;
+        update->other_afi = afi;
+        update->other_safi = safi;
+    }
     return family;
 }
 
@@ -230,7 +232,7 @@ static const char *decode_mp_reach(struct decoder *decoder, struct bgp_bytes val
     enum bgp_family family = read_family(update, &reader);
 
     if (family == BGP_FAMILIES)
-        return reader.failed ? "too short" : NULL;
+        return value.size < 5 ? "too short" : NULL;
     uint8_t hop_size = rd_read8(&reader);
     const char *problem =
         take_mp_next_hop(update, rd_read_field(&reader, hop_size), family == BGP_IPV4);
@@ -259,11 +261,16 @@ static const char *decode_as4_path(struct decoder *decoder, struct bgp_bytes val
 {
     struct bgp_bytes path;
 
+    if (!value.size)
+        return wrong_length;
     if (!bgp_aspath_decode(decoder->scratch, value, 4, &path))
         return "malformed segment";
     if (bgp_aspath_count(path, 0))
         return "AS 0";
     decoder->as4_path = path;
+    /* The merge leaves those segments out, and uses the rest. */
+    if (!decoder->format->recorded && bgp_aspath_has_confed(path))
+        object(decoder->update, BGP_DISCARD_ATTRIBUTE, BGP_ATTR_AS4_PATH, "confederation segment");
     return NULL;
 }
 
@@ -307,7 +314,7 @@ static const struct attribute_kind {
 } kinds[] = {
     [BGP_ATTR_ORIGIN] = {decode_origin, WELL_KNOWN, 1, WITHDRAW, 0, ANYONE},
     [BGP_ATTR_AS_PATH] = {decode_as_path, WELL_KNOWN, 0, WITHDRAW, 0, ANYONE},
-    [BGP_ATTR_NEXT_HOP] = {decode_next_hop, WELL_KNOWN, 0, WITHDRAW, 0, ANYONE},
+    [BGP_ATTR_NEXT_HOP] = {decode_next_hop, WELL_KNOWN, 4, WITHDRAW, 0, ANYONE},
     [BGP_ATTR_MED] = {decode_med, OPTIONAL, 4, WITHDRAW, BGP_HAS_MED, ANYONE},
     [BGP_ATTR_LOCAL_PREF] = {decode_local_pref, WELL_KNOWN, 4, WITHDRAW, BGP_HAS_LOCAL_PREF,
                              INTERNAL_PEERS},
@@ -340,37 +347,68 @@ static bool may_send(const struct bgp_wire_format *format, enum sender sender)
     return sender == ANYONE || !format->as4;
 }
 
+/* What RFC 4271 section 6.3 answers to a fault that now costs only routes, if they can be found. */
+static struct bgp_error classic_error(const struct attribute *attribute, const char *problem)
+{
+    if (problem == wrong_flags)
+        return (struct bgp_error){BGP_ERROR_UPDATE, BGP_UPDATE_BAD_FLAGS, attribute->whole};
+    if (problem == wrong_length)
+        return (struct bgp_error){BGP_ERROR_UPDATE, BGP_UPDATE_BAD_LENGTH, attribute->whole};
+    if (attribute->type == BGP_ATTR_ORIGIN)
+        return (struct bgp_error){BGP_ERROR_UPDATE, BGP_UPDATE_BAD_ORIGIN, attribute->whole};
+    return (struct bgp_error){.code = BGP_ERROR_UPDATE, .subcode = BGP_UPDATE_BAD_AS_PATH};
+}
+
+static __attribute__((cold)) void reject(struct decoder *decoder, const struct attribute *attribute,
+                                         const char *problem)
+{
+    const struct attribute_kind *kind = &kinds[attribute->type];
+    struct bgp_update *update = decoder->update;
+    uint8_t cost = kind->cost;
+
+    if (cost == RESET) {
+        reset(update, problem == wrong_flags ? BGP_UPDATE_BAD_FLAGS : BGP_UPDATE_BAD_OPTIONAL,
+              attribute, problem);
+        return;
+    }
+    if (problem == wrong_flags && kind->sender != TWO_BYTE_PEERS)
+        cost = WITHDRAW;
+    if (decoder->format->recorded && attribute->type != BGP_ATTR_AS_PATH)
+        cost = DISCARD;
+    if (cost == WITHDRAW && update->verdict < WITHDRAW)
+        update->error = classic_error(attribute, problem);
+    /* Multiprotocol prefixes have no use for NEXT_HOP (RFC 4760 section 3). */
+    if (attribute->type == BGP_ATTR_NEXT_HOP && !update->announced.bytes.left)
+        decoder->next_hop_problem = problem;
+    else
+        object(update, cost, attribute->type, problem);
+}
+
 static void decode_known(struct decoder *decoder, const struct attribute *attribute)
 {
     const struct attribute_kind *kind = &kinds[attribute->type];
     struct bgp_update *update = decoder->update;
-    uint8_t cost = kind->cost, subcode = BGP_UPDATE_BAD_OPTIONAL;
     const char *problem;
 
-    if (!may_send(decoder->format, kind->sender))
+    if (!may_send(decoder->format, kind->sender)) {
+        if (kind->sender == TWO_BYTE_PEERS && !decoder->format->recorded)
+            object(update, BGP_DISCARD_ATTRIBUTE, attribute->type, "from a 4-byte peer");
         return;
-    if ((attribute->flags & PASSED_ON) != kind->flags && !decoder->format->recorded) {
-        problem = "wrong flags";
-        subcode = BGP_UPDATE_BAD_FLAGS;
-        if (kind->sender != TWO_BYTE_PEERS)
-            cost = RD_MAX(cost, WITHDRAW);
-    } else if (kind->size && attribute->value.size != kind->size) {
-        problem = "wrong length";
-    } else {
+    }
+    if ((attribute->flags & PASSED_ON) != kind->flags && !decoder->format->recorded)
+        problem = wrong_flags;
+    else if (kind->size && attribute->value.size != kind->size)
+        problem = wrong_length;
+    else
         problem = kind->decode(decoder, attribute->value);
-    }
 
-    if (!problem) {
-        update->attrs.has |= kind->has;
-        if (attribute->flags & BGP_FLAG_PARTIAL)
-            update->attrs.partial |= bgp_partial_bit(attribute->type);
-    } else if (cost == RESET) {
-        reset(update, subcode, attribute, problem);
-    } else {
-        bool dispensable = decoder->format->recorded && attribute->type != BGP_ATTR_AS_PATH;
-
-        object(update, dispensable ? DISCARD : cost, attribute->type, problem);
+    if (problem) {
+        reject(decoder, attribute, problem);
+        return;
     }
+    update->attrs.has |= kind->has;
+    if (attribute->flags & BGP_FLAG_PARTIAL)
+        update->attrs.partial |= bgp_partial_bit(attribute->type);
 }
 
 static void note_unknown(struct decoder *decoder, const struct attribute *attribute)
@@ -471,28 +509,36 @@ static void require(struct decoder *decoder, uint8_t type)
         object(decoder->update, BGP_TREAT_AS_WITHDRAW, type, "missing");
 }
 
+/* The prefixes may be hidden by the very error (RFC 7606 section 5.2). */
+static void check_without_prefixes(struct decoder *decoder)
+{
+    struct bgp_update *update = decoder->update;
+
+    if (decoder->next_hop_problem)
+        object(update, BGP_TREAT_AS_WITHDRAW, BGP_ATTR_NEXT_HOP, decoder->next_hop_problem);
+    if (update->verdict != BGP_TREAT_AS_WITHDRAW)
+        return;
+    update->verdict = BGP_RESET_SESSION;
+    if (!update->error.code)
+        update->error =
+            (struct bgp_error){.code = BGP_ERROR_UPDATE, .subcode = BGP_UPDATE_MALFORMED_LIST};
+}
+
 static void check_completeness(struct decoder *decoder)
 {
     struct bgp_update *update = decoder->update;
 
-    if (!update->announced.bytes.left && !seen(decoder, BGP_ATTR_MP_REACH)) {
-        /* The prefixes may be hidden by the very error (RFC 7606 section 5.2). */
-        if (update->verdict == BGP_TREAT_AS_WITHDRAW) {
-            update->verdict = BGP_RESET_SESSION;
-            update->error =
-                (struct bgp_error){.code = BGP_ERROR_UPDATE, .subcode = BGP_UPDATE_MALFORMED_LIST};
-        }
+    if (!update->announced.bytes.left && !update->mp_announced.bytes.left &&
+        !(update->other_family && seen(decoder, BGP_ATTR_MP_REACH))) {
+        check_without_prefixes(decoder);
         return;
     }
     require(decoder, BGP_ATTR_ORIGIN);
     require(decoder, BGP_ATTR_AS_PATH);
     if (decoder->format->sort == BGP_IBGP)
         require(decoder, BGP_ATTR_LOCAL_PREF);
-    if (!update->announced.bytes.left)
-        return;
-    require(decoder, BGP_ATTR_NEXT_HOP);
-    if (decoder->bad_next_hop)
-        object(update, BGP_TREAT_AS_WITHDRAW, BGP_ATTR_NEXT_HOP, "wrong length");
+    if (update->announced.bytes.left)
+        require(decoder, BGP_ATTR_NEXT_HOP);
 }
 
 /* RFC 4724 section 2. */

@@ -11,10 +11,11 @@
 #define BASIC ORIGIN AS_PATH NEXT_HOP
 #define INTERNAL BASIC "400504 00000064 "
 #define MP_REACH "800e1a 000201 10 20010db8000000000000000000000009 00 2020010db8 "
+#define EMPTY_REACH "800e15 000201 10 20010db8000000000000000000000009 00 "
 #define PREFIX "18 c00002"
 
-static struct bgp_update decode(struct bgp_scratch *scratch, enum bgp_sort sort,
-                                const char *attributes, const char *nlri)
+static struct bgp_update decode_as(struct bgp_scratch *scratch, struct bgp_wire_format format,
+                                   const char *attributes, const char *nlri)
 {
     struct bgp_bytes attrs = from_hex(scratch, attributes), prefixes = from_hex(scratch, nlri);
     size_t size = 4 + attrs.size + prefixes.size;
@@ -23,9 +24,15 @@ static struct bgp_update decode(struct bgp_scratch *scratch, enum bgp_sort sort,
 
     rd_store32(body, attrs.size);
     memcpy(mempcpy(body + 4, attrs.data, attrs.size), prefixes.data, prefixes.size);
-    bgp_update_decode(&update, (struct bgp_bytes){body, size},
-                      &(struct bgp_wire_format){.as4 = true, .sort = sort}, scratch);
+    bgp_update_decode(&update, (struct bgp_bytes){body, size}, &format, scratch);
     return update;
+}
+
+static struct bgp_update decode(struct bgp_scratch *scratch, enum bgp_sort sort,
+                                const char *attributes, const char *nlri)
+{
+    return decode_as(scratch, (struct bgp_wire_format){.as4 = true, .sort = sort}, attributes,
+                     nlri);
 }
 
 static void test_each_error_costs_what_rfc_7606_says(void **state)
@@ -67,11 +74,28 @@ static void test_each_error_costs_what_rfc_7606_says(void **state)
         {BASIC "c01004 00000001", PREFIX, BGP_EBGP, WITHDRAW, 0},
         {BASIC "c02008 0000000100000002", PREFIX, BGP_EBGP, WITHDRAW, 0},
         {BASIC "c02303 000001", PREFIX, BGP_EBGP, WITHDRAW, 0},
-        {BASIC "c01101 ff", PREFIX, BGP_EBGP, FINE, 0},
+        {BASIC "c01106 0201 00010000", PREFIX, BGP_EBGP, DISCARD, 0},
+        {BASIC "c01208 00010000 0a000001", PREFIX, BGP_EBGP, DISCARD, 0},
+        {ORIGIN AS_PATH "c00304 0a000009" MP_REACH, "", BGP_EBGP, FINE, 0},
+        {ORIGIN AS_PATH "c00304 0a000009", PREFIX, BGP_EBGP, WITHDRAW, 0},
+        {BASIC "400708 00000001 0a000001", PREFIX, BGP_EBGP, WITHDRAW, 0},
+        {BASIC "800e05 000180 00 00", PREFIX, BGP_EBGP, FINE, 0},
+        {BASIC, "", BGP_EBGP, FINE, 0},
+        {BASIC "400601 00", "", BGP_EBGP, DISCARD, 0},
+        {EMPTY_REACH, "", BGP_EBGP, FINE, 0},
         {BASIC ORIGIN, PREFIX, BGP_EBGP, DISCARD, 0},
         {BASIC "c0fa05 00", PREFIX, BGP_EBGP, WITHDRAW, 0},
         {BASIC "c0", PREFIX, BGP_EBGP, WITHDRAW, 0},
-        {"400101 03", "", BGP_EBGP, RESET, BGP_UPDATE_MALFORMED_LIST},
+        {"400101 03", "", BGP_EBGP, RESET, BGP_UPDATE_BAD_ORIGIN},
+        {EMPTY_REACH "400101 03", "", BGP_EBGP, RESET, BGP_UPDATE_BAD_ORIGIN},
+        {"c00101 00", "", BGP_EBGP, RESET, BGP_UPDATE_BAD_FLAGS},
+        {BASIC "800403 000001", "", BGP_EBGP, RESET, BGP_UPDATE_BAD_LENGTH},
+        {ORIGIN AS_PATH "400303 0a0000", "", BGP_EBGP, RESET, BGP_UPDATE_BAD_LENGTH},
+        {ORIGIN "400201 02", "", BGP_EBGP, RESET, BGP_UPDATE_BAD_AS_PATH},
+        {BASIC "c0fa05 00", "", BGP_EBGP, RESET, BGP_UPDATE_MALFORMED_LIST},
+        {BASIC "800e04 000180 00", PREFIX, BGP_EBGP, RESET, BGP_UPDATE_BAD_OPTIONAL},
+        {"800f02 0002", "", BGP_EBGP, RESET, BGP_UPDATE_BAD_OPTIONAL},
+        {"c00f03 000201", "", BGP_EBGP, RESET, BGP_UPDATE_BAD_FLAGS},
         {BASIC "40fa00", PREFIX, BGP_EBGP, RESET, BGP_UPDATE_UNKNOWN_WELL_KNOWN},
         {BASIC, "21 c000020000", BGP_EBGP, RESET, BGP_UPDATE_BAD_NETWORK},
         {BASIC, "18 c000", BGP_EBGP, RESET, BGP_UPDATE_BAD_NETWORK},
@@ -85,9 +109,50 @@ static void test_each_error_costs_what_rfc_7606_says(void **state)
         struct bgp_update update =
             decode(*state, cases[i].sort, cases[i].attributes, cases[i].nlri);
 
-        if (update.verdict != cases[i].verdict || update.error.subcode != cases[i].subcode)
+        if (update.verdict != cases[i].verdict ||
+            (cases[i].verdict == RESET && update.error.subcode != cases[i].subcode))
             fail_msg("%s / %s: verdict %u, subcode %u", cases[i].attributes, cases[i].nlri,
                      update.verdict, update.error.subcode);
+    }
+}
+
+static void test_a_reset_names_the_attribute(void **state)
+{
+    assert_bytes(decode(*state, BGP_EBGP, AS_PATH "400101 03", "").error.data, "400101 03");
+    assert_bytes(decode(*state, BGP_EBGP, BASIC "40fa01 07", PREFIX).error.data, "40fa01 07");
+    assert_int_equal(decode(*state, BGP_EBGP, ORIGIN "400201 02", "").error.data.size, 0);
+}
+
+/* RFC 6793 sections 4.2.3 and 6. The AS_PATH is 65010 AS_TRANS. */
+static void test_what_a_two_byte_peer_adds_is_used_or_discarded(void **state)
+{
+#define NARROW ORIGIN "400206 0202 fdf2 5ba0" NEXT_HOP
+#define AS4_PATH "c01106 0201 00010000 "
+#define AS4_AGGREGATOR "c01208 00010001 0a000002 "
+    static const struct {
+        const char *attributes, *path;
+        uint32_t aggregator;
+        bool discards;
+    } cases[] = {
+        {NARROW AS4_PATH, "65010 65536", 0, false},
+        {NARROW AS4_PATH AS4_AGGREGATOR, "65010 65536", 0, false},
+        {NARROW AS4_PATH "c00706 0007 0a000001", "65010 65536", 7, false},
+        {NARROW AS4_PATH "c00706 0007 0a000001" AS4_AGGREGATOR, "65010 23456", 7, false},
+        {NARROW AS4_PATH "c00706 5ba0 0a000001" AS4_AGGREGATOR, "65010 65536", 65537, false},
+        {NARROW AS4_PATH "c00706 5ba0 0a000001 c01201 00", "65010 65536", 23456, true},
+        {NARROW "c0110c 0301 00000009 0201 00010000", "65010 65536", 0, true},
+        {NARROW "c01100", "65010 23456", 0, true},
+        {NARROW "c01106 0202 00010000", "65010 23456", 0, true},
+        {NARROW "401106 0201 00010000", "65010 23456", 0, true},
+    };
+
+    for (size_t i = 0; i < RD_COUNT(cases); i++) {
+        struct bgp_update update =
+            decode_as(*state, (struct bgp_wire_format){0}, cases[i].attributes, PREFIX);
+
+        assert_path(update.attrs.as_path, cases[i].path);
+        assert_int_equal(update.attrs.aggregator_as, cases[i].aggregator);
+        assert_int_equal(update.verdict, cases[i].discards ? BGP_DISCARD_ATTRIBUTE : BGP_ACCEPT);
     }
 }
 
@@ -275,6 +340,8 @@ int run_update_tests(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(test_each_error_costs_what_rfc_7606_says),
+        SCRATCH_TEST(test_a_reset_names_the_attribute),
+        SCRATCH_TEST(test_what_a_two_byte_peer_adds_is_used_or_discarded),
         SCRATCH_TEST(test_end_of_rib_in_every_form),
         SCRATCH_TEST(test_attributes_leave_in_order_with_clean_flags),
         SCRATCH_TEST(test_a_two_byte_peer_gets_the_true_numbers_apart),
