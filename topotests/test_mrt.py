@@ -160,6 +160,33 @@ def test_updates_withdrawals_and_session_losses_apply_in_order(router):
     assert "nothing from peer 10.0.0.4" in load(router, content, "peer 10.0.0.4")
 
 
+def test_the_report_names_what_was_skipped(router):
+    multicast = record(13, 3, bytes(7)) + record(13, 9, bytes(7)) + record(13, 5, bytes(7))
+    evpn = record(13, 6, struct.pack("!IHB", 0, 25, 70))
+    vpn = bgp4mp("10.0.0.2", wire.update((), [wire.attribute(0x80, 15, b"\0\1\x80")]))
+    sent = bgp4mp("10.0.0.2", wire.keepalive(), subtype=7)
+    others = b"".join(record(11, subtype, b"") for subtype in range(7))
+    _, families, types = load(router, multicast + evpn + vpn + sent + others).splitlines()
+    assert families == (
+        "Skipped 5 records of other address families (only IP unicast is loaded): "
+        "2 of IPv4 multicast; 1 of IPv6 multicast; 1 of AFI 25 SAFI 70; 1 of IPv4 VPN"
+    )
+    assert "8 records of other types: 1 of type 16 subtype 7, which the recorder" in types
+    assert types.endswith("1 of type 11 subtype 4; 2 others")
+
+
+@pytest.mark.parametrize(("kind", "peer"), [(5, "10.0.0.2"), (9, "2001:db8::2"), (10, "::2")])
+def test_the_types_from_before_bgp4mp(router, kind, peer):
+    end = (65010).to_bytes(2) + ip_address(peer).packed
+    attributes = [wire.origin(), wire.as_path(65010, 7, width=2), wire.next_hop("192.0.2.9")]
+    update = record(kind, 1, end * 2 + wire.update(["10.1.0.0/16"], attributes)[19:])
+    assert load(router, record(kind, 7, end * 2) + update).count("\n") == 1
+    assert holders(router) == {"10.1.0.0/16": [peer]}
+    assert router.routes()["10.1.0.0/16"][0]["path"] == "65010 7"
+    assert "1 lost session" in load(router, record(kind, 3, end + struct.pack("!HH", 6, 1)))
+    wait_until(lambda: not router.routes())
+
+
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress])
 def test_a_cut_file_loads_up_to_the_cut(router, pack):
     first, second = (pack(announced("10.0.0.2", f"10.{n}.0.0/16")) for n in (1, 2))

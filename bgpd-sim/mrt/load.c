@@ -82,6 +82,44 @@ static void report_count(struct rd_buf *out, const char *before, uint64_t count,
                       after);
 }
 
+static void name_family(struct rd_buf *out, uint16_t afi, uint16_t safi)
+{
+    static const char *const names[] = {
+        [2] = "multicast", [4] = "labeled-unicast", [128] = "VPN", [133] = "flowspec"};
+
+    if ((afi == 1 || afi == 2) && safi < RD_COUNT(names) && names[safi])
+        rd_buf_printf(out, "IPv%d %s", afi == 1 ? 4 : 6, names[safi]);
+    else
+        rd_buf_printf(out, "AFI %u SAFI %u", afi, safi);
+}
+
+static void name_type(struct rd_buf *out, uint16_t type, uint16_t subtype)
+{
+    rd_buf_printf(out, "type %u subtype %u", type, subtype);
+    if (type == MRT_BGP4MP &&
+        (subtype == MRT_MESSAGE_LOCAL || subtype == MRT_MESSAGE_AS4_LOCAL ||
+         subtype == MRT_MESSAGE_LOCAL_ADDPATH || subtype == MRT_MESSAGE_AS4_LOCAL_ADDPATH))
+        rd_buf_puts(out, ", which the recorder itself sent");
+}
+
+static void report_skipped(struct rd_buf *out, const struct bgp_mrt_skipped *skipped,
+                           const char *what,
+                           void (*name)(struct rd_buf *out, uint16_t major, uint16_t minor))
+{
+    uint64_t unnamed = skipped->total;
+
+    if (!skipped->total)
+        return;
+    report_count(out, "Skipped ", skipped->total, "record", what);
+    for (size_t i = 0; i < MRT_KINDS_NAMED && skipped->kinds[i].count; i++) {
+        rd_buf_printf(out, "%c %" PRIu64 " of ", i ? ';' : ':', skipped->kinds[i].count);
+        name(out, skipped->kinds[i].major, skipped->kinds[i].minor);
+        unnamed -= skipped->kinds[i].count;
+    }
+    report_count(out, "; ", unnamed, "other", "");
+    rd_buf_put8(out, '\n');
+}
+
 static void report_counts(struct rd_buf *out, const struct load *load)
 {
     const struct bgp_mrt_counts *counts = &load->replay.counts;
@@ -92,8 +130,9 @@ static void report_counts(struct rd_buf *out, const struct load *load)
     report_count(out, ", ", counts->session_losses, "lost session", "");
     rd_buf_printf(out, " from %" PRIu64 " record%s of %s\n", counts->records,
                   bgp_mrt_plural(counts->records), load->task.path);
-    report_count(out, "Skipped ", counts->other_families, "record", " of other address families\n");
-    report_count(out, "Skipped ", counts->other_types, "record", " of other types\n");
+    report_skipped(out, &counts->other_families,
+                   " of other address families (only IP unicast is loaded)", name_family);
+    report_skipped(out, &counts->other_types, " of other types", name_type);
     report_count(out, "Skipped ", counts->other_peers, "item", " of other peers\n");
     report_count(out, "% ", counts->malformed, "malformed item", "; ");
     if (counts->malformed)

@@ -9,10 +9,20 @@
 #define MRT_HEADER_SIZE 12
 
 enum mrt_type {
+    MRT_BGP = 5, /* these three are deprecated, and only read */
+    MRT_BGP4PLUS = 9,
+    MRT_BGP4PLUS_01 = 10,
     MRT_TABLE_DUMP = 12,
     MRT_TABLE_DUMP_V2 = 13,
     MRT_BGP4MP = 16,
     MRT_BGP4MP_ET = 17,
+};
+
+enum mrt_bgp_subtype {
+    MRT_BGP_UPDATE = 1,
+    MRT_BGP_STATE_CHANGE = 3,
+    MRT_BGP_OPEN = 5,
+    MRT_BGP_KEEPALIVE = 7,
 };
 
 enum mrt_table_subtype {
@@ -30,8 +40,12 @@ enum mrt_bgp4mp_subtype {
     MRT_MESSAGE = 1,
     MRT_MESSAGE_AS4 = 4,
     MRT_STATE_CHANGE_AS4 = 5,
+    MRT_MESSAGE_LOCAL = 6,
+    MRT_MESSAGE_AS4_LOCAL = 7,
     MRT_MESSAGE_ADDPATH = 8,
     MRT_MESSAGE_AS4_ADDPATH = 9,
+    MRT_MESSAGE_LOCAL_ADDPATH = 10,
+    MRT_MESSAGE_AS4_LOCAL_ADDPATH = 11,
 };
 
 /* The flags of an entry in a PEER_INDEX_TABLE. */

@@ -21,6 +21,28 @@ static void note_malformed(struct bgp_mrt_replay *replay, const char *problem)
     replay->counts.first_problem = problem;
 }
 
+static void skip(struct bgp_mrt_skipped *skipped, uint16_t major, uint16_t minor)
+{
+    skipped->total++;
+    for (struct bgp_mrt_kind *kind = skipped->kinds; kind < skipped->kinds + MRT_KINDS_NAMED;
+         kind++) {
+        if (!kind->count || (kind->major == major && kind->minor == minor)) {
+            *kind = (struct bgp_mrt_kind){major, minor, kind->count + 1};
+            return;
+        }
+    }
+}
+
+/* BGP_FAMILIES for one that we do not carry, whose record then counts as skipped. */
+static enum bgp_family carried_family(struct bgp_mrt_replay *replay, uint16_t afi, uint8_t safi)
+{
+    enum bgp_family family = bgp_family_from_wire(afi, safi);
+
+    if (family == BGP_FAMILIES)
+        skip(&replay->counts.other_families, afi, safi);
+    return family;
+}
+
 static bool is_wanted(struct bgp_mrt_replay *replay, const struct recorded_peer *peer)
 {
     bool wanted = !replay->only_peer.family || rd_addr_equal(&replay->only_peer, &peer->address);
@@ -112,13 +134,11 @@ static void add_table_route(struct bgp_mrt_replay *replay, const struct recorded
 /* RFC 6396 section 4.2. The subtype is the AFI. */
 static void replay_table_dump(struct bgp_mrt_replay *replay, uint16_t afi, struct rd_reader body)
 {
-    enum bgp_family family = bgp_family_from_wire(afi, BGP_SAFI_UNICAST);
+    enum bgp_family family = carried_family(replay, afi, BGP_SAFI_UNICAST);
     struct recorded_peer peer = {0};
 
-    if (family == BGP_FAMILIES) {
-        replay->counts.other_families++;
+    if (family == BGP_FAMILIES)
         return;
-    }
     rd_read32(&body); /* view and sequence numbers */
 
     struct rd_addr address = read_address(&body, family);
@@ -156,16 +176,17 @@ static void replay_peer_index(struct bgp_mrt_replay *replay, struct rd_reader bo
         note_malformed(replay, TOO_SHORT);
 }
 
-static enum bgp_family read_rib_family(uint16_t subtype, struct rd_reader *body)
+static enum bgp_family read_rib_family(struct bgp_mrt_replay *replay, uint16_t subtype,
+                                       struct rd_reader *body)
 {
-    if (subtype == MRT_RIB_GENERIC) {
-        uint16_t afi = rd_read16(body);
+    /* The four specific subtypes count through AFI 1 and 2, each with SAFI 1 and 2. */
+    uint16_t afi = subtype == MRT_RIB_GENERIC ? rd_read16(body) : subtype / 2;
+    uint8_t safi = subtype == MRT_RIB_GENERIC ? rd_read8(body) : 1 + subtype % 2;
 
-        return bgp_family_from_wire(afi, rd_read8(body));
-    }
-    if (subtype == MRT_RIB_IPV4_UNICAST)
-        return BGP_IPV4;
-    return subtype == MRT_RIB_IPV6_UNICAST ? BGP_IPV6 : BGP_FAMILIES;
+    if (!body->failed)
+        return carried_family(replay, afi, safi);
+    note_malformed(replay, TOO_SHORT);
+    return BGP_FAMILIES;
 }
 
 /* With add-path, a generic record has the identifier in its prefix, and others in each entry. */
@@ -174,13 +195,11 @@ static void replay_rib(struct bgp_mrt_replay *replay, uint16_t subtype, bool add
 {
     rd_read32(&body); /* sequence number */
 
-    enum bgp_family family = read_rib_family(subtype, &body);
+    enum bgp_family family = read_rib_family(replay, subtype, &body);
     struct bgp_nlri nlri = {body, family, add_path && subtype == MRT_RIB_GENERIC};
 
-    if (family == BGP_FAMILIES) {
-        replay->counts.other_families++;
+    if (family == BGP_FAMILIES)
         return;
-    }
     if (!bgp_nlri_next(&nlri, &replay->rib.prefix, &replay->rib.path_id) || nlri.bytes.left < 2) {
         note_malformed(replay, "its prefix cannot be read");
         return;
@@ -224,7 +243,7 @@ static void replay_table_dump_v2(struct bgp_mrt_replay *replay, uint16_t subtype
         replay_rib(replay, subtype - MRT_RIB_ADDPATH, true, body);
         break;
     default:
-        replay->counts.other_types++;
+        skip(&replay->counts.other_types, MRT_TABLE_DUMP_V2, subtype);
     }
 }
 
@@ -269,7 +288,8 @@ static void replay_update(struct bgp_mrt_replay *replay, const struct recorded_p
 
     bool trusted = judge(replay, &update);
 
-    replay->counts.other_families += update.other_family;
+    if (update.other_family)
+        skip(&replay->counts.other_families, update.other_afi, update.other_safi);
     if (update.verdict != BGP_RESET_SESSION) {
         apply_prefixes(replay, peer, update.withdrawn, NULL);
         apply_prefixes(replay, peer, update.mp_withdrawn, NULL);
@@ -322,7 +342,7 @@ static void replay_bgp4mp(struct bgp_mrt_replay *replay, uint16_t subtype, struc
         .as4 = as4, .add_path = add_path ? UINT8_MAX : 0, .recorded = true};
 
     if (!is_state && !add_path && !as4 && subtype != MRT_MESSAGE) {
-        replay->counts.other_types++;
+        skip(&replay->counts.other_types, MRT_BGP4MP, subtype);
         return;
     }
 
@@ -345,6 +365,35 @@ static void replay_bgp4mp(struct bgp_mrt_replay *replay, uint16_t subtype, struc
         replay_message(replay, &peer, body, &format);
 }
 
+/* RFC 6396 appendix B.2: what collectors wrote before BGP4MP. Messages lack their header. */
+static void replay_old_bgp(struct bgp_mrt_replay *replay, uint16_t type, uint16_t subtype,
+                           struct rd_reader body)
+{
+    enum bgp_family family = type == MRT_BGP ? BGP_IPV4 : BGP_IPV6;
+
+    if (subtype != MRT_BGP_UPDATE && subtype != MRT_BGP_STATE_CHANGE) {
+        if (subtype < MRT_BGP_OPEN || subtype > MRT_BGP_KEEPALIVE)
+            skip(&replay->counts.other_types, type, subtype);
+        return;
+    }
+
+    struct recorded_peer peer = {.as = rd_read16(&body)};
+
+    peer.address = read_address(&body, family);
+    if (subtype == MRT_BGP_UPDATE) {
+        rd_read16(&body); /* the recorder's AS */
+        read_address(&body, family);
+    }
+    if (body.failed)
+        note_malformed(replay, TOO_SHORT);
+    else if (!is_wanted(replay, &peer))
+        return;
+    else if (subtype == MRT_BGP_STATE_CHANGE)
+        replay_state_change(replay, &peer, body);
+    else
+        replay_update(replay, &peer, rest_of(body), &(struct bgp_wire_format){.recorded = true});
+}
+
 void bgp_mrt_replay_record(struct bgp_mrt_replay *replay, uint16_t type, uint16_t subtype,
                            struct rd_reader body)
 {
@@ -361,8 +410,13 @@ void bgp_mrt_replay_record(struct bgp_mrt_replay *replay, uint16_t type, uint16_
         rd_read_bytes(&body, type == MRT_BGP4MP_ET ? 4 : 0); /* microseconds */
         replay_bgp4mp(replay, subtype, body);
         break;
+    case MRT_BGP:
+    case MRT_BGP4PLUS:
+    case MRT_BGP4PLUS_01:
+        replay_old_bgp(replay, type, subtype, body);
+        break;
     default:
-        replay->counts.other_types++;
+        skip(&replay->counts.other_types, type, subtype);
     }
 }
 

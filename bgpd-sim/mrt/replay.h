@@ -4,11 +4,22 @@
 
 #include "bgpd-sim/router.h"
 
+#define MRT_KINDS_NAMED 6
+
+/* Skipped records, and the first few kinds of them: an AFI and SAFI, or a type and subtype. */
+struct bgp_mrt_skipped {
+    uint64_t total;
+    struct bgp_mrt_kind {
+        uint16_t major, minor;
+        uint64_t count;
+    } kinds[MRT_KINDS_NAMED];
+};
+
 struct bgp_mrt_counts {
     uint64_t records, routes, withdrawals, session_losses;
     /* Records that were left out, wholly or in part. */
-    uint64_t other_families, other_types, other_peers;
-    uint64_t malformed;
+    struct bgp_mrt_skipped other_families, other_types;
+    uint64_t other_peers, malformed;
     uint64_t first_malformed; /* the record's number, from 1 */
     const char *first_problem;
 };
