@@ -16,7 +16,8 @@ RD_MTYPE(mt_epoll, "event", "epoll backend");
 
 /* The kernel moves what it reports to the back of its list, so a full batch is still fair. */
 enum {
-    BATCH = 256
+    BATCH = 256,
+    RETRY_MS = 100, /* room may be freed by another process, so no event tells of it */
 };
 
 /* An event's tag is its generation (32 bits), this flag, and its descriptor (31 bits). */
@@ -25,6 +26,8 @@ enum {
 struct epoll_state {
     int fd;
     bool milliseconds_only;
+    bool is_full; /* a descriptor has been refused since the last wait */
+    struct rd_log_limit log_limit;
     struct epoll_event batch[BATCH];
 };
 
@@ -38,7 +41,8 @@ static bool open_epoll(struct event_loop *loop)
     struct epoll_state *state = rd_alloc(&mt_epoll, sizeof(*state));
 
     state->fd = fd;
-    state->milliseconds_only = false;
+    state->milliseconds_only = state->is_full = false;
+    state->log_limit = (struct rd_log_limit){0};
     loop->backend_state = state;
     return true;
 }
@@ -58,6 +62,21 @@ static int control(struct event_loop *loop, int operation, int fd, struct epoll_
 
     loop->stats.totals.kernel_changes++;
     return epoll_ctl(state->fd, operation, fd, event) < 0 ? errno : 0;
+}
+
+static enum backend_answer refused(struct event_loop *loop, int fd, int error)
+{
+    struct epoll_state *state = loop->backend_state;
+    bool no_room = error == ENOSPC || error == ENOMEM;
+
+    if (error == EPERM)
+        return BACKEND_ALWAYS_READY;
+    if (error != EBADF)
+        rd_log_limited(&state->log_limit, event_loop_now(loop), LOG_ERR,
+                       "cannot watch descriptor %d: %s%s", fd, strerror(error),
+                       error == ENOSPC ? " (raise fs.epoll.max_user_watches)" : "");
+    state->is_full |= no_room;
+    return no_room ? BACKEND_FULL : BACKEND_CLOSED;
 }
 
 static enum backend_answer update_epoll(struct event_loop *loop, int fd, unsigned wanted)
@@ -88,18 +107,14 @@ static enum backend_answer update_epoll(struct event_loop *loop, int fd, unsigne
         error = control(loop, error == ENOENT ? EPOLL_CTL_ADD : EPOLL_CTL_MOD, fd, &event);
     slot->registered = !error;
     slot->persistent = !error && slot->watch;
-    if (!error)
-        return BACKEND_ARMED;
-    if (error == EPERM)
-        return BACKEND_ALWAYS_READY;
-    if (error != EBADF)
-        rd_log_error("cannot watch descriptor %d: %s%s", fd, strerror(error),
-                     error == ENOSPC ? " (raise fs.epoll.max_user_watches)" : "");
-    return BACKEND_CLOSED;
+    return error ? refused(loop, fd, error) : BACKEND_ARMED;
 }
 
 static int collect(struct epoll_state *state, int64_t timeout)
 {
+    if (rd_unlikely(state->is_full) && (timeout < 0 || timeout > rd_msec(RETRY_MS).ns))
+        timeout = rd_msec(RETRY_MS).ns;
+    state->is_full = false;
 #if __GLIBC_PREREQ(2, 35)
     /* From a second up, the kernel's own slack is a millisecond, and the older call is cheaper. */
     if (timeout > 0 && timeout < rd_seconds(1).ns && !state->milliseconds_only) {

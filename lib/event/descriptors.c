@@ -4,6 +4,7 @@
  *
  *   in step  --fd_changed-->  changed  --fd_flush-->  in step: armed as wanted
  *                                                     in step: closed, unarmed until a new user
+ *                                                     changed: no room, so tried again each round
  *                                                     changed: always ready, and reported as such
  */
 #include <errno.h>
@@ -132,13 +133,14 @@ void fd_flush(struct event_loop *loop)
 
     for (unsigned i = 0; i < table->change_count; i++) {
         int fd = table->changes[i];
+        enum backend_answer answer = update(loop, fd);
 
-        if (update(loop, fd) == BACKEND_ALWAYS_READY) {
+        if (answer == BACKEND_ALWAYS_READY)
             fd_report(loop, fd, EVENT_READABLE | EVENT_WRITABLE);
+        if (answer == BACKEND_ALWAYS_READY || answer == BACKEND_FULL)
             table->changes[kept++] = fd;
-        } else {
+        else
             table->slots[fd].changed = false;
-        }
     }
     table->change_count = kept;
 }

@@ -39,6 +39,7 @@ struct fd_table {
 enum backend_answer {
     BACKEND_ARMED,
     BACKEND_ALWAYS_READY,
+    BACKEND_FULL, /* the kernel has no room for it now */
     BACKEND_CLOSED
 };
 

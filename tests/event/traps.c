@@ -14,10 +14,19 @@ static int pair[2];
 
 /* The linker sends the library's calls here. */
 static bool pretend_old_kernel, pretend_huge_limit;
-static unsigned refused_calls;
+static unsigned refused_calls, watches_to_refuse;
 
+__typeof__(epoll_ctl) __wrap_epoll_ctl, __real_epoll_ctl;
 __typeof__(epoll_pwait2) __wrap_epoll_pwait2, __real_epoll_pwait2;
 __typeof__(getrlimit) __wrap_getrlimit, __real_getrlimit;
+
+int __wrap_epoll_ctl(int epoll, int operation, int fd, struct epoll_event *event)
+{
+    if (!watches_to_refuse || operation != EPOLL_CTL_ADD)
+        return __real_epoll_ctl(epoll, operation, fd, event);
+    errno = watches_to_refuse-- % 2 ? ENOSPC : ENOMEM;
+    return -1;
+}
 
 int __wrap_epoll_pwait2(int fd, struct epoll_event *events, int room,
                         const struct timespec *timeout, const sigset_t *mask)
@@ -370,6 +379,20 @@ static void a_kernel_without_epoll_pwait2_is_asked_once(void **state)
     assert_true(loop->stats.totals.waits <= 6);
 }
 
+static void a_descriptor_that_found_no_room_is_tried_again(void **state)
+{
+    open_pair(pair);
+    send_byte(pair[1]);
+    flush();
+    watches_to_refuse = 2;
+    event_add_read(loop, note_arg, "r", pair[0], NULL);
+    run_task();
+    watches_to_refuse = 0;
+    assert_string_equal(trace(), "r");
+    assert_true(loop->stats.totals.waits <= 4);
+    close_pair(pair);
+}
+
 static void note_signal(struct event_signal *handle)
 {
     note('s');
@@ -570,6 +593,7 @@ int run_trap_tests(void)
         REAL_TEST(short_timeouts_are_never_early_and_do_not_spin),
         REAL_TEST(long_timeouts_do_not_overflow),
         REAL_TEST(a_kernel_without_epoll_pwait2_is_asked_once),
+        REAL_TEST(a_descriptor_that_found_no_room_is_tried_again),
         REAL_TEST(an_interrupted_wait_runs_handlers_and_resumes),
         REAL_TEST(a_signal_just_before_the_wait_ends_it),
         REAL_TEST(a_child_has_a_loop_of_its_own),
