@@ -34,10 +34,13 @@ class Master:
         self.daemon = snmp.start_rondo_snmp(lab, str(lab.dir / "agentx"), self.netns)
         self.accept()
 
-    def accept(self):
+    def connect(self):
         self.socket = self.listener.accept()[0]
         self.socket.settimeout(20)
         self.stream = self.socket.makefile("rb")
+
+    def accept(self):
+        self.connect()
         self.acknowledge(OPEN)
         self.registrations = [self.acknowledge(REGISTER) for _ in range(9)]
         snmp.wait_registered(self.daemon)
@@ -151,8 +154,8 @@ def test_requests_that_cannot_be_served_keep_the_session(master):
     search = master.range((*IF_NUMBER, 0))
     varbind = master.pack("HH", 2, 0) + master.oid((*IF_NUMBER, 0)) + master.pack("I", 1)
     assert master.ask(TEST_SET, varbind) == ((17, 1), [])
-    assert master.ask(COMMIT_SET) == ((14, 0), [])
-    assert master.ask(UNDO_SET) == ((15, 0), [])
+    assert master.ask(COMMIT_SET) == ((14, 1), [])
+    assert master.ask(UNDO_SET) == ((15, 1), [])
     master.socket.sendall(master.pdu(CLEANUP_SET, packet=8))
     assert master.ask(GET, search, session=5) == ((257, 0), [])
     assert master.ask(GET, master.pack("I", 3) + b"red\0" + search, flags=8) == ((262, 0), [])
@@ -170,13 +173,55 @@ def test_requests_that_cannot_be_served_keep_the_session(master):
     assert (status["sessions"], status["badPdus"], status["setsRefused"]) == (1, 4, 1)
 
 
+def test_a_request_is_parsed_whole_before_anything_else(master):
+    search, name = master.range((*IF_NUMBER, 0)), master.oid((*IF_NUMBER, 0))
+    values = {2: bytes(4), 4: master.pack("I", 1) + bytes(4), 5: b"", 6: name, 70: bytes(8)}
+    varbinds = b"".join(master.pack("HH", kind, 0) + name + data for kind, data in values.items())
+    assert master.ask(TEST_SET, varbinds) == ((17, 1), [])
+    for kind, payload, header in [
+        (GET, search[:-8], {"session": 5}),
+        (GET, master.pack("I", 99) + b"red\0", {"flags": 8}),
+        (GET, master.pack("I", 3) + b"red\0" + search[:-8], {"flags": 8}),
+        (GET, master.range((*IF_NUMBER, *[1] * 121)), {}),
+        (GET_BULK, master.pack("HH", 1, 0) + search + search[:-8], {}),
+        (TEST_SET, varbinds[:-4], {}),
+        (TEST_SET, master.pack("HH", 3, 0) + name, {}),
+        (COMMIT_SET, bytes(4), {}),
+    ]:
+        assert master.ask(kind, payload, **header) == ((266, 0), [])
+    assert master.ask(COMMIT_SET, flags=8) == ((14, 1), [])  # it has no context to read
+    assert master.ask(GET, bytes(4) + search, flags=8) == ((0, 0), [((*IF_NUMBER, 0), 3)])
+    # Each answer takes 28 bytes, and 1 MiB is the most.
+    assert master.ask(GET_NEXT, master.range(()) * 40_000) == ((5, 2**20 // 28 + 1), [])
+
+
+def test_what_is_not_for_this_session_leaves_it_alone(master):
+    assert master.ask(CLOSE, b"\5\0\0\0", session=5) == ((257, 0), [])
+    master.netns.ip("link set up0 up", "link set up1 up")
+    packet = master.receive()[1]
+    master.acknowledge(NOTIFY)
+    not_open = master.pack("IHH", 0, 257, 0)
+    for stray in (b"", packet), (not_open, 0), (not_open, 1000), (bytes(8), 1001):
+        master.socket.sendall(master.pdu(RESPONSE, *stray))
+    assert master.values(GET, master.range((*IF_NUMBER, 0)))
+    status = master.daemon.json("show agentx")
+    assert (status["sessions"], status["badPdus"], status["notificationsSent"]) == (1, 4, 1)
+
+    master.socket.sendall(master.pdu(RESPONSE, not_open, packet))
+    master.connect()
+    packet = master.receive()[1]
+    master.socket.sendall(master.pdu(RESPONSE, bytes(8), packet + 1))
+    assert master.ask(GET, master.range(IF_NUMBER), session=0) == ((257, 0), [])
+    master.socket.sendall(master.pdu(RESPONSE, bytes(8), packet))
+    assert master.receive()[0] == REGISTER
+
+
 def test_a_broken_stream_is_closed_and_opened_again(lab):
     master = Master(lab)
     for sent, reason in [
         (b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n", "not AgentX"),
         (master.pdu(GET, size=0xFFFFFFFC), "more than 1048576 bytes"),
         (master.pdu(GET, b"odd"), "not AgentX"),
-        (master.pdu(RESPONSE), "cut short"),
     ]:
         master.socket.sendall(sent)
         assert master.receive()[::2] == (CLOSE, b"\2\0\0\0")
@@ -184,6 +229,7 @@ def test_a_broken_stream_is_closed_and_opened_again(lab):
         assert reason in master.daemon.json("show agentx")["lastError"]
     master.socket.sendall(master.pdu(CLOSE, b"\5\0\0\0"))
     master.accept()
+    assert "reason 5 (shutdown)" in master.daemon.json("show agentx")["lastError"]
     assert master.daemon.stop() == 0
     assert master.receive()[::2] == (CLOSE, b"\5\0\0\0")
 

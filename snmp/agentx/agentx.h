@@ -1,6 +1,7 @@
 /*
  * A read-only AgentX subagent (RFC 2741) on an event loop. It never blocks: it joins the master
  * agent whenever there is one, and joins again after the master stalls, restarts or misbehaves.
+ * The master is timed in real time, even if the loop's clock is virtual.
  */
 #ifndef RONDO_AGENTX_AGENTX_H
 #define RONDO_AGENTX_AGENTX_H

@@ -9,32 +9,37 @@ struct search_range {
     bool include;
 };
 
+/* A Response's res.error and res.index. */
+struct outcome {
+    uint16_t error, index;
+};
+
 static bool read_range(struct agentx_reader *payload, struct search_range *range)
 {
     if (!payload->bytes.left)
         return false;
     range->include = agentx_read_oid(payload, &range->start);
     agentx_read_oid(payload, &range->end);
-    return !payload->bytes.failed;
+    return true;
 }
 
 /* Answers up to `count` ranges once each. */
-static enum agentx_error answer_ranges(struct agentx_registry *registry, bool exact, size_t count,
-                                       struct agentx_reader *payload, struct rd_buf *out)
+static struct outcome answer_ranges(struct agentx_registry *registry, bool exact, size_t count,
+                                    struct agentx_reader *payload, struct rd_buf *out)
 {
     size_t limit = out->size + RD_AGENTX_MAX_PDU;
     struct search_range range;
 
-    while (count-- && !registry->unfinished && read_range(payload, &range)) {
+    for (size_t i = 1; i <= count && !registry->unfinished && read_range(payload, &range); i++) {
         if (exact)
             agentx_registry_get(registry, &range.start);
         else
             agentx_registry_next(registry, &range.start, range.include, &range.end);
         agentx_put_varbind(out, &range.start, &registry->value);
         if (out->size > limit)
-            return AGENTX_TOO_BIG;
+            return (struct outcome){AGENTX_GENERAL_ERROR, RD_MIN(i, UINT16_MAX)};
     }
-    return payload->bytes.failed ? AGENTX_PARSE_ERROR : AGENTX_NO_ERROR;
+    return (struct outcome){0};
 }
 
 /* Answers each range once, and writes into `following` the ranges of the next repetition. */
@@ -53,24 +58,22 @@ static bool repeat(struct agentx_registry *registry, struct agentx_reader *range
     return found;
 }
 
-static enum agentx_error answer_bulk(struct agentx_registry *registry,
-                                     struct agentx_reader *payload, struct rd_buf *out)
+static struct outcome answer_bulk(struct agentx_registry *registry, struct agentx_reader *payload,
+                                  struct rd_buf *out)
 {
     unsigned non_repeaters = agentx_read16(payload), repetitions = agentx_read16(payload);
-    enum agentx_error error = answer_ranges(registry, false, non_repeaters, payload, out);
+    struct outcome outcome = answer_ranges(registry, false, non_repeaters, payload, out);
     size_t limit = out->size + BULK_BYTES;
     struct agentx_reader ranges = *payload;
     struct rd_buf buffers[2] = {0};
 
-    for (unsigned i = 0; !error && !registry->unfinished && i < repetitions; i++) {
+    for (unsigned i = 0; !outcome.error && !registry->unfinished && i < repetitions; i++) {
         struct rd_buf *following = &buffers[i % 2];
         size_t complete = out->size;
         bool found;
 
         rd_buf_clear(following);
         found = repeat(registry, &ranges, following, out, limit);
-        if (ranges.bytes.failed)
-            error = AGENTX_PARSE_ERROR;
         /* The earlier repetitions are answer enough. */
         if (i && registry->unfinished) {
             registry->unfinished = found = false;
@@ -82,16 +85,22 @@ static enum agentx_error answer_bulk(struct agentx_registry *registry,
     }
     rd_buf_free(&buffers[0]);
     rd_buf_free(&buffers[1]);
-    return error;
+    return outcome;
 }
 
-static enum agentx_error answer(struct agentx_registry *registry,
-                                const struct agentx_header *request, struct agentx_reader *payload,
-                                struct rd_buf *out)
+/* The order of these checks is that of 7.2.2. Nothing can be set, so a set's first varbind fails.
+ */
+static struct outcome answer(struct agentx_registry *registry, uint32_t session,
+                             const struct agentx_header *request, struct agentx_reader *payload,
+                             struct rd_buf *out)
 {
+    if (!agentx_is_well_formed(request, *payload))
+        return (struct outcome){AGENTX_PARSE_ERROR, 0};
+    if (request->session != session)
+        return (struct outcome){AGENTX_NOT_OPEN, 0};
     /* net-snmp names the default context too, as an empty string. */
-    if ((request->flags & AGENTX_NON_DEFAULT_CONTEXT) && agentx_read_octets(payload).left)
-        return AGENTX_UNSUPPORTED_CONTEXT;
+    if (agentx_read_context(request, payload).left)
+        return (struct outcome){AGENTX_UNSUPPORTED_CONTEXT, 0};
     switch (request->type) {
     case AGENTX_GET:
     case AGENTX_GET_NEXT:
@@ -99,15 +108,13 @@ static enum agentx_error answer(struct agentx_registry *registry,
     case AGENTX_GET_BULK:
         return answer_bulk(registry, payload, out);
     case AGENTX_TEST_SET:
-        return AGENTX_NOT_WRITABLE;
+        return payload->bytes.left ? (struct outcome){AGENTX_NOT_WRITABLE, 1} : (struct outcome){0};
     case AGENTX_COMMIT_SET:
-        return AGENTX_COMMIT_FAILED;
+        return (struct outcome){AGENTX_COMMIT_FAILED, 1};
     case AGENTX_UNDO_SET:
-        return AGENTX_UNDO_FAILED;
-    case AGENTX_PING:
-        return AGENTX_NO_ERROR;
+        return (struct outcome){AGENTX_UNDO_FAILED, 1};
     default:
-        return AGENTX_PARSE_ERROR;
+        return (struct outcome){0};
     }
 }
 
@@ -116,8 +123,8 @@ enum agentx_error agentx_answer(struct agentx_registry *registry, uint32_t sessi
                                 struct rd_buf *out)
 {
     struct agentx_header response = *request;
-    enum agentx_error error;
-    size_t before = out->size, start, varbinds;
+    struct outcome outcome;
+    size_t start, varbinds;
 
     if (request->type == AGENTX_CLEANUP_SET)
         return AGENTX_NO_ERROR;
@@ -125,19 +132,18 @@ enum agentx_error agentx_answer(struct agentx_registry *registry, uint32_t sessi
     response.type = AGENTX_RESPONSE;
     start = agentx_begin_pdu(out, &response);
     rd_buf_put32(out, 0); /* sysUpTime, which only a master sends */
-    rd_buf_put32(out, 0); /* the error and its index */
+    rd_buf_put32(out, 0); /* the outcome */
     varbinds = out->size;
-    error =
-        request->session == session ? answer(registry, request, &payload, out) : AGENTX_NOT_OPEN;
-    if (!error && registry->unfinished) {
-        out->size = before;
+    outcome = answer(registry, session, request, &payload, out);
+    if (!outcome.error && registry->unfinished) {
+        out->size = start;
         return AGENTX_NO_ERROR;
     }
     agentx_registry_end_request(registry);
-    if (error) {
+    if (outcome.error) {
         out->size = varbinds;
-        rd_store32(out->data + varbinds - 4, error << 16 | (error == AGENTX_NOT_WRITABLE));
+        rd_store32(out->data + varbinds - 4, (uint32_t)outcome.error << 16 | outcome.index);
     }
     agentx_end_pdu(out, start);
-    return error;
+    return outcome.error;
 }

@@ -6,7 +6,6 @@
 
 #include "snmp/agentx/session.h"
 
-#define WINDOW 16
 #define PATIENCE_S 60
 
 static const struct rd_oid snmp_trap_oid = {11, {1, 3, 6, 1, 6, 3, 1, 1, 4, 1, 0}};
@@ -65,7 +64,7 @@ void rd_agentx_notify(struct rd_agentx *agent, const char *oid, const char *cons
 {
     struct agentx_notifications *notifications = &agent->notifications;
     struct rd_buf *queue = &notifications->queue;
-    struct record record = {event_loop_now(agent->loop), 0};
+    struct record record = {agentx_alarm_now(&agent->alarm), 0};
     struct rd_oid kind;
     size_t start;
 
@@ -93,25 +92,43 @@ void agentx_notifications_send(struct rd_agentx *agent)
 {
     struct agentx_notifications *notifications = &agent->notifications;
 
-    drop_old(notifications, event_loop_now(agent->loop));
-    while (notifications->queued && notifications->unanswered < WINDOW) {
+    if (notifications->queued)
+        drop_old(notifications, agentx_alarm_now(&agent->alarm));
+    while (notifications->queued && notifications->unanswered < AGENTX_WINDOW) {
         size_t start = agentx_begin_request(agent, AGENTX_NOTIFY);
 
         rd_buf_append(&agent->out, notifications->queue.data + sizeof(struct record),
                       first_record(notifications).size);
         agentx_end_pdu(&agent->out, start);
         remove_first(notifications);
-        notifications->unanswered++;
+        notifications->packets[notifications->unanswered++] = agent->last_packet;
     }
 }
 
-void agentx_notification_answered(struct agentx_notifications *notifications, bool accepted)
+static void settle(struct agentx_notifications *notifications, unsigned at, bool accepted)
 {
-    if (!notifications->unanswered)
-        return;
-    notifications->unanswered--;
+    notifications->packets[at] = notifications->packets[--notifications->unanswered];
     notifications->sent += accepted;
     notifications->dropped += !accepted;
+}
+
+bool agentx_notification_answered(struct agentx_notifications *notifications, uint32_t packet,
+                                  bool accepted)
+{
+    for (unsigned i = 0; i < notifications->unanswered; i++) {
+        if (notifications->packets[i] == packet) {
+            settle(notifications, i, accepted);
+            return true;
+        }
+    }
+    return false;
+}
+
+void agentx_notifications_give_up(struct agentx_notifications *notifications, uint32_t packet)
+{
+    for (unsigned i = notifications->unanswered; i-- > 0;)
+        if (!agentx_packet_is_after(notifications->packets[i], packet))
+            settle(notifications, i, false);
 }
 
 void agentx_notifications_abandon(struct agentx_notifications *notifications, bool queued_too)

@@ -38,25 +38,39 @@ struct agentx_reader agentx_payload(const struct agentx_header *header, const ui
                                   !(header->flags & AGENTX_NETWORK_BYTE_ORDER)};
 }
 
+struct encoded_oid {
+    unsigned count, prefix;
+    bool include;
+    const uint8_t *ids; /* NULL if it is cut short or too long */
+};
+
+static struct encoded_oid read_encoded_oid(struct agentx_reader *reader)
+{
+    uint32_t head = rd_read32(&reader->bytes);
+    struct encoded_oid oid = {head >> 24, head >> 16 & 0xff, head >> 8 & 0xff, NULL};
+    bool too_long = oid.count + (oid.prefix ? internet.length + 1 : 0) > RD_OID_MAX;
+
+    oid.ids = rd_read_bytes(&reader->bytes, too_long ? SIZE_MAX : 4 * oid.count);
+    return oid;
+}
+
 bool agentx_read_oid(struct agentx_reader *reader, struct rd_oid *oid)
 {
-    unsigned count = rd_read8(&reader->bytes), prefix = rd_read8(&reader->bytes);
-    bool include = rd_read8(&reader->bytes), swapped = reader->swapped;
-    const uint8_t *bytes;
+    struct encoded_oid encoded = read_encoded_oid(reader);
+    const uint8_t *bytes = encoded.ids;
+    bool swapped = reader->swapped;
 
-    rd_read8(&reader->bytes);
     oid->length = 0;
-    if (prefix) {
-        agentx_oid_extend(oid, &internet, 0);
-        rd_oid_append(oid, prefix);
-    }
-    bytes = rd_read_bytes(&reader->bytes, oid->length + count > RD_OID_MAX ? SIZE_MAX : 4 * count);
     if (!bytes)
         return false;
-    for (uint32_t *id = oid->ids + oid->length, *end = id + count; id < end; id++, bytes += 4)
-        *id = swapped ? __builtin_bswap32(rd_load32(bytes)) : rd_load32(bytes);
-    oid->length += count;
-    return include;
+    if (encoded.prefix) {
+        agentx_oid_extend(oid, &internet, 0);
+        rd_oid_append(oid, encoded.prefix);
+    }
+    for (uint32_t *id = oid->ids + oid->length, *end = id + encoded.count; id < end; bytes += 4)
+        *id++ = swapped ? __builtin_bswap32(rd_load32(bytes)) : rd_load32(bytes);
+    oid->length += encoded.count;
+    return encoded.include;
 }
 
 struct rd_reader agentx_read_octets(struct agentx_reader *reader)
@@ -66,6 +80,61 @@ struct rd_reader agentx_read_octets(struct agentx_reader *reader)
 
     rd_read_bytes(&reader->bytes, -size % 4);
     return octets;
+}
+
+static bool is_search(const struct agentx_header *request)
+{
+    return request->type >= AGENTX_GET && request->type <= AGENTX_GET_BULK;
+}
+
+struct rd_reader agentx_read_context(const struct agentx_header *request,
+                                     struct agentx_reader *payload)
+{
+    if ((request->flags & AGENTX_NON_DEFAULT_CONTEXT) &&
+        (is_search(request) || request->type == AGENTX_TEST_SET || request->type == AGENTX_PING))
+        return agentx_read_octets(payload);
+    return (struct rd_reader){0};
+}
+
+static void skip_varbind(struct agentx_reader *reader)
+{
+    uint16_t type = agentx_read16(reader);
+
+    agentx_read16(reader);
+    read_encoded_oid(reader);
+    if (type == AGENTX_INTEGER || (type >= AGENTX_COUNTER32 && type <= AGENTX_TIME_TICKS))
+        rd_read_bytes(&reader->bytes, 4);
+    else if (type == AGENTX_COUNTER64)
+        rd_read_bytes(&reader->bytes, 8);
+    else if (type == AGENTX_OCTETS || type == AGENTX_IP_ADDRESS || type == AGENTX_OPAQUE)
+        agentx_read_octets(reader);
+    else if (type == AGENTX_OID)
+        read_encoded_oid(reader);
+    else if (type != AGENTX_NULL && (type < AGENTX_NO_SUCH_OBJECT || type > AGENTX_END_OF_MIB_VIEW))
+        reader->bytes.failed = true;
+}
+
+bool agentx_is_well_formed(const struct agentx_header *request, struct agentx_reader payload)
+{
+    int type = request->type;
+
+    if (type != AGENTX_CLOSE && type != AGENTX_PING &&
+        (type < AGENTX_GET || type > AGENTX_CLEANUP_SET))
+        return false;
+    agentx_read_context(request, &payload);
+    if (type == AGENTX_GET_BULK || type == AGENTX_CLOSE)
+        agentx_read32(&payload);
+    while (payload.bytes.left && !payload.bytes.failed) {
+        if (is_search(request)) {
+            read_encoded_oid(&payload);
+            read_encoded_oid(&payload);
+        } else if (type == AGENTX_TEST_SET) {
+            skip_varbind(&payload);
+        } else {
+            return false;
+        }
+    }
+    return !payload.bytes.failed;
 }
 
 size_t agentx_begin_pdu(struct rd_buf *out, const struct agentx_header *header)

@@ -31,7 +31,7 @@ enum agentx_flag {
 
 enum agentx_error {
     AGENTX_NO_ERROR = 0,
-    AGENTX_TOO_BIG = 1,
+    AGENTX_GENERAL_ERROR = 5,
     AGENTX_COMMIT_FAILED = 14,
     AGENTX_UNDO_FAILED = 15,
     AGENTX_NOT_WRITABLE = 17,
@@ -51,11 +51,13 @@ enum agentx_close_reason {
 enum agentx_value_type {
     AGENTX_INTEGER = 2,
     AGENTX_OCTETS = 4,
-    AGENTX_OID = 6,
+    AGENTX_NULL,
+    AGENTX_OID,
     AGENTX_IP_ADDRESS = 64,
     AGENTX_COUNTER32,
     AGENTX_GAUGE32,
     AGENTX_TIME_TICKS,
+    AGENTX_OPAQUE,
     AGENTX_COUNTER64 = 70,
     AGENTX_NO_SUCH_OBJECT = 128,
     AGENTX_NO_SUCH_INSTANCE,
@@ -85,6 +87,11 @@ uint32_t agentx_read32(struct agentx_reader *reader);
 /* Returns the OID's include flag. */
 bool agentx_read_oid(struct agentx_reader *reader, struct rd_oid *oid);
 struct rd_reader agentx_read_octets(struct agentx_reader *reader);
+/* Whether a request's payload is whole, and of a type that a subagent can be sent. */
+bool agentx_is_well_formed(const struct agentx_header *request, struct agentx_reader payload);
+/* Reads the context, if this request has one. It is empty for the default. */
+struct rd_reader agentx_read_context(const struct agentx_header *request,
+                                     struct agentx_reader *payload);
 
 /* Appends a header, and returns where it starts for agentx_end_pdu(). */
 size_t agentx_begin_pdu(struct rd_buf *out, const struct agentx_header *header);

@@ -16,8 +16,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <rondo/base/mem.h>
-
 enum {
     FIRST_BACKOFF_MS = 50,
     LONGEST_BACKOFF_MS = 1000,
@@ -28,11 +26,9 @@ enum {
     BACKED_UP_BYTES = 262144,
 };
 
-RD_MTYPE(agent_type, "agentx", "AgentX subagent");
-
 size_t agentx_begin_request(struct rd_agentx *agent, enum agentx_type type)
 {
-    agent->last_packet = (agent->last_packet % INT32_MAX + 2) / 2 * 2 + (type == AGENTX_NOTIFY);
+    agent->last_packet = agent->last_packet % UINT32_MAX + 1;
     return agentx_begin_pdu(&agent->out, &(struct agentx_header){.type = type,
                                                                  .session = agent->session,
                                                                  .packet = agent->last_packet});
@@ -75,7 +71,7 @@ static void hang_up(struct rd_agentx *agent, enum agentx_close_reason reason)
         region->registered = false;
         region->packet = region->refusal = 0;
     }
-    agent->session = 0;
+    agent->session = agent->ping_packet = 0;
 }
 
 /* Ends the connection and plans the next. A failure that repeats is logged once. */
@@ -89,7 +85,7 @@ static void fail(struct rd_agentx *agent, enum agentx_close_reason reason, const
     vsnprintf(error, sizeof(error), format, arguments);
     va_end(arguments);
     if (agent->state == AGENTX_IN_SESSION || strcmp(error, agent->last_error) != 0)
-        rd_log_limited(&agent->log_limit, event_loop_now(agent->loop), LOG_WARNING,
+        rd_log_limited(&agent->log_limit, agentx_alarm_now(&agent->alarm), LOG_WARNING,
                        "agentx: %s: %s; will keep trying", agent->address, error);
     memcpy(agent->last_error, error, sizeof(error));
     /* Each of a host's addresses gets its turn within one pause. */
@@ -97,8 +93,7 @@ static void fail(struct rd_agentx *agent, enum agentx_close_reason reason, const
         agent->endpoint = (agent->endpoint + 1) % agent->endpoints.count;
     hang_up(agent, reason);
     agent->state = AGENTX_WAITING;
-    event_timer_start(agent->loop, &agent->timer,
-                      rd_nsec(agent->backoff.ns / agent->endpoints.count));
+    agentx_alarm_start(&agent->alarm, rd_nsec(agent->backoff.ns / agent->endpoints.count));
     agent->backoff.ns = RD_MIN(2 * agent->backoff.ns, rd_msec(LONGEST_BACKOFF_MS).ns);
 }
 
@@ -121,7 +116,7 @@ static void register_regions(struct rd_agentx *agent)
 static void registration_answered(struct rd_agentx *agent, struct agentx_region *region,
                                   uint16_t error)
 {
-    if (error && error != region->refusal)
+    if (error && error != region->refusal && error != AGENTX_NOT_OPEN)
         rd_log_warn("agentx: %s: the master refuses %s with error %u%s; will keep trying",
                     agent->address, region->name, error,
                     error == AGENTX_DUPLICATE_REGISTRATION ? " (another subagent serves it)" : "");
@@ -132,8 +127,7 @@ static void registration_answered(struct rd_agentx *agent, struct agentx_region 
 
 static void opened(struct rd_agentx *agent, uint32_t session, uint32_t uptime)
 {
-    rd_time now = event_loop_now(agent->loop);
-    rd_time started = rd_time_sub(now, rd_msec(10 * (int64_t)uptime));
+    rd_time started = rd_time_sub(event_loop_now(agent->loop), rd_msec(10 * (int64_t)uptime));
     int64_t drift_ms = rd_to_msec(rd_time_sub(started, agent->master_started));
 
     /* Timestamps must not wander when we rejoin the same master. */
@@ -142,53 +136,71 @@ static void opened(struct rd_agentx *agent, uint32_t session, uint32_t uptime)
     agent->knows_uptime = true;
     agent->session = session;
     agent->state = AGENTX_IN_SESSION;
+    agent->packet_at_check = agent->last_packet;
     agent->sessions++;
-    rd_log_limited(&agent->log_limit, now, LOG_INFO, "agentx: %s: joined the master agent",
-                   agent->address);
+    rd_log_limited(&agent->log_limit, agentx_alarm_now(&agent->alarm), LOG_INFO,
+                   "agentx: %s: joined the master agent", agent->address);
     register_regions(agent);
 }
 
+/* False if nothing of the session's awaits this packet's answer. */
+static bool request_answered(struct rd_agentx *agent, uint32_t packet, uint16_t error)
+{
+    for (unsigned i = 0; i < agent->registry.count; i++) {
+        if (agent->registry.regions[i].packet == packet) {
+            registration_answered(agent, &agent->registry.regions[i], error);
+            return true;
+        }
+    }
+    return packet == agent->ping_packet ||
+           agentx_notification_answered(&agent->notifications, packet, !error);
+}
+
+/* One that is malformed, or answers nothing, is dropped (7.2.2). */
 static void take_response(struct rd_agentx *agent, const struct agentx_header *header,
                           struct agentx_reader payload)
 {
     uint32_t uptime = agentx_read32(&payload);
     uint16_t error = agentx_read16(&payload);
+    bool opening = agent->state == AGENTX_OPENING;
 
-    if (payload.bytes.failed) {
+    if (payload.bytes.failed || !header->packet ||
+        !(opening ? header->packet == agent->last_packet
+                  : request_answered(agent, header->packet, error)))
         agent->bad_pdus++;
-        fail(agent, AGENTX_REASON_PARSE_ERROR, "the master sent a Response that is cut short");
-    } else if (agent->state == AGENTX_OPENING && error) {
+    else if (opening && error)
         fail(agent, AGENTX_REASON_NONE, "the master refuses the session with error %u", error);
-    } else if (agent->state == AGENTX_OPENING) {
+    else if (opening)
         opened(agent, header->session, uptime);
-    } else if (error == AGENTX_NOT_OPEN) {
+    else if (error == AGENTX_NOT_OPEN)
         fail(agent, AGENTX_REASON_NONE, "the master has forgotten the session");
-    } else if (header->packet % 2) {
-        agentx_notification_answered(&agent->notifications, !error);
-    } else {
-        for (unsigned i = 0; header->packet && i < agent->registry.count; i++)
-            if (agent->registry.regions[i].packet == header->packet)
-                registration_answered(agent, &agent->registry.regions[i], error);
-    }
+}
+
+static void take_close(struct rd_agentx *agent, unsigned reason)
+{
+    static const char *const names[] = {"unknown",  "other",    "parse errors", "protocol errors",
+                                        "timeouts", "shutdown", "by a manager"};
+
+    fail(agent, AGENTX_REASON_NONE, "the master closed the session with reason %u (%s)", reason,
+         names[reason < RD_COUNT(names) ? reason : 0]);
 }
 
 static void take_pdu(struct rd_agentx *agent, const struct agentx_header *header)
 {
     struct agentx_reader payload = agentx_payload(header, agent->in.data);
+    bool opening = agent->state == AGENTX_OPENING;
+    /* Until the master has answered Open, whichever session it names is not ours. */
+    uint32_t session = opening ? ~header->session : agent->session;
 
-    agent->heard_at = event_loop_now(agent->loop);
+    agent->heard_at = agentx_alarm_now(&agent->alarm);
     agent->pinged = false;
     if (header->type == AGENTX_RESPONSE) {
         take_response(agent, header, payload);
-    } else if (header->type == AGENTX_CLOSE) {
-        fail(agent, AGENTX_REASON_NONE, "the master closed the session with reason %u",
-             rd_read8(&payload.bytes));
-    } else if (agent->state == AGENTX_OPENING) {
-        agent->bad_pdus++;
-        fail(agent, AGENTX_REASON_NONE, "the master answered Open with PDU type %u", header->type);
+    } else if (header->type == AGENTX_CLOSE && header->session == session) {
+        take_close(agent, rd_read8(&payload.bytes));
     } else {
-        agent->bad_pdus += agentx_answer(&agent->registry, agent->session, header, payload,
-                                         &agent->out) == AGENTX_PARSE_ERROR;
+        agent->bad_pdus += agentx_answer(&agent->registry, session, header, payload, &agent->out) ==
+                           AGENTX_PARSE_ERROR;
         if (header->type < RD_COUNT(agent->requests))
             agent->requests[header->type] += !agent->registry.unfinished;
     }
@@ -287,30 +299,44 @@ static void dial(struct rd_agentx *agent)
     agentx_put_oid(&agent->out, NULL);
     agentx_put_octets(&agent->out, agent->description, strnlen(agent->description, 255));
     agentx_end_pdu(&agent->out, start);
-    event_timer_start(agent->loop, &agent->timer, rd_seconds(CHECK_S));
+    agentx_alarm_start(&agent->alarm, rd_seconds(CHECK_S));
 }
 
 static void check_session(struct rd_agentx *agent)
 {
-    rd_time silence = rd_time_sub(event_loop_now(agent->loop), agent->heard_at);
+    rd_time silence = rd_time_sub(agentx_alarm_now(&agent->alarm), agent->heard_at);
 
     agent->backoff = rd_msec(FIRST_BACKOFF_MS);
     if (rd_to_seconds(silence) >= CHECK_S - 1) {
         agentx_end_pdu(&agent->out, agentx_begin_request(agent, AGENTX_PING));
         agent->pinged = true;
+        agent->ping_packet = agent->last_packet;
     }
+    agentx_notifications_give_up(&agent->notifications, agent->packet_at_check);
     register_regions(agent);
-    event_timer_start(agent->loop, &agent->timer, rd_seconds(CHECK_S));
+    agent->packet_at_check = agent->last_packet;
+    agentx_alarm_start(&agent->alarm, rd_seconds(CHECK_S));
     serve(agent);
+}
+
+static bool registration_is_overdue(const struct rd_agentx *agent)
+{
+    for (unsigned i = 0; i < agent->registry.count; i++) {
+        uint32_t packet = agent->registry.regions[i].packet;
+
+        if (packet && !agentx_packet_is_after(packet, agent->packet_at_check))
+            return true;
+    }
+    return false;
 }
 
 static void agentx_timer(struct event_timer *timer)
 {
-    struct rd_agentx *agent = rd_container_of(timer, struct rd_agentx, timer);
+    struct rd_agentx *agent = rd_container_of(timer, struct rd_agentx, alarm.timer);
 
     if (agent->state == AGENTX_WAITING)
         dial(agent);
-    else if (agent->state == AGENTX_OPENING || agent->pinged)
+    else if (agent->state == AGENTX_OPENING || agent->pinged || registration_is_overdue(agent))
         fail(agent, AGENTX_REASON_TIMEOUTS, "the master does not answer");
     else
         check_session(agent);
@@ -321,59 +347,19 @@ static void describe(const struct event_watch *watch, struct rd_buf *out)
     rd_buf_printf(out, "agentx %s", rd_container_of(watch, struct rd_agentx, watch)->address);
 }
 
-struct rd_agentx *rd_agentx_new(struct event_loop *loop, const char *description,
-                                const char *address, const char **error)
+void agentx_session_init(struct rd_agentx *agent)
 {
-    struct agentx_endpoints endpoints;
-    struct rd_agentx *agent;
-
-    address = address ? address : RD_AGENTX_DEFAULT_ADDRESS;
-    *error = agentx_parse_address(address, &endpoints);
-    if (*error)
-        return NULL;
-    agent = rd_zalloc(&agent_type, sizeof(*agent));
-    agent->loop = loop;
-    agent->description = rd_strdup(&agent_type, description);
-    agent->address = rd_strdup(&agent_type, address);
-    agent->endpoints = endpoints;
     event_watch_init(&agent->watch, agentx_ready, describe);
-    event_timer_init(&agent->timer, agentx_timer);
+    agentx_alarm_init(&agent->alarm, agent->loop, agentx_timer);
     event_job_init(&agent->job, agentx_work);
-    return agent;
 }
 
-void rd_agentx_free(struct rd_agentx *agent)
+void agentx_session_update(struct rd_agentx *agent)
 {
-    if (!agent)
-        return;
-    rd_agentx_stop(agent);
-    agentx_registry_free(&agent->registry);
-    rd_free(&agent_type, agent->description);
-    rd_free(&agent_type, agent->address);
-    rd_free(&agent_type, agent);
-}
-
-static bool add(struct rd_agentx *agent, const char *oid, const struct rd_snmp_table *table,
-                rd_snmp_scalar *scalar, void *context)
-{
-    if (!agentx_registry_add(&agent->registry, oid, table, scalar, context))
-        return false;
     if (agent->state == AGENTX_IN_SESSION) {
         register_regions(agent);
         event_job_start(agent->loop, &agent->job);
     }
-    return true;
-}
-
-bool rd_agentx_add_table(struct rd_agentx *agent, const struct rd_snmp_table *table, void *context)
-{
-    return add(agent, table->oid, table, NULL, context);
-}
-
-bool rd_agentx_add_scalar(struct rd_agentx *agent, const char *oid, rd_snmp_scalar *read,
-                          void *context)
-{
-    return add(agent, oid, NULL, read, context);
 }
 
 void rd_agentx_start(struct rd_agentx *agent)
@@ -382,28 +368,13 @@ void rd_agentx_start(struct rd_agentx *agent)
         return;
     agent->state = AGENTX_WAITING;
     agent->backoff = rd_msec(FIRST_BACKOFF_MS);
-    event_timer_start(agent->loop, &agent->timer, rd_nsec(0));
+    agentx_alarm_start(&agent->alarm, rd_nsec(0));
 }
 
 void rd_agentx_stop(struct rd_agentx *agent)
 {
     hang_up(agent, AGENTX_REASON_SHUTDOWN);
     agentx_notifications_abandon(&agent->notifications, true);
-    event_timer_stop(agent->loop, &agent->timer);
+    agentx_alarm_stop(&agent->alarm);
     agent->state = AGENTX_STOPPED;
-}
-
-bool rd_agentx_is_registered(const struct rd_agentx *agent)
-{
-    for (unsigned i = 0; i < agent->registry.count; i++)
-        if (!agent->registry.regions[i].registered)
-            return false;
-    return agent->state == AGENTX_IN_SESSION;
-}
-
-uint32_t rd_agentx_timestamp(const struct rd_agentx *agent, rd_time instant)
-{
-    if (!agent->knows_uptime || instant.ns <= 0 || rd_time_before(instant, agent->master_started))
-        return 0;
-    return (uint32_t)(rd_to_msec(rd_time_sub(instant, agent->master_started)) / 10);
 }

@@ -216,6 +216,7 @@ static int set_up(void **state)
              fixture.folder);
     fixture.loop = event_loop_new(&(struct event_loop_options){.virtual_clock = true});
     fixture.agent = rd_agentx_new(fixture.loop, "test", fixture.address.sun_path, &error);
+    fixture.agent->alarm.in_real_time = false; /* so that an hour takes no time */
     rd_agentx_start(fixture.agent);
     *state = &fixture;
     return 0;
@@ -321,6 +322,65 @@ static void notifications_are_bounded_and_expire(void **state)
     close(fd);
 }
 
+static void unanswered_notifications_do_not_block_later_ones(void **state)
+{
+    struct fixture *fixture = *state;
+    int fd;
+
+    start_master(fixture);
+    fd = join_within_a_second(fixture);
+    for (int i = 0; i <= AGENTX_WINDOW; i++)
+        rd_agentx_notify(fixture->agent, "1.2.3", NULL, NULL);
+    pass(fixture, 4500);
+    for (int i = 0; i < AGENTX_WINDOW; i++)
+        expect(fd, AGENTX_NOTIFY, false);
+    pass(fixture, 5000);
+    expect(fd, AGENTX_PING, true);
+    assert_int_equal(fixture->agent->notifications.dropped, AGENTX_WINDOW);
+    expect(fd, AGENTX_NOTIFY, true);
+    close(fd);
+}
+
+static void some_number(void *context, struct rd_snmp_value *value)
+{
+    rd_snmp_integer(value, 1);
+}
+
+static void an_unanswered_registration_ends_the_session(void **state)
+{
+    struct fixture *fixture = *state;
+    int fd;
+
+    start_master(fixture);
+    fd = join_within_a_second(fixture);
+    rd_agentx_add_scalar(fixture->agent, "1.2.3", some_number, NULL);
+    pass(fixture, 4500);
+    expect(fd, AGENTX_REGISTER, false);
+    pass(fixture, 5000);
+    expect(fd, AGENTX_CLOSE, false);
+    close(fd);
+}
+
+static void a_paused_virtual_clock_does_not_stop_the_dialling(void **state)
+{
+    struct fixture *fixture = *state;
+
+    rd_agentx_stop(fixture->agent);
+    agentx_session_init(fixture->agent);
+    rd_agentx_start(fixture->agent);
+    event_loop_pause_clock(fixture->loop, true);
+    while (!fixture->agent->last_error[0])
+        event_loop_run_once(fixture->loop, true);
+    start_master(fixture);
+    while (fixture->agent->state != AGENTX_OPENING)
+        event_loop_run_once(fixture->loop, true);
+    event_loop_pause_clock(fixture->loop, false);
+    pass(fixture, 3600 * 1000);
+    assert_int_equal(fixture->agent->state, AGENTX_OPENING);
+}
+
+#define SESSION_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -329,9 +389,11 @@ int main(void)
         cmocka_unit_test(walks_skip_holes_and_survive_a_faulty_table),
         cmocka_unit_test(a_long_search_goes_in_steps_and_is_done_once),
         cmocka_unit_test(text_is_cut_between_characters),
-        cmocka_unit_test_setup_teardown(a_stalled_master_is_pinged_and_then_dialled_again, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(notifications_are_bounded_and_expire, set_up, tear_down),
+        SESSION_TEST(a_stalled_master_is_pinged_and_then_dialled_again),
+        SESSION_TEST(notifications_are_bounded_and_expire),
+        SESSION_TEST(unanswered_notifications_do_not_block_later_ones),
+        SESSION_TEST(an_unanswered_registration_ends_the_session),
+        SESSION_TEST(a_paused_virtual_clock_does_not_stop_the_dialling),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
