@@ -182,6 +182,20 @@ def test_multipath_a_crash_and_a_flap(lab, pair):
     wait_until(lambda: installed(here) == {})
 
 
+def test_zebras_routes_survive_our_start_and_exit(lab, pair):
+    here, there = pair
+    lab.frr("frr", config(1, passive(2)), netns=here, kernel=True)
+    wait_until(lambda: feed(lab, there)).send(
+        wire.announcement(["20.0.0.0/8"], [65009], "10.0.0.2")
+    )
+    wait_until(lambda: installed(here))
+    here.ip("route add 21.0.0.0/8 via 10.0.0.2 proto bgp metric 20")
+    router = lab.sim("r1", config(2), netns=here, kernel=True, args=["-p", "0"])
+    wait_until(lambda: "21.0.0.0/8" not in installed(here))
+    assert router.stop() == 0
+    assert installed(here) == {"20.0.0.0/8": ["10.0.0.2"]}
+
+
 def test_no_routes_are_installed_under_n(lab, pair):
     here, there = pair
     here.ip("route add 9.0.0.0/8 via 10.0.0.2 proto bgp metric 20")

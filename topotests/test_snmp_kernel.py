@@ -189,6 +189,23 @@ def test_counters_follow_traffic(small):
     wait_until(lambda: int(small.get(oid)) - before >= 5_000_000)
 
 
+def test_a_walk_of_counters_is_served_by_a_dump_that_does_not_last(lab):
+    netns, master, daemon = served(lab)
+    snmp.add_interfaces(netns, 400)
+    netns.ip("link add last index 9000 type veth peer name other", "link set other up")
+    netns.ip("address add 10.7.0.1/24 dev last", "link set last up")
+    netns.ip("neighbour add 10.7.0.2 lladdr 2:0:0:0:0:1 dev last")
+    for sent in (100_000, 200_000):
+        with netns.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
+            for _ in range(100):
+                sender.sendto(bytes(1000), ("10.7.0.2", 9))
+        wait_until(lambda sent=sent: int(master.walk(f"{IFX_ENTRY}.10")["9000"]) > sent)
+    octets = master.walk(f"{IFX_ENTRY}.10")
+    assert len(octets) == 405 and list(octets.values()).count("0") == 400
+    assert "netlink_counters" in daemon.cli("show thread cpu")
+    wait_until(lambda: "netlink" not in daemon.cli("show thread timers"))
+
+
 def test_one_link_local_address_on_two_links_has_two_rows(lab):
     netns, master, _ = served(lab)
     netns.ip("address add fe80::1/64 dev up0", "address add fe80::1/64 dev up1")

@@ -4,9 +4,6 @@
  */
 #include "bgpd-sim/kernel/kernel_private.h"
 
-/* What FRR's staticd installs under. */
-#define RTPROT_FRR_STATIC 196
-
 void bgp_kernel_prefix_key(const struct rd_prefix *prefix, uint64_t key[KERNEL_PREFIX_WORDS])
 {
     uint64_t high = rd_load64(prefix->addr.bytes), low = rd_load64(prefix->addr.bytes + 8);

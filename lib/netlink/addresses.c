@@ -46,6 +46,11 @@ static bool link_has_ipv4(const struct rd_mirror *mirror, uint32_t link)
     return first && first->local.family == AF_INET;
 }
 
+static void free_entry(void *entry)
+{
+    rd_free(&address_type, entry);
+}
+
 static void remove_address(struct feed *feed, const struct rd_link_address *address)
 {
     struct rd_mirror *mirror = feed->mirror;
@@ -61,7 +66,7 @@ static void remove_address(struct feed *feed, const struct rd_link_address *addr
             routes_suspect(&mirror->routes[0], HOP_ON_LINK, address->link);
     }
     announce(mirror, old.pointer, false);
-    rd_free(&address_type, old.pointer);
+    free_entry(old.pointer);
 }
 
 static void store_address(struct feed *feed, struct rd_link_address address)
@@ -120,14 +125,14 @@ static void apply_address(struct feed *feed, struct nlmsghdr *message)
         remove_address(feed, &address);
 }
 
-static bool sweep_address(struct feed *feed, const struct rd_btree_cursor *at)
+static uint32_t address_generation(const struct rd_btree_cursor *at)
 {
-    const struct address_entry *entry = at->value->pointer;
+    return ((const struct address_entry *)at->value->pointer)->generation;
+}
 
-    if (entry->generation == feed->generation)
-        return false;
-    remove_address(feed, &entry->address);
-    return true;
+static void sweep_address(struct feed *feed, const struct rd_btree_cursor *at)
+{
+    remove_address(feed, at->value->pointer);
 }
 
 const struct feed_kind address_feed_kind = {
@@ -136,20 +141,11 @@ const struct feed_kind address_feed_kind = {
     .dump_type = RTM_GETADDR,
     .key_words = ADDRESS_KEY_WORDS,
     .apply = apply_address,
-    .sweep = sweep_address,
+    .generation = address_generation,
+    .remove = sweep_address,
+    .free_entry = free_entry,
     .dumped = routes_suspect_all,
 };
-
-void addresses_clear(struct rd_mirror *mirror)
-{
-    struct rd_btree *table = &mirror->addresses.table;
-    struct rd_btree_cursor at;
-
-    for (bool more = rd_btree_seek(table, NULL, &at); more; more = rd_btree_next(table, &at))
-        rd_free(&address_type, at.value->pointer);
-    rd_btree_clear(table);
-    rd_btree_clear(&mirror->addresses_by_link);
-}
 
 const struct rd_link_address *rd_mirror_seek_address(const struct rd_mirror *mirror,
                                                      const struct rd_addr *from, uint32_t link)

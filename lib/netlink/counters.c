@@ -1,129 +1,184 @@
 /*
- * What has no events is not mirrored, but asked for. A walk asks about one link after another, so
- * the links that follow are then fetched in the same two system calls.
+ * Counters have no events, so they are asked for, and kept for a moment. One link costs a request.
+ * Once enough links have been asked about to suggest a walk, a job dumps them all, which costs a
+ * tenth as much for each. All is freed when the questions stop.
  */
-#include <linux/ethtool.h>
-#include <linux/sockios.h>
-#include <net/if.h>
-#include <string.h>
-#include <sys/ioctl.h>
-
 #include <rondo/base/mem.h>
 
 #include "lib/netlink/mirror_private.h"
 
 enum {
-    FRESH_MS = 100,
-    READ_AHEAD = 32,
-    REPLY_BYTES = 512,
+    /* A value lasts longer where a dump takes longer, so dumps use about 1% of a core at most. */
+    LEAST_FRESH_MS = 100,
+    FRESH_US_PER_LINK = 50,
+    MOST_FRESH_MS = 800,
+    /* A walk is this many requests while a value lasts, and one more for each so many links. */
+    WALK_REQUESTS = 8,
+    LINKS_PER_REQUEST = 128,
+    IDLE_S = 2,
 };
 
 RD_MTYPE(counters_type, "netlink", "Kernel link counters");
 
-struct link_counters {
-    struct nl_sock *sock;
-    rd_time fetched_at;
-    unsigned count;
-    uint32_t links[READ_AHEAD];
-    struct rtnl_link_stats64 values[READ_AHEAD];
+struct sample {
+    rd_time taken; /* or a little later */
+    struct rtnl_link_stats64 values;
 };
 
-static unsigned send_requests(const struct rd_mirror *mirror, uint32_t index, unsigned wanted)
-{
-    struct {
-        struct nlmsghdr header;
-        struct if_stats_msg body;
-    } requests[READ_AHEAD];
-    const struct rd_link *link = rd_mirror_link(mirror, index);
-    unsigned count = 0;
+struct link_counters {
+    struct rd_mirror *mirror;
+    struct nl_sock *sock, *dump;
+    struct rd_btree samples; /* by link */
+    rd_time counting_since, dump_began;
+    size_t requests;
+    uint32_t sequence;
+    struct event_job job;
+    struct event_timer idle;
+};
 
-    for (; link && count < wanted; link = rd_mirror_link_after(mirror, link->index), count++) {
-        requests[count].header = (struct nlmsghdr){.nlmsg_len = sizeof(*requests),
-                                                   .nlmsg_type = RTM_GETSTATS,
-                                                   .nlmsg_flags = NLM_F_REQUEST};
-        requests[count].body = (struct if_stats_msg){
-            .ifindex = link->index, .filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64)};
-    }
-    if (count &&
-        send(nl_socket_get_fd(mirror->counters->sock), requests, count * sizeof(*requests), 0) < 0)
-        return 0;
-    return count;
-}
-
-static void take_reply(struct link_counters *counters, struct nlmsghdr *reply, int size)
+/* An older sample never replaces a newer one, so no counter goes backwards. */
+static struct sample *store(struct link_counters *counters, struct nlmsghdr *message, rd_time taken)
 {
-    const struct if_stats_msg *body = nlmsg_data(reply);
+    const struct if_stats_msg *body = nlmsg_data(message);
     const struct nlattr *values;
+    union rd_btree_value *slot;
+    struct sample *sample;
 
-    if (!nlmsg_ok(reply, size) || reply->nlmsg_type != RTM_NEWSTATS)
-        return;
-    values = nlmsg_find_attr(reply, sizeof(*body), IFLA_STATS_LINK_64);
-    if (nla_memcpy(&counters->values[counters->count], values, sizeof(*counters->values)) > 0)
-        counters->links[counters->count++] = body->ifindex;
-}
-
-/* The kernel answers within send(), so the replies are there to be read at once. */
-static void fetch(struct rd_mirror *mirror, uint32_t index, unsigned wanted)
-{
-    struct link_counters *counters = mirror->counters;
-    _Alignas(struct nlmsghdr) uint8_t replies[READ_AHEAD][REPLY_BYTES];
-    struct iovec buffers[READ_AHEAD];
-    struct mmsghdr messages[READ_AHEAD];
-    int count = (int)send_requests(mirror, index, wanted);
-
-    for (int i = 0; i < count; i++) {
-        buffers[i] = (struct iovec){replies[i], REPLY_BYTES};
-        messages[i] = (struct mmsghdr){.msg_hdr = {.msg_iov = &buffers[i], .msg_iovlen = 1}};
+    if (message->nlmsg_type != RTM_NEWSTATS || !nlmsg_valid_hdr(message, sizeof(*body)) ||
+        !(values = nlmsg_find_attr(message, sizeof(*body), IFLA_STATS_LINK_64)))
+        return NULL;
+    slot = rd_btree_insert(&counters->samples, &(uint64_t){body->ifindex});
+    if (!slot->pointer)
+        slot->pointer = rd_zalloc(&counters_type, sizeof(*sample));
+    sample = slot->pointer;
+    if (rd_time_before(sample->taken, taken)) {
+        sample->taken = taken;
+        nla_memcpy(&sample->values, values, sizeof(sample->values));
     }
-    count = recvmmsg(nl_socket_get_fd(counters->sock), messages, count, 0, NULL);
-    counters->count = 0;
-    counters->fetched_at = event_loop_now(mirror->loop);
-    for (int i = 0; i < count; i++)
-        take_reply(counters, (struct nlmsghdr *)replies[i], (int)messages[i].msg_len);
+    return sample;
 }
 
-static const struct rtnl_link_stats64 *fetched(const struct link_counters *counters, uint32_t index)
+static void take_entry(void *context, struct nlmsghdr *message)
 {
-    for (unsigned i = 0; i < counters->count; i++)
-        if (counters->links[i] == index)
-            return &counters->values[i];
+    struct link_counters *counters = context;
+
+    store(counters, message, counters->dump_began);
+}
+
+/* A link that an interrupted or failed dump misses is asked about alone. */
+static bool netlink_counters(struct event_job *job)
+{
+    struct link_counters *counters = rd_container_of(job, struct link_counters, job);
+    struct netlink_dump_reader reader = {take_entry, counters, false};
+
+    while (netlink_read_dump(counters->dump, &reader) > 0)
+        if (event_job_should_yield(counters->mirror->loop))
+            return true;
+    nl_socket_free(counters->dump);
+    counters->dump = NULL;
+    return false;
+}
+
+static void begin_dump(struct link_counters *counters)
+{
+    counters->dump = netlink_open();
+    if (!counters->dump)
+        return;
+    counters->dump_began = event_loop_now(counters->mirror->loop);
+    netlink_request_dump(counters->dump, RTM_GETSTATS, AF_UNSPEC, 0);
+    event_job_start(counters->mirror->loop, &counters->job);
+}
+
+/* The kernel answers within send(), so the reply is there to be read at once. */
+static struct sample *fetch(struct link_counters *counters, uint32_t index)
+{
+    struct if_stats_msg request = {.ifindex = index,
+                                   .filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64)};
+    struct netlink_datagram datagram;
+    struct nlmsghdr *reply = (struct nlmsghdr *)datagram.bytes;
+
+    if (!counters->sock && !(counters->sock = netlink_open()))
+        return NULL;
+    netlink_send(counters->sock, netlink_message(RTM_GETSTATS, 0, &request, sizeof(request), 0),
+                 ++counters->sequence);
+    while (netlink_receive(counters->sock, &datagram) == 0)
+        if (nlmsg_ok(reply, datagram.size) && reply->nlmsg_seq == counters->sequence)
+            return store(counters, reply, event_loop_now(counters->mirror->loop));
     return NULL;
 }
 
-const struct rtnl_link_stats64 *rd_mirror_link_counters(struct rd_mirror *mirror, uint32_t index)
+static bool is_fresh(const struct rd_mirror *mirror, rd_time instant)
 {
-    struct link_counters *counters;
-    bool fresh;
+    int64_t fresh_ms = LEAST_FRESH_MS + FRESH_US_PER_LINK * rd_mirror_link_count(mirror) / 1000;
 
-    if (!mirror->counters)
-        mirror->counters = rd_zalloc(&counters_type, sizeof(*counters));
-    counters = mirror->counters;
-    if (!counters->sock)
-        counters->sock = netlink_open();
-    if (!counters->sock)
-        return NULL;
-    fresh = rd_to_msec(rd_time_sub(event_loop_now(mirror->loop), counters->fetched_at)) < FRESH_MS;
-    if (!fresh || !fetched(counters, index))
-        fetch(mirror, index, fresh ? READ_AHEAD : 1);
-    return fetched(counters, index);
+    return rd_to_msec(rd_time_sub(event_loop_now(mirror->loop), instant)) <
+           RD_MIN(fresh_ms, MOST_FRESH_MS);
+}
+
+static void count_request(struct link_counters *counters)
+{
+    struct rd_mirror *mirror = counters->mirror;
+
+    if (!is_fresh(mirror, counters->counting_since)) {
+        counters->counting_since = event_loop_now(mirror->loop);
+        counters->requests = 0;
+    }
+    if (++counters->requests > WALK_REQUESTS + rd_mirror_link_count(mirror) / LINKS_PER_REQUEST &&
+        !counters->dump) {
+        counters->requests = 0;
+        begin_dump(counters);
+    }
+    event_timer_start(mirror->loop, &counters->idle, rd_seconds(IDLE_S));
+}
+
+static void free_samples(struct link_counters *counters)
+{
+    struct rd_btree_cursor at;
+
+    for (bool more = rd_btree_seek(&counters->samples, NULL, &at); more;
+         more = rd_btree_next(&counters->samples, &at))
+        rd_free(&counters_type, at.value->pointer);
+    rd_btree_clear(&counters->samples);
+}
+
+static void netlink_counters_idle(struct event_timer *timer)
+{
+    free_samples(rd_container_of(timer, struct link_counters, idle));
+}
+
+const struct rtnl_link_stats64 *rd_mirror_link_counters(struct rd_mirror *mirror,
+                                                        const struct rd_link *link)
+{
+    union rd_btree_value *slot;
+    struct sample *sample;
+
+    if (!mirror->counters) {
+        mirror->counters = rd_zalloc(&counters_type, sizeof(*mirror->counters));
+        mirror->counters->mirror = mirror;
+        event_job_init(&mirror->counters->job, netlink_counters);
+        event_timer_init(&mirror->counters->idle, netlink_counters_idle);
+    }
+    slot = rd_btree_find(&mirror->counters->samples, &(uint64_t){link->index});
+    sample = slot ? slot->pointer : NULL;
+    /* One from before the link appeared is of another link with this index. */
+    if (!sample || !is_fresh(mirror, sample->taken) ||
+        rd_time_before(sample->taken, link->created)) {
+        sample = fetch(mirror->counters, link->index);
+        count_request(mirror->counters);
+    }
+    return sample ? &sample->values : NULL;
 }
 
 void counters_free(struct rd_mirror *mirror)
 {
-    if (mirror->counters)
-        nl_socket_free(mirror->counters->sock);
-    rd_free(&counters_type, mirror->counters);
-}
+    struct link_counters *counters = mirror->counters;
 
-uint32_t rd_mirror_link_speed(const struct rd_mirror *mirror, const struct rd_link *link)
-{
-    struct ethtool_cmd settings = {.cmd = ETHTOOL_GSET};
-    struct ifreq request = {.ifr_data = (void *)&settings};
-    uint32_t speed;
-
-    memcpy(request.ifr_name, link->name, sizeof(request.ifr_name));
-    if (ioctl(event_watch_fd(&mirror->links.watch), SIOCETHTOOL, &request) < 0)
-        return 0;
-    speed = (uint32_t)settings.speed_hi << 16 | settings.speed;
-    return speed == (uint32_t)SPEED_UNKNOWN || speed == UINT16_MAX ? 0 : speed;
+    if (!counters)
+        return;
+    event_job_stop(mirror->loop, &counters->job);
+    event_timer_stop(mirror->loop, &counters->idle);
+    free_samples(counters);
+    nl_socket_free(counters->sock);
+    nl_socket_free(counters->dump);
+    rd_free(&counters_type, counters);
 }

@@ -197,8 +197,6 @@ static void take_entry(void *context, struct nlmsghdr *message)
 {
     struct feed *feed = context;
 
-    if (message->nlmsg_flags & NLM_F_DUMP_INTR)
-        feed->disturbed = true;
     feed->kind->apply(feed, message);
 }
 
@@ -223,8 +221,10 @@ static void end_dump(struct feed *feed)
 
 static void continue_dump(struct feed *feed)
 {
-    int result = netlink_read_dump(feed->dump, take_entry, feed);
+    struct netlink_dump_reader reader = {take_entry, feed, false};
+    int result = netlink_read_dump(feed->dump, &reader);
 
+    feed->disturbed |= reader.interrupted;
     if (result < 0)
         dump_failed(feed, result);
     else if (result == 0)
@@ -240,8 +240,12 @@ static void continue_sweep(struct feed *feed)
         memcpy(feed->sweep_key, at.key, feed->kind->key_words * sizeof(uint64_t));
         if (event_job_should_yield(feed->loop))
             return;
-        more = feed->kind->sweep(feed, &at) ? rd_btree_seek(&feed->table, feed->sweep_key, &at)
-                                            : rd_btree_next(&feed->table, &at);
+        if (feed->kind->generation(&at) == feed->generation) {
+            more = rd_btree_next(&feed->table, &at);
+        } else {
+            feed->kind->remove(feed, &at);
+            more = rd_btree_seek(&feed->table, feed->sweep_key, &at);
+        }
     }
     feed->state = FEED_REPLAYING;
 }
@@ -322,7 +326,17 @@ int feed_start(struct feed *feed)
     return 0;
 }
 
-void feed_stop(struct feed *feed)
+static void free_table(struct feed *feed)
+{
+    struct rd_btree_cursor at;
+
+    for (bool more = feed->kind->free_entry && rd_btree_seek(&feed->table, NULL, &at); more;
+         more = rd_btree_next(&feed->table, &at))
+        feed->kind->free_entry(at.value->pointer);
+    rd_btree_clear(&feed->table);
+}
+
+void feed_free(struct feed *feed)
 {
     if (feed->state == FEED_SETTLING)
         pthread_join(feed->settler, NULL);
@@ -332,4 +346,5 @@ void feed_stop(struct feed *feed)
     close_dump(feed);
     nl_socket_free(feed->events);
     rd_buf_free(&feed->backlog);
+    free_table(feed);
 }

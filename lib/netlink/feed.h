@@ -27,8 +27,11 @@ struct feed_kind {
     unsigned key_words;
     /* Applies an event or a dump's entry, and stamps it with the feed's generation. */
     void (*apply)(struct feed *feed, struct nlmsghdr *message);
-    /* Removes the entry, and returns true, if its generation is an old one. */
-    bool (*sweep)(struct feed *feed, const struct rd_btree_cursor *at);
+    uint32_t (*generation)(const struct rd_btree_cursor *at);
+    /* Removes an entry that a dump did not have. */
+    void (*remove)(struct feed *feed, const struct rd_btree_cursor *at);
+    /* NULL unless the table's values are pointers. */
+    void (*free_entry)(void *entry);
     /* A dump has been applied. */
     void (*dumped)(struct feed *feed);
 };
@@ -70,8 +73,8 @@ void feed_init(struct feed *feed, const struct feed_kind *kind, struct rd_mirror
 int feed_start(struct feed *feed);
 /* Completes the dump that is under way, now. */
 void feed_finish_dump(struct feed *feed);
-/* Closes the sockets. The table is the caller's to empty. */
-void feed_stop(struct feed *feed);
+/* Closes the sockets, and empties the table without telling the observer. */
+void feed_free(struct feed *feed);
 /* Asks for a dump that will see all that the kernel has begun to do by now. */
 void feed_repair(struct feed *feed);
 /* Whether every event sent so far is in the table. */

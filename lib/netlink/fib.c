@@ -7,13 +7,16 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <rondo/base/hash.h>
 #include <rondo/base/log.h>
 #include <rondo/base/mem.h>
 #include <rondo/event/loop.h>
 
-#include "lib/netlink/hops.h"
+#include "lib/netlink/claim.h"
+#include "lib/netlink/prefix_key.h"
+#include "lib/netlink/route_message.h"
 
 enum {
     BATCH_ROUTES = 128, /* few enough for every refusal to fit in the socket */
@@ -43,6 +46,7 @@ struct fib_table {
 struct rd_fib {
     struct event_loop *loop;
     struct nl_sock *sock;
+    struct fib_claim claim;
     uint8_t protocol;
     uint32_t metric;
     struct fib_table tables[2];
@@ -136,46 +140,6 @@ void rd_fib_set(struct rd_fib *fib, const struct rd_prefix *prefix, const struct
     release_hops(fib, old);
 }
 
-static void put_gateway(struct nl_msg *message, int family, const struct rd_addr *gateway)
-{
-    unsigned size = rd_family_bytes(gateway->family);
-
-    if (gateway->family == family) {
-        nla_put(message, RTA_GATEWAY, (int)size, gateway->bytes);
-    } else if (gateway->family) {
-        struct rtvia *via = nla_data(nla_reserve(message, RTA_VIA, (int)(sizeof(*via) + size)));
-
-        via->rtvia_family = gateway->family;
-        memcpy(via->rtvia_addr, gateway->bytes, size);
-    }
-}
-
-static void put_hops(struct nl_msg *message, int family, const struct hop_set *set)
-{
-    struct rtmsg *header = nlmsg_data(nlmsg_hdr(message));
-    const struct rd_fib_hop *first = &set->hops[0];
-    struct nlattr *multipath;
-
-    header->rtm_type = first->link || first->gateway.family ? RTN_UNICAST : RTN_BLACKHOLE;
-    header->rtm_scope = first->link && !first->gateway.family ? RT_SCOPE_LINK : RT_SCOPE_UNIVERSE;
-    if (set->count == 1) {
-        put_gateway(message, family, &first->gateway);
-        if (first->link)
-            nla_put_u32(message, RTA_OIF, first->link);
-        return;
-    }
-    header->rtm_scope = RT_SCOPE_UNIVERSE;
-    multipath = nla_nest_start(message, RTA_MULTIPATH);
-    for (unsigned i = 0; i < set->count; i++) {
-        struct rtnexthop *next = nlmsg_reserve(message, sizeof(*next), NLMSG_ALIGNTO);
-
-        *next = (struct rtnexthop){.rtnh_ifindex = (int)set->hops[i].link};
-        put_gateway(message, family, &set->hops[i].gateway);
-        next->rtnh_len = (uint8_t *)nlmsg_tail(nlmsg_hdr(message)) - (uint8_t *)next;
-    }
-    nla_nest_end(message, multipath);
-}
-
 /* Adds a request to install the route over `set`, or with no set to delete it. */
 static void add_request(const struct fib_table *table, struct batch *batch, const uint64_t *key,
                         const struct hop_set *set, int flags)
@@ -194,7 +158,7 @@ static void add_request(const struct fib_table *table, struct batch *batch, cons
     nla_put(message, RTA_DST, (int)rd_family_bytes(table->family), prefix.addr.bytes);
     nla_put_u32(message, RTA_PRIORITY, table->fib->metric);
     if (set)
-        put_hops(message, table->family, set);
+        route_message_put_hops(message, table->family, set->hops, set->count);
     nlmsg_hdr(message)->nlmsg_seq = batch->count++;
     rd_buf_append(&batch->bytes, nlmsg_hdr(message), nlmsg_hdr(message)->nlmsg_len);
     nlmsg_free(message);
@@ -236,9 +200,8 @@ static void exchange(struct fib_table *table, struct batch *batch, struct batch 
     }
     while (batch->count && ((error = netlink_receive(sock, &datagram)) == 0 || error == -ENOBUFS))
         if (!error && nlmsg_ok(reply, datagram.size) && reply->nlmsg_type == NLMSG_ERROR &&
-            reply->nlmsg_seq < batch->count)
-            refused(table, &batch->requests[reply->nlmsg_seq],
-                    -((struct nlmsgerr *)nlmsg_data(reply))->error, undo);
+            reply->nlmsg_seq < batch->count && netlink_error(reply))
+            refused(table, &batch->requests[reply->nlmsg_seq], -netlink_error(reply), undo);
     rd_buf_free(&batch->bytes);
 }
 
@@ -333,7 +296,8 @@ static void adopt(void *context, struct nlmsghdr *message)
     struct route_message route;
     uint64_t key[PREFIX_KEY_WORDS];
 
-    if (!route_message_parse(message, table->family, &route) ||
+    /* We never use next-hop objects. FRR's zebra, which has our protocol and metric, does. */
+    if (!route_message_parse(message, table->family, &route) || route.facts.object ||
         route.facts.hop.protocol != table->fib->protocol ||
         route.facts.hop.metric != table->fib->metric || route.facts.hop.tos)
         return;
@@ -345,10 +309,11 @@ static void adopt(void *context, struct nlmsghdr *message)
 static int adopt_leftovers(struct fib_table *table)
 {
     struct rd_fib *fib = table->fib;
+    struct netlink_dump_reader reader = {adopt, table, false};
     int result = netlink_request_dump(fib->sock, RTM_GETROUTE, table->family, fib->protocol);
 
     if (result == 0)
-        while ((result = netlink_read_dump(fib->sock, adopt, table)) > 0)
+        while ((result = netlink_read_dump(fib->sock, &reader)) > 0)
             ;
     return result;
 }
@@ -367,6 +332,11 @@ struct rd_fib *rd_fib_new(struct event_loop *loop, uint8_t protocol, uint32_t me
     *fib = (struct rd_fib){.loop = loop, .sock = sock, .protocol = protocol, .metric = metric};
     fib->hop_sets = rd_hash_new("Installed next hops");
     event_job_init(&fib->job, install_routes);
+    fib->claim = fib_claim(protocol, metric);
+    if (fib->claim.shared)
+        rd_log_warn("netlink: another process installs routes of protocol %u and metric %u here, "
+                    "so none are removed as left over",
+                    protocol, metric);
     for (int i = 0; i < 2; i++) {
         struct fib_table *table = &fib->tables[i];
 
@@ -374,7 +344,8 @@ struct rd_fib *rd_fib_new(struct event_loop *loop, uint8_t protocol, uint32_t me
         table->family = i ? AF_INET6 : AF_INET;
         rd_btree_init(&table->wanted, prefix_key_words(table->family));
         rd_btree_init(&table->waiting, prefix_key_words(table->family));
-        error = error ? error : adopt_leftovers(table);
+        if (!error && !fib->claim.shared)
+            error = adopt_leftovers(table);
     }
     if (!error)
         return fib;
@@ -410,6 +381,8 @@ void rd_fib_free(struct rd_fib *fib)
     rd_btree_clear(&fib->next_scan_links);
     rd_hash_free(fib->hop_sets);
     nl_socket_free(fib->sock);
+    if (fib->claim.fd >= 0)
+        close(fib->claim.fd);
     rd_free(&fib_type, fib);
 }
 

@@ -1,7 +1,7 @@
 /*
  * Installs one protocol's routes in the kernel's main table. The caller says what it wants; changes
  * go out in batches from a job, and a change that has not gone yet is replaced by a newer one.
- * Routes with this protocol and metric are ours, and no other is ever replaced or deleted.
+ * Only routes that it installed, or took for an earlier run's, are ever replaced or deleted.
  */
 #ifndef RONDO_NETLINK_FIB_H
 #define RONDO_NETLINK_FIB_H
@@ -26,7 +26,10 @@ struct rd_fib_stats {
     uint64_t refused;
 };
 
-/* Finds the routes that a crash left, and queues their removal. NULL and errno on failure. */
+/*
+ * Queues the removal of what a crash left: routes of this protocol and metric that use no next-hop
+ * object, unless another installer of them is running. NULL and errno on failure.
+ */
 struct rd_fib *rd_fib_new(struct event_loop *loop, uint8_t protocol, uint32_t metric);
 /* Removes every route from the kernel, now, and frees `fib`, which may be NULL. */
 void rd_fib_free(struct rd_fib *fib);

@@ -1,37 +1,15 @@
 /*
- * Hops are decoded from route messages and shared: a million routes have few distinct ones. The
+ * Hops are shared: a million routes have few distinct ones. The
  * pool also knows what its hops depend on, which tells whether an event may have removed routes.
  */
 #ifndef RONDO_NETLINK_HOPS_H
 #define RONDO_NETLINK_HOPS_H
 
-#include "lib/netlink/mirror.h"
-#include "lib/netlink/socket.h"
-
-/* Compared as bytes, so it has no padding. */
-struct hop_facts {
-    struct rd_hop hop;
-    uint32_t signature; /* of the whole IPv4 route: two routes may share a hop */
-    uint32_t object;    /* the kernel's next-hop object, or 0 */
-    uint32_t source;    /* the preferred IPv4 source address, or 0 */
-    uint32_t dead;      /* part of a multipath route, on a link that is down */
-};
-
-struct route_message {
-    struct rd_prefix prefix;
-    struct hop_facts facts; /* of the current hop */
-    const uint8_t *rest;    /* the hops of a multipath route that follow it */
-    size_t rest_size;
-};
-
-/* Decodes a route and its first hop. False unless it is a plain route of the main table. */
-bool route_message_parse(struct nlmsghdr *message, int family, struct route_message *route);
-/* Moves to the next hop. False at the end. */
-bool route_message_next_hop(struct route_message *route);
+#include "lib/netlink/route_message.h"
 
 enum hop_dependency {
     HOP_ON_LINK = 1,
-    HOP_DEAD_ON_LINK,
+    HOP_DEAD_ON_LINK, /* never in the pool */
     HOP_IN_OBJECT,
     HOP_FROM_SOURCE,
 };

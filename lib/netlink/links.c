@@ -1,6 +1,9 @@
 /* The mirror's links, by index. */
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include <rondo/base/mem.h>
 
@@ -40,8 +43,10 @@ static void announce(struct rd_mirror *mirror, const struct rd_link *before,
         mirror->observer->link(mirror->context, before, after);
 }
 
-static void free_entry(struct link_entry *entry)
+static void free_entry(void *pointer)
 {
+    struct link_entry *entry = pointer;
+
     rd_free(&alias_type, entry->link.alias);
     rd_free(&link_type, entry);
 }
@@ -120,14 +125,14 @@ static void apply_link(struct feed *feed, struct nlmsghdr *message)
         store_link(feed, parse_link(header, attributes));
 }
 
-static bool sweep_link(struct feed *feed, const struct rd_btree_cursor *at)
+static uint32_t link_generation(const struct rd_btree_cursor *at)
 {
-    const struct link_entry *entry = at->value->pointer;
+    return ((const struct link_entry *)at->value->pointer)->generation;
+}
 
-    if (entry->generation == feed->generation)
-        return false;
-    remove_link(feed, entry->link.index);
-    return true;
+static void sweep_link(struct feed *feed, const struct rd_btree_cursor *at)
+{
+    remove_link(feed, at->key[0]);
 }
 
 const struct feed_kind link_feed_kind = {
@@ -136,19 +141,11 @@ const struct feed_kind link_feed_kind = {
     .dump_type = RTM_GETLINK,
     .key_words = 1,
     .apply = apply_link,
-    .sweep = sweep_link,
+    .generation = link_generation,
+    .remove = sweep_link,
+    .free_entry = free_entry,
     .dumped = routes_suspect_all,
 };
-
-void links_clear(struct rd_mirror *mirror)
-{
-    struct rd_btree *table = &mirror->links.table;
-    struct rd_btree_cursor at;
-
-    for (bool more = rd_btree_seek(table, NULL, &at); more; more = rd_btree_next(table, &at))
-        free_entry(at.value->pointer);
-    rd_btree_clear(table);
-}
 
 const struct rd_link *rd_mirror_link(const struct rd_mirror *mirror, uint32_t index)
 {
@@ -182,4 +179,17 @@ const struct rd_link *rd_mirror_link_named(const struct rd_mirror *mirror, const
 size_t rd_mirror_link_count(const struct rd_mirror *mirror)
 {
     return mirror->links.table.count;
+}
+
+uint32_t rd_mirror_link_speed(const struct rd_mirror *mirror, const struct rd_link *link)
+{
+    struct ethtool_cmd settings = {.cmd = ETHTOOL_GSET};
+    struct ifreq request = {.ifr_data = (void *)&settings};
+    uint32_t speed;
+
+    memcpy(request.ifr_name, link->name, sizeof(request.ifr_name));
+    if (ioctl(event_watch_fd(&mirror->links.watch), SIOCETHTOOL, &request) < 0)
+        return 0;
+    speed = (uint32_t)settings.speed_hi << 16 | settings.speed;
+    return speed == (uint32_t)SPEED_UNKNOWN || speed == UINT16_MAX ? 0 : speed;
 }

@@ -50,13 +50,12 @@ void rd_mirror_free(struct rd_mirror *mirror)
 {
     if (!mirror)
         return;
-    feed_stop(&mirror->links);
-    feed_stop(&mirror->addresses);
-    links_clear(mirror);
-    addresses_clear(mirror);
+    feed_free(&mirror->links);
+    feed_free(&mirror->addresses);
+    rd_btree_clear(&mirror->addresses_by_link);
     for (int i = 0; i < 2; i++) {
-        feed_stop(&mirror->routes[i].feed);
-        rd_btree_clear(&mirror->routes[i].feed.table);
+        feed_free(&mirror->routes[i].feed);
+        rd_btree_clear(&mirror->routes[i].dead_links);
         hop_pool_free(&mirror->routes[i].hops);
     }
     counters_free(mirror);
@@ -88,8 +87,8 @@ static struct table table_of(const struct rd_mirror *mirror, int index)
     const struct table tables[TABLES] = {
         {"links", &mirror->links, mirror->links.table.count},
         {"addresses", &mirror->addresses, mirror->addresses.table.count},
-        {"ipv4Routes", &mirror->routes[0].feed, mirror->routes[0].live_count},
-        {"ipv6Routes", &mirror->routes[1].feed, mirror->routes[1].live_count},
+        {"ipv4Routes", &mirror->routes[0].feed, mirror->routes[0].feed.table.count},
+        {"ipv6Routes", &mirror->routes[1].feed, mirror->routes[1].feed.table.count},
     };
 
     return tables[index];

@@ -16,6 +16,9 @@
 
 RD_BEGIN_DECLS
 
+/* What FRR's staticd installs under. */
+#define RTPROT_FRR_STATIC 196
+
 struct event_loop;
 struct rd_mirror;
 
@@ -90,8 +93,9 @@ const struct rd_link *rd_mirror_link_named(const struct rd_mirror *mirror, const
 size_t rd_mirror_link_count(const struct rd_mirror *mirror);
 /* Whether the link is enabled and has a carrier. */
 bool rd_link_is_up(const struct rd_link *link);
-/* Asks the kernel, unless it was asked about this link in the last 100 ms. NULL if it is gone. */
-const struct rtnl_link_stats64 *rd_mirror_link_counters(struct rd_mirror *mirror, uint32_t index);
+/* At most 100 ms old, or with thousands of links up to 800. NULL if the link has just gone. */
+const struct rtnl_link_stats64 *rd_mirror_link_counters(struct rd_mirror *mirror,
+                                                        const struct rd_link *link);
 /* Asks the driver for megabits a second; 0 if it does not say. */
 uint32_t rd_mirror_link_speed(const struct rd_mirror *mirror, const struct rd_link *link);
 

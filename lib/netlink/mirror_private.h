@@ -5,12 +5,14 @@
 #include "lib/netlink/feed.h"
 #include "lib/netlink/hops.h"
 #include "lib/netlink/mirror.h"
+#include "lib/netlink/prefix_key.h"
 
 struct route_feed {
     struct feed feed;
     struct hop_pool hops;
-    uint32_t per_length[129]; /* live hops, so that a longest match tries only lengths in use */
-    size_t live_count;
+    /* Dead hops are left out, so nothing has to pass over them. This is what remains of them. */
+    struct rd_btree dead_links; /* a link, or 0 for a route with no live hop -> generation */
+    uint32_t per_length[129];   /* hops, so that a longest match tries only lengths in use */
 };
 
 struct rd_mirror {
@@ -29,10 +31,34 @@ extern const struct feed_kind link_feed_kind, address_feed_kind, route_feed_kind
 
 #define ADDRESS_KEY_WORDS 5
 
-/* Empty a table without telling the observer. */
-void links_clear(struct rd_mirror *mirror);
-void addresses_clear(struct rd_mirror *mirror);
 void counters_free(struct rd_mirror *mirror);
+
+struct route_key {
+    uint64_t words[PREFIX_KEY_WORDS + 1];
+    unsigned last;
+};
+
+static inline struct route_key route_key(const struct rd_prefix *prefix, uint32_t zone, uint32_t id)
+{
+    struct route_key key;
+
+    key.last = prefix_to_key(prefix, key.words);
+    key.words[key.last] = (uint64_t)zone << 32 | id;
+    return key;
+}
+
+/* The zone and the hop's id. */
+static inline uint64_t route_last_word(const struct route_feed *routes,
+                                       const struct rd_btree_cursor *at)
+{
+    return at->key[routes->feed.kind->key_words - 1];
+}
+
+static inline const struct hop_facts *route_facts(const struct route_feed *routes,
+                                                  const struct rd_btree_cursor *at)
+{
+    return hop_pool_get(&routes->hops, (uint32_t)route_last_word(routes, at));
+}
 
 /* Has the kernel keep events about routes that the mirror leaves out. */
 void routes_attach_filter(struct route_feed *routes);

@@ -1,5 +1,5 @@
 /*
- * The mirror's routes: one B+tree entry for each hop, of 24 bytes for IPv4 and 40 for IPv6.
+ * The mirror's routes: one B+tree entry for each live hop, of 24 bytes for IPv4 and 40 for IPv6.
  *
  *     key: prefix, zone, hop id        value: generation, time
  *
@@ -14,34 +14,11 @@
 
 #include "lib/netlink/mirror_private.h"
 
-struct route_key {
-    uint64_t words[PREFIX_KEY_WORDS + 1];
-    unsigned last;
-};
+#define NO_LIVE_HOP 0 /* in place of a link */
 
 static struct route_feed *routes_of(struct feed *feed)
 {
     return rd_container_of(feed, struct route_feed, feed);
-}
-
-static struct route_key key_of(const struct rd_prefix *prefix, uint32_t zone, uint32_t id)
-{
-    struct route_key key;
-
-    key.last = prefix_to_key(prefix, key.words);
-    key.words[key.last] = (uint64_t)zone << 32 | id;
-    return key;
-}
-
-static uint64_t last_word(const struct route_feed *routes, const struct rd_btree_cursor *at)
-{
-    return at->key[routes->feed.kind->key_words - 1];
-}
-
-static const struct hop_facts *facts_at(const struct route_feed *routes,
-                                        const struct rd_btree_cursor *at)
-{
-    return hop_pool_get(&routes->hops, (uint32_t)last_word(routes, at));
 }
 
 static bool same_prefix(const struct route_key *key, const struct rd_btree_cursor *at)
@@ -54,10 +31,7 @@ static void announce(struct route_feed *routes, const struct rd_prefix *prefix,
 {
     struct rd_mirror *mirror = routes->feed.mirror;
 
-    if (facts->dead)
-        return;
     routes->per_length[prefix->length] += present ? 1 : -1;
-    routes->live_count += present ? 1 : -1;
     if (mirror->observer->route)
         mirror->observer->route(mirror->context, prefix, &facts->hop, present);
 }
@@ -65,8 +39,8 @@ static void announce(struct route_feed *routes, const struct rd_prefix *prefix,
 static void remove_at(struct route_feed *routes, const struct rd_btree_cursor *at)
 {
     struct rd_prefix prefix = prefix_from_key(routes->feed.kind->family, at->key);
-    uint64_t last = last_word(routes, at);
-    struct route_key key = key_of(&prefix, last >> 32, (uint32_t)last);
+    uint64_t last = route_last_word(routes, at);
+    struct route_key key = route_key(&prefix, last >> 32, (uint32_t)last);
 
     rd_btree_remove(&routes->feed.table, key.words, NULL);
     announce(routes, &prefix, hop_pool_get(&routes->hops, (uint32_t)last), false);
@@ -86,12 +60,12 @@ static bool find_hop(const struct route_feed *routes, const struct route_message
 {
     const struct rd_btree *table = &routes->feed.table;
     uint32_t zone = rd_hop_zone(&route->facts.hop);
-    struct route_key key = key_of(&route->prefix, zone, 0);
+    struct route_key key = route_key(&route->prefix, zone, 0);
     bool more = rd_btree_seek(table, key.words, at);
 
-    for (; more && same_prefix(&key, at) && last_word(routes, at) >> 32 == zone;
+    for (; more && same_prefix(&key, at) && route_last_word(routes, at) >> 32 == zone;
          more = rd_btree_next(table, at))
-        if (same_hop(facts_at(routes, at), &route->facts))
+        if (same_hop(route_facts(routes, at), &route->facts))
             return true;
     return false;
 }
@@ -105,17 +79,39 @@ static void add_hop(struct route_feed *routes, const struct route_message *route
     uint32_t id;
 
     if (find_hop(routes, route, &at)) {
-        if (!memcmp(facts_at(routes, &at), &route->facts, sizeof(route->facts))) {
+        if (!memcmp(route_facts(routes, &at), &route->facts, sizeof(route->facts))) {
             at.value->number = stamp | (uint32_t)at.value->number;
             return;
         }
         remove_at(routes, &at);
     }
     id = hop_pool_hold(&routes->hops, &route->facts);
-    key = key_of(&route->prefix, rd_hop_zone(&route->facts.hop), id);
+    key = route_key(&route->prefix, rd_hop_zone(&route->facts.hop), id);
     rd_btree_insert(&feed->table, key.words)->number =
         stamp | (uint32_t)rd_to_seconds(event_loop_now(feed->loop));
     announce(routes, &route->prefix, hop_pool_get(&routes->hops, id), true);
+}
+
+static bool has_dead_hops(const struct route_feed *routes, uint32_t link)
+{
+    return rd_btree_find(&routes->dead_links, &(uint64_t){link});
+}
+
+static void note_dead_hop(struct route_feed *routes, uint32_t link)
+{
+    rd_btree_insert(&routes->dead_links, &(uint64_t){link})->number = routes->feed.generation;
+}
+
+/* Forgets the links on which the last dump found no dead hop. */
+static void sweep_dead_links(struct route_feed *routes)
+{
+    struct rd_btree_cursor at;
+
+    for (uint64_t link = 0; rd_btree_seek(&routes->dead_links, &link, &at); link++) {
+        link = at.key[0];
+        if (at.value->number != routes->feed.generation)
+            rd_btree_remove(&routes->dead_links, &link, NULL);
+    }
 }
 
 /* Whether two hops of one prefix and metric are surely parts of one route. */
@@ -133,13 +129,16 @@ static bool same_route(const struct hop_facts *a, const struct hop_facts *b, int
 static void remove_replaced(struct route_feed *routes, const struct route_message *route)
 {
     struct feed *feed = &routes->feed;
-    struct route_key key = key_of(&route->prefix, 0, 0);
+    struct route_key key = route_key(&route->prefix, 0, 0);
     struct rd_btree_cursor at;
-    struct hop_facts first;
+    struct hop_facts first = {0};
     bool more = rd_btree_seek(&feed->table, key.words, &at), seen = false;
 
+    /* The first may have been one that is left out. */
+    if (has_dead_hops(routes, NO_LIVE_HOP) && more && same_prefix(&key, &at))
+        feed_repair(feed);
     while (more && same_prefix(&key, &at)) {
-        const struct hop_facts *facts = facts_at(routes, &at);
+        const struct hop_facts *facts = route_facts(routes, &at);
 
         if (facts->hop.metric != route->facts.hop.metric ||
             facts->hop.tos != route->facts.hop.tos) {
@@ -151,7 +150,7 @@ static void remove_replaced(struct route_feed *routes, const struct route_messag
         else if (!same_route(&first, facts, feed->kind->family))
             feed_repair(feed); /* only the kernel knows which came first */
         seen = true;
-        key.words[key.last] = last_word(routes, &at);
+        key.words[key.last] = route_last_word(routes, &at);
         remove_at(routes, &at);
         more = rd_btree_seek(&feed->table, key.words, &at);
     }
@@ -165,13 +164,30 @@ static void apply_object(struct route_feed *routes, struct nlmsghdr *message)
         feed_repair(&routes->feed);
 }
 
+static void apply_hops(struct route_feed *routes, struct route_message *route, bool added)
+{
+    struct rd_btree_cursor at;
+    bool any_live = false;
+
+    do {
+        any_live |= !route->dead;
+        if (added && route->dead)
+            note_dead_hop(routes, route->facts.hop.link);
+        if (added && !route->dead)
+            add_hop(routes, route);
+        else if (find_hop(routes, route, &at))
+            remove_at(routes, &at);
+    } while (route_message_next_hop(route));
+    if (added && !any_live)
+        note_dead_hop(routes, NO_LIVE_HOP);
+}
+
 static void apply_route(struct feed *feed, struct nlmsghdr *message)
 {
     struct route_feed *routes = routes_of(feed);
     uint8_t ignored = feed->mirror->ignored_protocol;
     int type = message->nlmsg_type;
     struct route_message route;
-    struct rd_btree_cursor at;
 
     if (type == RTM_NEWNEXTHOP || type == RTM_DELNEXTHOP)
         apply_object(routes, message);
@@ -181,26 +197,25 @@ static void apply_route(struct feed *feed, struct nlmsghdr *message)
         return;
     if (type == RTM_NEWROUTE && (message->nlmsg_flags & NLM_F_REPLACE))
         remove_replaced(routes, &route);
-    do {
-        if (type == RTM_NEWROUTE)
-            add_hop(routes, &route);
-        else if (find_hop(routes, &route, &at))
-            remove_at(routes, &at);
-    } while (route_message_next_hop(&route));
+    apply_hops(routes, &route, type == RTM_NEWROUTE);
 }
 
-static bool sweep_route(struct feed *feed, const struct rd_btree_cursor *at)
+static uint32_t route_generation(const struct rd_btree_cursor *at)
 {
-    if (at->value->number >> 32 == feed->generation)
-        return false;
+    return at->value->number >> 32;
+}
+
+static void sweep_route(struct feed *feed, const struct rd_btree_cursor *at)
+{
     remove_at(routes_of(feed), at);
-    return true;
 }
 
 static void routes_dumped(struct feed *feed)
 {
     struct rd_mirror *mirror = feed->mirror;
 
+    if (!feed->disturbed)
+        sweep_dead_links(routes_of(feed));
     if (mirror->ready || !mirror->routes[0].feed.ready || !mirror->routes[1].feed.ready)
         return;
     mirror->ready = true;
@@ -208,32 +223,32 @@ static void routes_dumped(struct feed *feed)
         mirror->observer->ready(mirror->context);
 }
 
+#define EITHER_FAMILY                                                                \
+    .dump_type = RTM_GETROUTE, .apply = apply_route, .generation = route_generation, \
+    .remove = sweep_route, .dumped = routes_dumped
+
 const struct feed_kind route_feed_kinds[2] = {
-    {"IPv4 routes",
-     {RTNLGRP_IPV4_ROUTE, RTNLGRP_NEXTHOP},
-     RTM_GETROUTE,
-     AF_INET,
-     2,
-     apply_route,
-     sweep_route,
-     routes_dumped},
-    {"IPv6 routes",
-     {RTNLGRP_IPV6_ROUTE, RTNLGRP_NEXTHOP},
-     RTM_GETROUTE,
-     AF_INET6,
-     PREFIX_KEY_WORDS + 1,
-     apply_route,
-     sweep_route,
-     routes_dumped},
+    {.name = "IPv4 routes",
+     .groups = {RTNLGRP_IPV4_ROUTE, RTNLGRP_NEXTHOP},
+     .family = AF_INET,
+     .key_words = 2,
+     EITHER_FAMILY},
+    {.name = "IPv6 routes",
+     .groups = {RTNLGRP_IPV6_ROUTE, RTNLGRP_NEXTHOP},
+     .family = AF_INET6,
+     .key_words = PREFIX_KEY_WORDS + 1,
+     EITHER_FAMILY},
 };
 
 void routes_suspect(struct route_feed *routes, enum hop_dependency kind, uint32_t value)
 {
     struct feed *feed = &routes->feed;
+    bool about_link = kind == HOP_ON_LINK || kind == HOP_DEAD_ON_LINK;
 
     /* A route that is still on its way to us may depend on anything. */
     if (feed->events && !feed->stale &&
-        (hop_pool_depends_on(&routes->hops, kind, value) || !feed_is_current(feed)))
+        (hop_pool_depends_on(&routes->hops, kind, value) ||
+         (about_link && has_dead_hops(routes, value)) || !feed_is_current(feed)))
         feed_repair(feed);
 }
 
@@ -269,79 +284,4 @@ void routes_attach_filter(struct route_feed *routes)
     /* It only saves work, so failure does no harm. */
     setsockopt(event_watch_fd(&routes->feed.watch), SOL_SOCKET, SO_ATTACH_FILTER, &program,
                sizeof(program));
-}
-
-static const struct route_feed *family_routes(const struct rd_mirror *mirror, int family)
-{
-    return &mirror->routes[family == AF_INET6];
-}
-
-/* Moves on to a live hop, if the cursor is not at one, and fills in the cursor. */
-static bool arrive(const struct route_feed *routes, struct rd_route_cursor *cursor)
-{
-    const struct hop_facts *facts;
-
-    while ((facts = facts_at(routes, &cursor->at))->dead)
-        if (!rd_btree_next(&routes->feed.table, &cursor->at))
-            return false;
-    cursor->prefix = prefix_from_key(routes->feed.kind->family, cursor->at.key);
-    cursor->hop = &facts->hop;
-    cursor->updated = rd_seconds((uint32_t)cursor->at.value->number);
-    return true;
-}
-
-bool rd_mirror_seek_route(const struct rd_mirror *mirror, const struct rd_prefix *from,
-                          uint32_t zone, struct rd_route_cursor *cursor)
-{
-    const struct route_feed *routes = family_routes(mirror, from->addr.family);
-    struct route_key key = key_of(from, zone, 0);
-
-    return rd_btree_seek(&routes->feed.table, key.words, &cursor->at) && arrive(routes, cursor);
-}
-
-bool rd_mirror_next_route(const struct rd_mirror *mirror, struct rd_route_cursor *cursor)
-{
-    const struct route_feed *routes = family_routes(mirror, cursor->prefix.addr.family);
-
-    return rd_btree_next(&routes->feed.table, &cursor->at) && arrive(routes, cursor);
-}
-
-bool rd_mirror_first_hop(const struct rd_mirror *mirror, const struct rd_prefix *prefix,
-                         struct rd_route_cursor *cursor)
-{
-    struct rd_prefix wanted = *prefix;
-
-    return rd_mirror_seek_route(mirror, &wanted, 0, cursor) &&
-           !memcmp(&cursor->prefix, &wanted, sizeof(wanted));
-}
-
-bool rd_mirror_next_hop(const struct rd_mirror *mirror, struct rd_route_cursor *cursor)
-{
-    struct rd_prefix wanted = cursor->prefix;
-
-    return rd_mirror_next_route(mirror, cursor) &&
-           !memcmp(&cursor->prefix, &wanted, sizeof(wanted));
-}
-
-bool rd_mirror_match(const struct rd_mirror *mirror, const struct rd_addr *addr, int longest,
-                     struct rd_route_cursor *cursor)
-{
-    const struct route_feed *routes = family_routes(mirror, addr->family);
-
-    for (int length = RD_MIN(longest, 8 * (int)rd_family_bytes(addr->family)); length >= 0;
-         length--) {
-        struct rd_prefix prefix;
-
-        if (!routes->per_length[length])
-            continue;
-        prefix = rd_prefix_of(addr, length);
-        if (rd_mirror_first_hop(mirror, &prefix, cursor))
-            return true;
-    }
-    return false;
-}
-
-size_t rd_mirror_hop_count(const struct rd_mirror *mirror, int family)
-{
-    return family_routes(mirror, family)->live_count;
 }

@@ -74,6 +74,10 @@ int netlink_request_dump(struct nl_sock *sock, int type, int family, int protoco
         struct ifaddrmsg header = {0};
 
         message = netlink_message(type, NLM_F_DUMP, &header, sizeof(header), 0);
+    } else if (type == RTM_GETSTATS) {
+        struct if_stats_msg header = {.filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64)};
+
+        message = netlink_message(type, NLM_F_DUMP, &header, sizeof(header), 0);
     } else {
         struct rtmsg header = {
             .rtm_family = family, .rtm_table = RT_TABLE_MAIN, .rtm_protocol = protocol};
@@ -83,30 +87,38 @@ int netlink_request_dump(struct nl_sock *sock, int type, int family, int protoco
     return netlink_send(sock, message, NETLINK_DUMP_SEQUENCE);
 }
 
-static int dump_result(const struct nlmsghdr *message)
+int netlink_error(const struct nlmsghdr *message)
 {
-    int error = nlmsg_datalen(message) >= (int)sizeof(int) ? *(int *)nlmsg_data(message) : 0;
-
-    /* The main table does not exist until its first route does. */
-    return error == -ENOENT || error > 0 ? 0 : error;
+    return nlmsg_datalen(message) >= (int)sizeof(int) ? RD_MIN(*(int *)nlmsg_data(message), 0) : 0;
 }
 
-int netlink_read_dump(struct nl_sock *sock, netlink_visitor *visit, void *context)
+int netlink_scan_dump(struct netlink_datagram *datagram, struct netlink_dump_reader *reader)
 {
-    struct netlink_datagram datagram;
-    struct nlmsghdr *message = (struct nlmsghdr *)datagram.bytes;
-    int error = netlink_receive(sock, &datagram);
+    struct nlmsghdr *message = (struct nlmsghdr *)datagram->bytes;
 
-    if (error)
-        return error;
-    for (; nlmsg_ok(message, datagram.size); message = nlmsg_next(message, &datagram.size)) {
+    for (int left = datagram->size; nlmsg_ok(message, left); message = nlmsg_next(message, &left)) {
+        int type = message->nlmsg_type;
+
         if (message->nlmsg_seq != NETLINK_DUMP_SEQUENCE)
             continue;
-        if (message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR)
-            return dump_result(message);
-        visit(context, message);
+        /* Any message may be the only one with this flag, NLMSG_DONE included. */
+        if (message->nlmsg_flags & NLM_F_DUMP_INTR)
+            reader->interrupted = true;
+        /* ENOENT: the main table does not exist until its first route does. */
+        if (type == NLMSG_DONE || (type == NLMSG_ERROR && netlink_error(message)))
+            return netlink_error(message) == -ENOENT ? 0 : netlink_error(message);
+        if (type >= NLMSG_MIN_TYPE)
+            reader->visit(reader->context, message);
     }
     return 1;
+}
+
+int netlink_read_dump(struct nl_sock *sock, struct netlink_dump_reader *reader)
+{
+    struct netlink_datagram datagram;
+    int error = netlink_receive(sock, &datagram);
+
+    return error ? error : netlink_scan_dump(&datagram, reader);
 }
 
 uint32_t netlink_u32(const struct nlattr *attribute)
@@ -119,31 +131,4 @@ struct rd_addr netlink_addr(const struct nlattr *attribute, int family)
     if (!attribute || nla_len(attribute) < (int)rd_family_bytes(family))
         return (struct rd_addr){0};
     return rd_addr_of(family, nla_data(attribute));
-}
-
-unsigned prefix_to_key(const struct rd_prefix *prefix, uint64_t *key)
-{
-    if (prefix->addr.family == AF_INET) {
-        key[0] = (uint64_t)rd_addr_number(&prefix->addr) << 8 | prefix->length;
-        return 1;
-    }
-    key[0] = rd_load64(prefix->addr.bytes);
-    key[1] = rd_load64(prefix->addr.bytes + 8);
-    key[2] = prefix->length;
-    return PREFIX_KEY_WORDS;
-}
-
-struct rd_prefix prefix_from_key(int family, const uint64_t *key)
-{
-    struct rd_prefix prefix = {.addr.family = family};
-
-    if (family == AF_INET) {
-        rd_store32(prefix.addr.bytes, (uint32_t)(key[0] >> 8));
-        prefix.length = (uint8_t)key[0];
-    } else {
-        rd_store64(prefix.addr.bytes, key[0]);
-        rd_store64(prefix.addr.bytes + 8, key[1]);
-        prefix.length = (uint8_t)key[2];
-    }
-    return prefix;
 }

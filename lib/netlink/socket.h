@@ -1,4 +1,4 @@
-/* What the mirror and the installer share: non-blocking rtnetlink sockets, and prefixes as keys. */
+/* Non-blocking rtnetlink sockets, for the mirror and the installer. */
 #ifndef RONDO_NETLINK_SOCKET_H
 #define RONDO_NETLINK_SOCKET_H
 
@@ -11,10 +11,10 @@
 /* The sequence number of a dump's messages. */
 #define NETLINK_DUMP_SEQUENCE 1
 
-/* One datagram. The kernel fills a dump's datagrams up to the size that the reader offers. */
+/* The kernel fills a dump's datagrams to 32 KiB, but one link's other names can take 64 KiB. */
 struct netlink_datagram {
     int size;
-    _Alignas(struct nlmsghdr) uint8_t bytes[32768];
+    _Alignas(struct nlmsghdr) uint8_t bytes[96 * 1024];
 };
 
 /* Returns NULL and sets errno on failure. nl_socket_free() closes it. */
@@ -25,24 +25,26 @@ int netlink_receive(struct nl_sock *sock, struct netlink_datagram *datagram);
 struct nl_msg *netlink_message(int type, int flags, const void *header, size_t size, size_t room);
 /* Sends and frees a message. Returns 0 or a negative errno. */
 int netlink_send(struct nl_sock *sock, struct nl_msg *message, uint32_t sequence);
-/* Asks for all links, all addresses, or one family's main table (of one protocol, unless 0). */
+/* Asks for all links, addresses or counters, or one family's main table (of one protocol, unless
+ * 0). */
 int netlink_request_dump(struct nl_sock *sock, int type, int family, int protocol);
 
-typedef void netlink_visitor(void *context, struct nlmsghdr *message);
+/* The negative errno in an NLMSG_ERROR or NLMSG_DONE; 0 for success. */
+int netlink_error(const struct nlmsghdr *message);
+
+struct netlink_dump_reader {
+    void (*visit)(void *context, struct nlmsghdr *message);
+    void *context;
+    bool interrupted; /* the table changed meanwhile, so entries may be missing */
+};
+
 /* Reads one datagram of a dump. Returns 1 while there is more, 0 at the end, or -errno. */
-int netlink_read_dump(struct nl_sock *sock, netlink_visitor *visit, void *context);
+int netlink_read_dump(struct nl_sock *sock, struct netlink_dump_reader *reader);
+/* The same, for a datagram that has been received. */
+int netlink_scan_dump(struct netlink_datagram *datagram, struct netlink_dump_reader *reader);
 
 /* An attribute's value; 0 or no address if it is NULL or too short. */
 uint32_t netlink_u32(const struct nlattr *attribute);
 struct rd_addr netlink_addr(const struct nlattr *attribute, int family);
-
-/* Prefixes as B+tree keys that sort by address and then length. Returns the words written. */
-#define PREFIX_KEY_WORDS 3
-static inline unsigned prefix_key_words(int family)
-{
-    return family == AF_INET ? 1 : PREFIX_KEY_WORDS;
-}
-unsigned prefix_to_key(const struct rd_prefix *prefix, uint64_t *key);
-struct rd_prefix prefix_from_key(int family, const uint64_t *key);
 
 #endif

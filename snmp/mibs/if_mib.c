@@ -145,7 +145,7 @@ static uint64_t count_of(const struct rtnl_link_stats64 *counters, unsigned colu
 static void counter_cell(struct kernel_mibs *mibs, const struct rd_link *link, unsigned column,
                          bool wide, struct rd_snmp_value *value)
 {
-    const struct rtnl_link_stats64 *counters = rd_mirror_link_counters(mibs->mirror, link->index);
+    const struct rtnl_link_stats64 *counters = rd_mirror_link_counters(mibs->mirror, link);
 
     if (counters)
         (wide ? rd_snmp_counter64 : rd_snmp_counter)(value, count_of(counters, column));

@@ -45,7 +45,6 @@ enum {
 #define PROTO_OTHER 1
 #define LAST_CIDR_PROTO 16
 #define LONG_POLICY 4
-#define RTPROT_FRR_STATIC 196
 
 static int route_type(const struct rd_hop *hop)
 {

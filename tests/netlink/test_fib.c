@@ -13,7 +13,7 @@
 #include <rondo/event/loop.h>
 
 #include "lib/netlink/fib.h"
-#include "lib/netlink/mirror.h"
+#include "lib/netlink/mirror_private.h"
 
 #define METRIC 20
 #define SKIPPED 77
@@ -148,6 +148,57 @@ static void leaves_the_routes_of_others_alone(void **state)
     assert_true(routes_via("20.0.0.0/8", "10.0.0.9") && routes_via("21.0.0.0/8", "10.0.0.9"));
 }
 
+static void leaves_the_routes_of_a_running_installer_alone(void **state)
+{
+    struct rd_fib *first = fib, *third;
+
+    ip("nexthop add id 7 via 10.0.0.9 dev up0\nroute add 22.0.0.0/8 nhid 7 proto bgp metric 20\n");
+    fib = rd_fib_new(loop, RTPROT_BGP, METRIC);
+    set("20.0.0.0/8", "10.0.0.2");
+    RUN_UNTIL(routes_via("20.0.0.0/8", "10.0.0.2"));
+    rd_fib_free(first);
+    third = rd_fib_new(loop, RTPROT_BGP, METRIC);
+    assert_int_equal(rd_fib_stats(third).waiting, 0);
+    rd_fib_free(third);
+    rd_fib_free(fib);
+    /* Now it is alone, but the route with a next-hop object cannot be one of its own. */
+    fib = rd_fib_new(loop, RTPROT_BGP, METRIC);
+    assert_int_equal(rd_fib_stats(fib).waiting, 0);
+    RUN_UNTIL(routes_via("20.0.0.0/8", "") && routes_via("22.0.0.0/8", "10.0.0.9"));
+}
+
+static void dead_hops_take_no_place_and_come_back(void **state)
+{
+    const struct route_feed *routes = &mirror->routes[0];
+
+    ip("link add side0 type veth peer name side1\naddress add 10.1.0.1/24 dev side0\n"
+       "link set side0 up\nroute add 20.0.0.0/8 nexthop via 10.0.0.2 nexthop via 10.1.0.2\n");
+    RUN_UNTIL(routes_via("20.0.0.0/8", "10.0.0.2 10.1.0.2"));
+    ip("link set side0 down\n");
+    RUN_UNTIL(routes_via("20.0.0.0/8", "10.0.0.2") && routes->feed.table.count == 2);
+    ip("link set side0 up\n");
+    RUN_UNTIL(routes_via("20.0.0.0/8", "10.0.0.2 10.1.0.2") && !routes->dead_links.count);
+    ip("link set side0 down\n");
+    RUN_UNTIL(routes_via("20.0.0.0/8", "10.0.0.2") && feed_is_current(&routes->feed));
+    ip("link del side0\n"); /* which takes the whole route, without a word */
+    RUN_UNTIL(routes_via("20.0.0.0/8", ""));
+}
+
+static void a_link_may_take_more_than_32_kib(void **state)
+{
+    static const struct rd_mirror_observer nobody;
+    struct rd_buf script = {0};
+
+    for (int i = 0; i < 480; i++)
+        rd_buf_printf(&script, "link property add dev up0 altname n%0120d\n", i);
+    ip(rd_buf_text(&script));
+    rd_buf_free(&script);
+    rd_mirror_free(mirror);
+    mirror = rd_mirror_new(loop, 0, &nobody, NULL);
+    assert_int_equal(rd_mirror_start(mirror), 0);
+    assert_non_null(rd_mirror_link_named(mirror, "up0"));
+}
+
 static void a_refused_change_removes_the_old_route(void **state)
 {
     set("20.0.0.0/8", "10.0.0.2");
@@ -199,6 +250,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(installs_replaces_and_removes, set_up, tear_down),
         cmocka_unit_test_setup_teardown(leaves_the_routes_of_others_alone, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(leaves_the_routes_of_a_running_installer_alone, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(dead_hops_take_no_place_and_come_back, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_link_may_take_more_than_32_kib, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_refused_change_removes_the_old_route, set_up, tear_down),
         cmocka_unit_test_setup_teardown(many_routes_return_after_a_flap, set_up, tear_down),
     };

@@ -1,0 +1,33 @@
+/* The hops of the kernel's route messages, decoded and encoded. */
+#ifndef RONDO_NETLINK_ROUTE_MESSAGE_H
+#define RONDO_NETLINK_ROUTE_MESSAGE_H
+
+#include "lib/netlink/fib.h"
+#include "lib/netlink/mirror.h"
+#include "lib/netlink/socket.h"
+
+/* Compared as bytes, so it has no padding. */
+struct hop_facts {
+    struct rd_hop hop;
+    uint32_t signature; /* of the whole IPv4 route: two routes may share a hop */
+    uint32_t object;    /* the kernel's next-hop object, or 0 */
+    uint32_t source;    /* the preferred IPv4 source address, or 0 */
+};
+
+struct route_message {
+    struct rd_prefix prefix;
+    struct hop_facts facts; /* of the current hop */
+    bool dead;              /* it is part of a multipath route, on a link that is down */
+    const uint8_t *rest;    /* the hops of a multipath route that follow it */
+    size_t rest_size;
+};
+
+/* Decodes a route and its first hop. False unless it is a plain route of the main table. */
+bool route_message_parse(struct nlmsghdr *message, int family, struct route_message *route);
+/* Moves to the next hop. False at the end. */
+bool route_message_next_hop(struct route_message *route);
+/* Adds at least one hop to a request, and sets its type and scope to suit. */
+void route_message_put_hops(struct nl_msg *message, int family, const struct rd_fib_hop *hops,
+                            unsigned count);
+
+#endif
