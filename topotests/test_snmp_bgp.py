@@ -8,7 +8,8 @@ import threading
 
 import pytest
 
-from rondolab import snmp
+from rondolab import packed, snmp
+from rondolab.errors import LabError
 from rondolab.snmp import BGP_PATH_ORIGIN, BGP_PEER_STATE, Master
 from rondolab.testing import wait_until, wire
 from rondolab.testing.snmp import TrapSink, assert_successors
@@ -304,6 +305,51 @@ def test_a_walk_crosses_long_runs_of_filtered_prefixes(lab):
     assert list(master.walk(PATH)) == rows
     assert list(master.walk(f"{V2_NLRI}.9")) == [f"1.1.1.1.4.{i}.1.4.127.0.0.9.1" for i in indexes]
     assert_successors(master, BGP_PATH_ORIGIN)
+
+
+@pytest.mark.parametrize("mode", ["packed", "netns"])
+def test_a_scenarios_router_can_be_polled(rondo_lab, tmp_path, mode):
+    def walk(oid):
+        words = f"snmpwalk -v2c -cpublic -Oqv 127.0.0.1 {oid}".split()
+        return rondo_lab("exec", "AS2", "env", "MIBS=", *words).stdout.split()
+
+    (tmp_path / "s.yaml").write_text(
+        "topology: {routers: {a: 1, b: 2, c: 3}, links: [[a, b], [b, c]]}\nclock: virtual\n"
+        "events: [{announce: {as: 1, prefix: 192.0.2.0/24}}]"
+    )
+    assert "exec b snmpwalk" in rondo_lab("up", "s.yaml", "--mode", mode, "--snmp", "AS2").stdout
+    try:
+        assert walk(BGP_PEER_STATE) == ["6", "6"]
+        lines = "conf t", "router bgp 3", "no bgp network import-check", "network 198.51.100.0/24"
+        rondo_lab("vtysh", "c", *(word for line in lines for word in ("-c", line)))
+        wait_until(lambda: walk(f"{PATH}.3") == ["192.0.2.0", "198.51.100.0"])
+    finally:
+        rondo_lab("down")
+
+
+def test_a_packed_process_has_one_module(lab):
+    master, control = Master(lab), packed.launch(lab)
+    sink = TrapSink(master)
+    routers = [(1, False), (2, False)]
+    packed.load(lab, control, routers, [(0, 1, "p", 1000)], clock="virtual", keepalive=60, hold=180)
+    for name, reason in ("absent", "cannot load module"), ("snmp:udp:x", "expected a socket"):
+        with pytest.raises(LabError, match=reason):
+            control.request("module", router=0, name=name)
+    control.request("module", router=1, name=f"snmp:{master.address}")
+    with pytest.raises(LabError, match="already has a module"):
+        control.request("module", router=0, name="snmp")
+    control.request("configure", router=1, text="agentx")
+    wait_until(lambda: master.get(snmp.BGP_LOCAL_AS) == "2")
+    hour = 3600 * 10**6
+    wait_until(lambda: control.run("time", hour)["now_us"] == hour)
+    assert 3500 < int(*master.walk(f"{PEER}.16").values()) <= 3600
+    assert wait_until(lambda: sink.traps(f"{BGP}.0.1"))
+    assert "Sessions opened: 1" in control.request("command", router=1, text="show agentx")["text"]
+    assert "snmp" in control.request("command", router=1, text="show modules")["text"]
+    assert "snmp" not in control.request("command", router=0, text="show modules")["text"]
+    assert "not loaded for" in control.request("command", router=0, text="show agentx")["text"]
+    control.close()
+    assert control.daemon.process.poll(10) == 0
 
 
 def test_the_demonstration(prefix):

@@ -172,9 +172,10 @@ static bool handle_fork(struct request *request)
 
     if (!request_unpack(request, "{s:s,s:I}", "socket", &path, "seed", &seed))
         return false;
-    if (!event_loop_is_virtual(network->loop) || network->collector || network->serves_vty ||
+    if (!event_loop_is_virtual(network->loop) || network->collector || network->has_clients ||
         control.live)
-        return request_fail(request, "only a virtual network with no collector and no vty forks");
+        return request_fail(request,
+                            "only a virtual network with no collector, vty or module forks");
     int fd = open_socket(path, false);
     pid_t child = fd < 0 ? -1 : fork();
 
@@ -213,6 +214,7 @@ static bool dispatch(struct request *request)
         {"command", handle_command},
         {"inject", handle_inject},
         {"vty", handle_vty},
+        {"module", handle_module},
         {"adopt", handle_adopt},
         {"watch", handle_watch},
         {"trace", handle_trace},
@@ -287,7 +289,7 @@ static void run_meanwhile(struct network *network)
 {
     struct event_loop *loop = network->loop;
 
-    if (event_loop_is_virtual(loop) && !control.live && !network->serves_vty)
+    if (event_loop_is_virtual(loop) && !control.live && !network->has_clients)
         return;
     if (!event_watch_is_running(&control.watch))
         event_watch_start(loop, &control.watch, control.fd, EVENT_READABLE);

@@ -60,7 +60,7 @@ struct network {
     struct rd_buf loaded;  /* the reports of injected files, for the next status */
     struct watches *watches;
     struct collector *collector;
-    bool serves_vty;
+    bool has_clients; /* a vty socket or a module, which need the loop to turn between requests */
 };
 
 struct request {
@@ -124,7 +124,7 @@ request_handler handle_announce, handle_withdraw, handle_link, handle_crash, han
 enum bgp_memory_state network_link_state(const struct network *network, uint32_t a, uint32_t b);
 
 /* node_cli.c */
-request_handler handle_configure, handle_command, handle_vty;
+request_handler handle_configure, handle_command, handle_vty, handle_module;
 void node_cli_free(struct node *node);
 
 /* watch.c */

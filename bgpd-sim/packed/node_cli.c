@@ -1,4 +1,4 @@
-/* A packed router's command line, which it gets only when someone uses it. */
+/* A packed router's command line and module, which it gets only when someone uses them. */
 #include <errno.h>
 #include <string.h>
 
@@ -7,6 +7,7 @@
 
 #include "bgpd-sim/config/config.h"
 #include "bgpd-sim/packed/network.h"
+#include "lib/daemon/module_host.h"
 
 RD_MTYPE(cli_memory, "bgpd", "Packed router CLI");
 
@@ -14,6 +15,7 @@ struct node_cli {
     struct rd_settings *settings;
     struct rd_cli *session;
     struct rd_vty_server *server;
+    struct rd_daemon *module;
 };
 
 /* A virtual clock stands still meanwhile. */
@@ -95,9 +97,26 @@ bool handle_vty(struct request *request)
     rd_vty_close(node->cli->server);
     node->cli->server =
         rd_vty_listen(request->network->loop, path, node->router, node->cli->settings);
-    request->network->serves_vty = true;
+    request->network->has_clients = true;
     return node->cli->server ||
            request_fail(request, "cannot listen at %s: %s", path, strerror(errno));
+}
+
+bool handle_module(struct request *request)
+{
+    static const struct rd_daemon_info info = {.name = "bgpd", .program = "bgpd-sim"};
+    struct node *node = open_cli(request);
+    struct rd_daemon *module;
+    const char *name;
+
+    if (!node || !request_unpack(request, "{s:s}", "name", &name))
+        return false;
+    module = rd_module_host_new(&info, request->network->loop, node->router, node->cli->settings,
+                                name, &request->error);
+    if (!module)
+        return false;
+    node->cli->module = module;
+    return request->network->has_clients = true;
 }
 
 void node_cli_free(struct node *node)
@@ -106,6 +125,7 @@ void node_cli_free(struct node *node)
         return;
     rd_vty_close(node->cli->server);
     rd_cli_free(node->cli->session);
+    rd_module_host_free(node->cli->module);
     bgp_config_free(node->router);
     rd_settings_free(node->cli->settings);
     rd_free(&cli_memory, node->cli);

@@ -64,8 +64,10 @@ bool rd_daemon_fail(struct rd_daemon *daemon, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    rd_buf_vprintf(&message, format, arguments);
+    rd_buf_vprintf(daemon->failure ? daemon->failure : &message, format, arguments);
     va_end(arguments);
+    if (daemon->failure)
+        return false;
     fprintf(stderr, "%s: %s\n", daemon->program, rd_buf_text(&message));
     /* Once is enough for whoever is watching the terminal. */
     if (rd_log_level(RD_LOG_FILE) != RD_LOG_OFF || rd_log_level(RD_LOG_SYSLOG) != RD_LOG_OFF) {

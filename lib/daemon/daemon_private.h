@@ -33,6 +33,7 @@ struct rd_daemon {
     struct rd_vty_server *vty;
     const struct rd_module *modules[MAX_MODULES];
     unsigned module_count;
+    struct rd_buf *failure; /* if set, rd_daemon_fail() writes here and nowhere else */
 
     struct rd_cli *loader; /* while the configuration file is being read */
     struct event_job reload_job;

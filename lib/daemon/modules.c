@@ -3,8 +3,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <rondo/base/mem.h>
+
 #include "lib/daemon/daemon_private.h"
+#include "lib/daemon/module_host.h"
 #include "lib/daemon/paths.h"
+
+RD_MTYPE(host_type, "daemon", "Module host");
+
+static struct rd_daemon *hosted;
 
 /* NAME is a path, or in the module folder DAEMON_NAME.so or else NAME.so. */
 static void find_module(const struct rd_daemon *daemon, const char *name, int size,
@@ -75,9 +82,45 @@ void daemon_stop_modules(struct rd_daemon *daemon)
     }
 }
 
+struct rd_daemon *rd_module_host_new(const struct rd_daemon_info *info, struct event_loop *loop,
+                                     void *instance, struct rd_settings *settings,
+                                     const char *module, struct rd_buf *error)
+{
+    if (hosted) {
+        rd_buf_puts(error, "this process already has a module");
+        return NULL;
+    }
+    hosted = rd_alloc(&host_type, sizeof(*hosted));
+    *hosted = (struct rd_daemon){
+        .info = info,
+        .program = info->program ? info->program : info->name,
+        .flags = {.modules = {rd_strdup(&host_type, module)}, .module_count = 1},
+        .loop = loop,
+        .instance = instance,
+        .settings = settings,
+        .failure = error,
+    };
+    if (daemon_load_modules(hosted) && daemon_start_modules(hosted))
+        hosted->failure = NULL;
+    else
+        rd_module_host_free(hosted);
+    return hosted;
+}
+
+void rd_module_host_free(struct rd_daemon *host)
+{
+    if (!host)
+        return;
+    daemon_stop_modules(host);
+    rd_free(&host_type, (char *)host->flags.modules[0]);
+    rd_free(&host_type, host);
+    hosted = NULL;
+}
+
 RD_COMMAND(show_modules, "view", "show modules [json]", "Loaded modules")
 {
-    const struct rd_daemon *daemon = daemon_running();
+    const struct rd_daemon *daemon =
+        hosted && hosted->settings == rd_cli_settings(cli) ? hosted : daemon_running();
     struct rd_json *json = rd_arg_has(args, "json") ? rd_cli_json(cli) : NULL;
 
     if (json)

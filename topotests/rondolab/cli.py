@@ -13,7 +13,7 @@ from .errors import LabError, suggest
 from .mesh import command as mesh
 from .mesh.measure import Options
 from .mesh.spec import BACKENDS, DAEMONS, Spec
-from .network import preflight
+from .network import polling, preflight
 from .scenario.model import MODES
 from .scenario.reader import MAX_SEED
 from .sweep import command as sweep
@@ -173,7 +173,10 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def _up(args: argparse.Namespace) -> int:
-    return live.up(run.read(args.scenario, args.mode, args.seed), args.out, _guarded)
+    scenario = run.read(args.scenario, args.mode, args.seed)
+    if args.snmp is not None:
+        polling.choose(scenario, args.snmp)
+    return live.up(scenario, args.out, _guarded)
 
 
 def _sweep(args: argparse.Namespace) -> None:
@@ -219,7 +222,8 @@ def _parser(version: str) -> argparse.ArgumentParser:
     _add_scenario_options(sub := command("run", _run, "play a scenario"))
     _add_keep_logs(sub)
     _add_sweep_options(command("sweep", _sweep, "repeat a scenario over parameters and trials"))
-    _add_scenario_options(command("up", _up, "play a scenario, and keep its lab running"))
+    _add_scenario_options(sub := command("up", _up, "play a scenario, and keep its lab running"))
+    sub.add_argument("--snmp", metavar="ROUTER", help="serve this router's BGP MIBs through snmpd")
     command("status", lambda args: live.status(), "describe the running lab")
     sub = command("vtysh", lambda args: live.vtysh(args.router, args.c), "open a router's CLI")
     sub.add_argument("router", metavar="ROUTER", help="its name, or its AS")

@@ -7,6 +7,7 @@ behind. Both ends check that the other belongs to the same user.
 import contextlib
 import json
 import os
+import shlex
 import signal
 import socket
 import struct
@@ -18,6 +19,7 @@ from typing import Any, NoReturn
 
 from . import console, programs, run
 from .errors import LabError
+from .network import polling
 from .network.network import Network
 from .scenario.model import Scenario
 
@@ -95,6 +97,8 @@ def _own_lab(scenario: Scenario, out: Path | None, listener: socket.socket, read
     with run.played(scenario, out, keep_logs=False) as (network, failure):
         if failure:
             console.note(f"note: {failure}")
+        if scenario.polled is not None:
+            polling.start(network, scenario.polled)
         if scenario.virtual and network.control:
             network.control.request("live")
         _detach(ready)
@@ -121,6 +125,9 @@ def up(scenario: Scenario, out: Path | None, guard: Callable[[Callable[[], None]
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         return status if status > 0 else 130
     print("The lab is up. Next: rondo-lab status, rondo-lab vtysh ROUTER, rondo-lab down")
+    if scenario.polled is not None:
+        name = shlex.quote(console.printable(scenario.topology.routers[scenario.polled].name))
+        print(f"To poll: rondo-lab exec {name} snmpwalk -v2c -cpublic 127.0.0.1 1.3.6.1.2.1.15")
     return 0
 
 

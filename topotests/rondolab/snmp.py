@@ -22,8 +22,13 @@ IF_NUMBER = "1.3.6.1.2.1.2.1.0"
 IF_ENTRY = "1.3.6.1.2.1.2.2.1"
 ROUTE_NUMBER = "1.3.6.1.2.1.4.24.6.0"
 ROUTE_IF_INDEX = "1.3.6.1.2.1.4.24.7.1.7"
+BGP_LOCAL_AS = "1.3.6.1.2.1.15.2.0"
 BGP_PEER_STATE = "1.3.6.1.2.1.15.3.1.2"
 BGP_PATH_ORIGIN = "1.3.6.1.2.1.15.6.1.4"
+
+
+def master_address(lab: Lab, name: str = "snmpd") -> str:
+    return str(lab.inner_dir / name / "agentx")
 
 
 class Master:
@@ -42,7 +47,7 @@ class Master:
     ) -> None:
         self.lab = lab
         self.netns = netns or lab.root
-        self.address = address or str(lab.inner_dir / name / "agentx")
+        self.address = address or master_address(lab, name)
         self.target = f"127.0.0.1:{port}"
         folder = lab.inner_dir / name
         self.env = {

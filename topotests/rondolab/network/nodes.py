@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .. import addressing
+from .. import addressing, snmp
 from ..daemons import Bird, VtyDaemon
 from ..lab import Lab
 from ..sandbox import Namespace
@@ -51,8 +51,12 @@ class VtyNode:
         start: Callable[..., VtyDaemon] = lab.sim
         if router.daemon == "frr":
             start = lab.frr
+        args = []
+        if seat.index == seat.scenario.polled:
+            config += "\nagentx"
+            args = ["-M", f"snmp:{snmp.master_address(lab)}"]
         self.daemon: VtyDaemon = start(
-            f"r{seat.index + 1}", config, address, netns=netns, kernel=kernel, wait=False
+            f"r{seat.index + 1}", config, address, netns=netns, kernel=kernel, args=args, wait=False
         )
 
     def configure(self, text: str) -> None:
