@@ -181,6 +181,10 @@ enum bgp_sort bgp_peer_sort_for(const struct bgp_peer *peer, uint32_t as)
 
 bool bgp_peer_allows_as(const struct bgp_peer *peer, uint32_t as)
 {
+    /* It is nobody's real number, but old AS graphs have it: allow it by name, and in a lab. */
+    if (as == BGP_AS_TRANS && peer->settings->remote_as.kind != BGP_AS_NUMBER &&
+        !peer->session.memory)
+        return false;
     return allows_as(&peer->router->settings, peer->settings, as);
 }
 

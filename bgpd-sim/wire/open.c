@@ -375,7 +375,8 @@ bool bgp_open_read(struct bgp_bytes bytes, struct bgp_open *open, struct bgp_err
     open->id = rd_read32(&body);
     if (!read_parameters(&body, open, error))
         return false;
-    if (!open->as || open->as == BGP_AS_TRANS || (short_as != BGP_AS_TRANS && short_as != open->as))
+    if (!open->as || (open->as == BGP_AS_TRANS && !open->capabilities.as4) ||
+        (short_as != BGP_AS_TRANS && short_as != open->as))
         return refuse(error, BGP_OPEN_BAD_AS);
     if (open->hold == 1 || open->hold == 2)
         return refuse(error, BGP_OPEN_BAD_HOLD_TIME);
