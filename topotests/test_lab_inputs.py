@@ -59,7 +59,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n i
         ("topology: {mesh: 99999}", "is not a whole number from 2 to 4472"),
         ("topology: {routers: {left: 1, b: 2}, links: [[lft, b]]}", "did you mean 'left'?"),
         ("topology: {links: [[1, 2], [2, 1]]}", "already linked"),
-        ("topology: {links: [[1, 23456]]}", "reserves as AS_TRANS"),
+        ("topology: {links: [[1, 23456]], routers: {1: {daemon: frr}, 23456: }}", "no sessions"),
         ("topology: &a {mesh: *a}", "an alias contains itself"),
         (BOMB, "its aliases expand"),
         ("", "the file is empty"),
@@ -133,7 +133,11 @@ def test_relationship_layouts_agree(tmp_path, data):
         (SNAP[:-6], "4 edges promised, 3 found"),
         (b"1|2|-1\n2|1|-1\n", "graph:2: an earlier line relates"),
         (b"1\t2\t-1\n", "cannot tell which way -1 points"),
-        (b"1|1|0\n", "linked to itself"),
+        (b"# a\n\n1|2|0\n  # b\n3|3|0\n", "graph:5: AS 3 is linked to itself"),
+        (b"1|2|0\n0|2|0\n", "graph:2: AS numbers go from 1"),
+        (b"1|4294967296|0\n", "graph:1: AS numbers go from 1"),
+        (b"1|2|0\n3|4|0\n2|1|0\n1|2|-1\n", "graph:4: an earlier line relates"),
+        (b"1|2|0\n1|3|1\n", "graph:2: expected"),
         (b"# nothing\n", "no links"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -159,8 +163,8 @@ def test_gml_with_parallel_links_and_repeated_labels(tmp_path):
 
 def test_public_graphs(test_data):
     snap = caida.read(test_data / "caida/as-caida20071105.txt.gz")
-    assert len(snap.routers) == 26474 and "23456" in snap.notes[0]
-    assert len(snap.links) == 53371 and Counter(link[2] for link in snap.links)["s"] == 225
+    assert len(snap.routers) == 26475
+    assert len(snap.links) == 53381 and Counter(link[2] for link in snap.links)["s"] == 225
     assert (3491, 17557, "c") in relations(snap)
     sizes = {"Abilene.graphml": 11, "Fccn.gml": 23, "Geant2012.graphml": 40, "Kdl.graphml": 754}
     for name, size in sizes.items():

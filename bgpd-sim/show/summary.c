@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "bgpd-sim/rib/rib.h"
+#include "bgpd-sim/rib/damping.h"
 #include "bgpd-sim/show/peers.h"
 
 #define NAME_TEXT (BGP_MAX_HOSTNAME + RD_ADDR_TEXT + 4)
@@ -443,6 +443,9 @@ RD_COMMAND(show_activity, "view", "show bgp activity [json]", "Totals over all n
     rd_json_uint(json, "prefixesReceived", prefixes);
     rd_json_int(json, "lastUpdateNs", router->last_update.ns);
     rd_json_bool(json, "updatesPending", pending);
+    rd_json_uint(json, "pathsSuppressed",
+                 bgp_damping_suppressed(router, BGP_IPV4) +
+                     bgp_damping_suppressed(router, BGP_IPV6));
     rd_json_end(json);
     return RD_CLI_OK;
 }

@@ -22,6 +22,7 @@ class Activity:
     prefixes: int
     pending: bool = False
     last_update: float | None = None  # by time.monotonic(); only bgpd-sim knows
+    suppressed: int = 0  # paths that are announced, and held back by damping
 
 
 def ask_all(question: Callable[[T], R], routers: Iterable[T]) -> list[R]:
@@ -36,6 +37,16 @@ def _total(pattern: str, text: str) -> int:
     return sum(map(int, re.findall(pattern, text)))
 
 
+def _frr_suppressed(daemon: Frr) -> int:
+    """The command walks the table, so it is asked only where damping is on."""
+    count = 0
+    for family in ("ipv4", "ipv6"):
+        show = f"show bgp {family} unicast dampening"
+        if "Half-life" in daemon.cli(f"{show} parameters", check=False):
+            count += len(re.findall(r"(?m)^\*d", daemon.cli(f"{show} dampened-paths")))
+    return count
+
+
 def activity(daemon: Daemon) -> Activity:
     if isinstance(daemon, Bird):
         text = daemon.cli("show protocols all")
@@ -46,7 +57,7 @@ def activity(daemon: Daemon) -> Activity:
         text = daemon.cli("show bgp neighbors json")
         keys = ("keepalivesSent", "updatesSent", "acceptedPrefixCounter", "depth(?:In|Out)q")
         keepalives, updates, prefixes, queued = (_total(rf'"{key}":(\d+)', text) for key in keys)
-        return Activity(keepalives, updates, prefixes, queued > 0)
+        return Activity(keepalives, updates, prefixes, queued > 0, None, _frr_suppressed(daemon))
     counts = daemon.json("show bgp activity")
     return Activity(
         counts["keepalivesSent"],
@@ -54,6 +65,7 @@ def activity(daemon: Daemon) -> Activity:
         counts["prefixesReceived"],
         counts["updatesPending"],
         counts["lastUpdateNs"] / 1e9,
+        counts["pathsSuppressed"],
     )
 
 

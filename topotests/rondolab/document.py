@@ -16,7 +16,7 @@ from .errors import LabError, suggest
 
 Prefix = ipaddress.IPv4Network | ipaddress.IPv6Network
 MAX_AS = 2**32 - 1
-AS_TRANS = 23456  # stands for a 4-byte AS on the wire, so no router can have it
+AS_TRANS = 23456  # stands for a 4-byte AS on the wire
 _MAX_BYTES = 16 << 20
 _MICROSECONDS = {"us": 1, "ms": 10**3, "s": 10**6, "min": 60 * 10**6, "h": 3600 * 10**6}
 _NUMBER = r"(\d{1,20}(?:\.\d*)?(?:e[-+]?\d\d?)?|\.\d+)"

@@ -52,11 +52,16 @@ def csv_cell(value: object) -> object:
     return value
 
 
-def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+def write_cells(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """As write_csv(), for many rows whose text has been through csv_cell() already."""
     with _replacing(path) as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns)
-        writer.writerows(map(csv_cell, row) for row in rows)
+        writer.writerows(rows)
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    write_cells(path, columns, (map(csv_cell, row) for row in rows))
 
 
 def figure(value: object, digits: int = 0) -> str:

@@ -77,6 +77,11 @@ class Player:
                 return state
             if timed and time.monotonic() > deadline:
                 self.failure = f"did not converge in the timeout of {self._scenario.timeout:g} s"
+                if state.suppressed and not self._scenario.virtual:
+                    self.failure += (
+                        f": {state.suppressed:,} damped paths are yet to be reused; "
+                        "raise 'timeout', or use the virtual clock"
+                    )
                 return state
 
     def _settle(self, stage: str, now_us: int) -> State:

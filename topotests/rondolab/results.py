@@ -1,5 +1,8 @@
 """A played scenario as tables, CSV, JSON and a report."""
 
+import importlib
+import itertools
+import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -58,9 +61,17 @@ def table(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
 
 
 def _traffic_rows(scenario: Scenario, outcomes: Sequence[Outcome]) -> Iterator[tuple[object, ...]]:
-    for number, outcome in enumerate(outcomes, 1):
-        for router, letter in zip(scenario.topology.routers, outcome.letters, strict=False):
-            yield number, router.asn, router.name, OUTCOMES[letter]
+    ases = [router.asn for router in scenario.topology.routers]
+    names = [output.csv_cell(router.name) for router in scenario.topology.routers]
+    return itertools.chain.from_iterable(
+        zip(itertools.repeat(number), ases, names, map(OUTCOMES.get, outcome.letters))
+        for number, outcome in enumerate(outcomes, 1)
+    )
+
+
+def prepare() -> None:
+    """Loads matplotlib, which is slow, while we would otherwise wait for the routers."""
+    threading.Thread(target=importlib.import_module, args=(".report", __package__)).start()
 
 
 def _write_report(folder: Path, scenario: Scenario, summary: Row, warnings: list[str]) -> None:
@@ -120,7 +131,7 @@ def write(
     )
     output.write_csv(folder / "captured.csv", ["event", "seconds", "captured", "share"], captured)
     columns = ["event", "as", "router", "outcome"]
-    output.write_csv(folder / "traffic.csv", columns, _traffic_rows(scenario, outcomes))
+    output.write_cells(folder / "traffic.csv", columns, _traffic_rows(scenario, outcomes))
     summary = {
         "scenario": scenario.name,
         "mode": scenario.mode,

@@ -32,6 +32,8 @@ def _play(network: Network, folder: Path) -> str:
     scenario, start = network.scenario, host.CpuSample.take()
     with console.Progress(scenario.name) as progress:
         network.start(progress)
+        if scenario.virtual:  # on the real clock it would disturb what is measured
+            results.prepare()
         player = Player(network, progress)
         player.establish()
         establish_s = time.monotonic() - start.at

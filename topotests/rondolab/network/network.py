@@ -2,11 +2,13 @@
 
 import contextlib
 import csv
+import itertools
 import json
 import re
 import shutil
 import time
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -17,7 +19,7 @@ from ..errors import LabError
 from ..lab import ROUTER_NICE, Lab
 from ..scenario.model import Action, Scenario, Watch
 from . import nodes
-from .processes import NO_ROUTE, Processes, uses_ipv6
+from .processes import NO_ROUTE, Processes
 
 OUTCOMES = {"v": "victim", "a": "attacker", "l": "loop", "b": "blackhole"}
 Samples = list[tuple[int, int]]  # microseconds, and routers captured
@@ -65,10 +67,7 @@ class PackedNetwork:
         return self.control.request(op, **arguments)
 
     def _is_packed(self, router: int) -> bool:
-        return (
-            self.scenario.mode == "packed"
-            and self.scenario.topology.routers[router].daemon == "sim"
-        )
+        return self.scenario.mode == "packed" and router not in self.scenario.topology.foreign
 
     def adopt_defences(self, files: dict[str, list[Path]]) -> None:
         for name, defence in self.scenario.defences.items():
@@ -154,12 +153,15 @@ class Network(PackedNetwork):
         scenario, topology, settings = self.scenario, self.scenario.topology, self.scenario.settings
         self.control = packed.launch(self.lab)
         self._cleanup.callback(self.control.close)
-        delays, usual = topology.delays_us, settings.link_delay_us
+        links, usual = topology.links, settings.link_delay_us
+        delays: Iterable[int] = itertools.repeat(usual)
+        if topology.delays_us:
+            delays = (topology.delays_us.get((a, b), usual) for a, b, _ in links)
         packed.load(
             self.lab,
             self.control,
             ((router.asn, router.daemon != "sim") for router in topology.routers),
-            ((a, b, kind, delays.get((a, b), usual)) for a, b, kind in topology.links),
+            zip(links.first, links.second, links.relations, delays, strict=False),
             clock="virtual" if scenario.virtual else "real",
             seed=scenario.seed,
             epoch=scenario.epoch,
@@ -167,7 +169,7 @@ class Network(PackedNetwork):
             hold=settings.hold,
             connect_retry=settings.connect_retry,
             mrai=settings.mrai,
-            ipv6=uses_ipv6(scenario),
+            ipv6=scenario.uses_ipv6(),
             damping=settings.damping,
             max_length=dict(zip(("ipv4", "ipv6"), settings.max_length, strict=True)),
         )
@@ -214,7 +216,7 @@ class Network(PackedNetwork):
             inside.drops + drops,
             inside.updates + ours.updates,
             max(inside.last_update_us, self._microseconds(ours.last_update)),
-            inside.suppressed,
+            inside.suppressed + ours.suppressed(),
         )
 
     def state(self) -> State:

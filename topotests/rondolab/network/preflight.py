@@ -14,10 +14,9 @@ from ..topology.model import CUSTOMER, PEER, ConfigText
 from . import frr_config
 from .nodes import startup_config
 from .policy import Seat
-from .processes import uses_ipv6
 
 _FILE_BYTES_PER_PREFIX = 20  # an MRT file's size says little; this errs towards letting it run
-_LAB_BYTES_PER_LINK = 200
+_LAB_BYTES_PER_LINK = 40
 _PATHS_PER_LINK = {CUSTOMER: 1.0, PEER: 0.1}  # for each prefix; other links carry it both ways
 
 
@@ -27,17 +26,20 @@ def plan(scenario: Scenario) -> Plan:
     prefixes = len(scenario.prefixes())
     if "max_prefix" not in scenario.defences and not scenario.actions("leak"):
         prefixes += injected // _FILE_BYTES_PER_PREFIX
-    relations = Counter(relation for _, _, relation in topology.links)
+    relations = Counter(topology.links.relations)
     spread = sum(count * _PATHS_PER_LINK.get(kind, 2) for kind, count in relations.items())
     paths_each = prefixes * (1 + spread / len(topology.routers))
-    degrees = Counter(a for a, _, _ in topology.links) + Counter(b for _, b, _ in topology.links)
+    packed = scenario.mode == "packed"
+    separate = topology.foreign if packed else range(len(topology.routers))
+    degrees = Counter(topology.links.first + topology.links.second if separate else ())
     counts, peers = Counter[str](), Counter[str]()
-    for index, router in enumerate(topology.routers):
-        kind = "packed" if scenario.mode == "packed" and router.daemon == "sim" else router.daemon
-        counts[kind] += 1
-        peers[kind] += degrees[index]
-        if kind != "packed":
-            result.most_peers = max(result.most_peers, degrees[index])
+    for index in separate:
+        counts[topology.routers[index].daemon] += 1
+        peers[topology.routers[index].daemon] += degrees[index]
+        result.most_peers = max(result.most_peers, degrees[index])
+    if packed:
+        counts["packed"] = len(topology.routers) - len(separate)
+        peers["packed"] = 2 * len(topology.links) - peers.total()
     for kind, count in counts.items():
         result.add_routers(kind, count, peers[kind], round(count * paths_each))
     result.memory += _LAB_BYTES_PER_LINK * len(topology.links)
@@ -87,7 +89,7 @@ def check_user_files(scenario: Scenario) -> list[str]:
     }
     with tempfile.TemporaryDirectory(prefix="rondo-check-", dir="/tmp") as folder:
         _check_defence_files(Path(folder), scenario)
-        ipv6 = bool(texts) and uses_ipv6(scenario)
+        ipv6 = bool(texts) and scenario.uses_ipv6()
         for index, neighbours in topology.neighbours(texts).items():
             ours = startup_config(Seat(scenario, index, neighbours, ipv6))
             notes += _rejections(Path(folder), ours, texts[index])

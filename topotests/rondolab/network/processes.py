@@ -1,10 +1,11 @@
 """The routers of a scenario that are separate processes, and whether they have converged.
 
 Nobody sees all their messages, so they count as converged when their sessions are as they should
-be and their counters have stood still for a while.
+be, none has an UPDATE waiting or a damped route, and their counters have stood still for a while.
 """
 
 import itertools
+import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,7 +18,7 @@ from ..daemons import configure_together
 from ..lab import Lab
 from ..scenario.model import Scenario
 from ..session_log import SessionLog
-from ..topology.model import CUSTOMER, ConfigText, Router
+from ..topology.model import CUSTOMER, ConfigText, Links, Router
 from .cabling import SharedCabling, VethCabling
 from .nodes import Best, BirdNode, VtyNode
 from .policy import Seat
@@ -35,10 +36,13 @@ _NODE_KINDS: dict[str, type[VtyNode | BirdNode]] = {
 }
 
 
-def uses_ipv6(scenario: Scenario) -> bool:
-    texts = [*scenario.later_config.values(), *(one.config for one in scenario.topology.routers)]
-    mentioned = any("ipv6" in line for text in texts for line in text.lines)
-    return mentioned or bool(scenario.actions("inject")) or ":" in "".join(scenario.prefixes())
+def _quiet_s(scenario: Scenario, daemons: set[str]) -> float:
+    """How long counters must stand still. FRR does not say when MRAI holds an UPDATE back."""
+    quiet_s = max((_QUIET_S[daemon] for daemon in daemons), default=0)
+    if "frr" in daemons:
+        found = re.findall(r" adv[\w-]* +(\d{1,3}) *$", "\n".join(scenario.config_lines()), re.M)
+        quiet_s += max([scenario.settings.mrai, *map(int, found)])
+    return quiet_s
 
 
 def _with_collector(scenario: Scenario, path: Path) -> Scenario:
@@ -49,7 +53,8 @@ def _with_collector(scenario: Scenario, path: Path) -> Scenario:
     )
     logger = Router(name, COLLECTOR_AS, config=ConfigText((f"dump bgp updates {path}",), ("",)))
     links = [(router, len(topology.routers), CUSTOMER) for router in scenario.collector]
-    larger = replace(topology, routers=[*topology.routers, logger], links=topology.links + links)
+    all_links = Links.of([*topology.links, *links])
+    larger = replace(topology, routers=[*topology.routers, logger], links=all_links)
     return replace(scenario, topology=larger)
 
 
@@ -63,9 +68,9 @@ class Processes:
         if scenario.collector and separate:
             scenario = _with_collector(scenario, lab.inner_dir / "updates.mrt")
         self._topology = topology = scenario.topology
-        ours = [i for i, one in enumerate(topology.routers) if separate or one.daemon != "sim"]
+        ours = list(range(len(topology.routers))) if separate else sorted(topology.foreign)
         self._neighbours = topology.neighbours(ours)
-        ipv6 = bool(ours) and uses_ipv6(scenario)
+        ipv6 = bool(ours) and scenario.uses_ipv6()
         self.cabling: SharedCabling | VethCabling
         if scenario.mode == "netns":
             self.cabling = VethCabling(lab, topology, ipv6, progress)
@@ -87,9 +92,7 @@ class Processes:
         self.log = SessionLog(
             {i: node.daemon for i, node in self.nodes.items()}, not topology.wiring
         )
-        daemons = {topology.routers[index].daemon for index in ours}
-        self._quiet_s = max((_QUIET_S[daemon] for daemon in daemons), default=0)
-        self._quiet_s += scenario.settings.mrai if "frr" in daemons else 0
+        self._quiet_s = _quiet_s(scenario, {topology.routers[index].daemon for index in ours})
         self.failed: dict[frozenset[int], str] = {}
         self.crashed: set[int] = set()
         self.updates = 0
@@ -135,7 +138,8 @@ class Processes:
                 self.last_update = max(
                     self.last_update, polled if now.last_update is None else now.last_update
                 )
-            busy |= moved or now.pending or (now.last_update or 0) > (before.last_update or 0)
+            busy |= moved or now.pending or now.suppressed > 0
+            busy |= (now.last_update or 0) > (before.last_update or 0)
         if busy:
             self._changed_at = time.monotonic()
         return busy
@@ -226,6 +230,10 @@ class Processes:
         links = [(a, b) for a in ours for b in self._neighbours[a] if a < b and b in ours]
         up = sum(b in self.log.up[a] and a in self.log.up[b] for a, b in links)
         return len(links), up, self.log.drops(ours)
+
+    def suppressed(self) -> int:
+        """Paths that damping held back when each router was last asked."""
+        return sum(seen.suppressed for seen in self._seen.values())
 
     def catch_up(self) -> None:
         self._read_counters(self.measured())

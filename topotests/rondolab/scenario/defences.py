@@ -46,7 +46,7 @@ def _aspa(
         publishers = {*adopters, *(router for router, _ in events.legitimate)}
     topology = picker.topology
     records = [
-        {"customer_asid": asn, "providers": sorted(set(topology.providers[asn])) or [0]}
+        {"customer_asid": asn, "providers": topology.providers[asn] or [0]}
         for asn in sorted({topology.routers[router].asn for router in publishers})
     ]
     return Defence(adopters, files, {"aspas": records})
@@ -57,7 +57,7 @@ def _read_one(name: str, body: Field, picker: Picker, events: EventReader) -> De
     short = not body.is_mapping and len(required) == 1
     keys = {"adopt": body} if short else body.mapping(required, _KEYS[name])
     routers = picker.topology.routers
-    unable = {i for i, one in enumerate(routers) if one.daemon != "sim" and name in _SIM_ONLY}
+    unable = picker.topology.foreign if name in _SIM_ONLY else frozenset()
     adopters = frozenset(picker.many(keys["adopt"], name, events.attackers | unable))
     for router in (routers[index] for index in sorted(adopters & unable)):
         keys["adopt"].fail(f"{router.name} runs {router.daemon}, and only sim can adopt {name}")

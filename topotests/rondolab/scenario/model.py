@@ -81,3 +81,12 @@ class Scenario:
 
     def prefixes(self) -> set[str]:
         return {prefix for announce in self.actions("announce") for prefix in announce["prefixes"]}
+
+    def config_lines(self) -> list[str]:
+        """The user's own lines, at every router and in every event."""
+        texts = [*self.later_config.values(), *(one.config for one in self.topology.routers)]
+        return [line for text in texts for line in text.lines]
+
+    def uses_ipv6(self) -> bool:
+        mentioned = any("ipv6" in line for line in self.config_lines())
+        return mentioned or bool(self.actions("inject")) or ":" in "".join(self.prefixes())

@@ -1,5 +1,6 @@
 """Turns a scenario's names for routers, and for sets of them, into indexes."""
 
+import itertools
 import random
 from collections.abc import Collection
 
@@ -7,7 +8,6 @@ from ..document import Field
 from ..topology.model import MAX_ROUTERS, Topology
 
 ROLES = ("victim", "attacker")
-_GROUPS = ("all", "none", "stubs", "transit")
 
 
 class Picker:
@@ -25,13 +25,16 @@ class Picker:
     def _pool(self, role: str) -> list[int]:
         if role in self._pools:
             return self.many(self._pools[role], role, roles=False)
-        return list(range(len(self.topology.routers)))
+        return self.topology.groups["all"]
 
     def _draw_roles(self, asker: Field) -> dict[str, int]:
         pools = {role: self._pool(role) for role in ROLES}
         drawn: dict[str, int] = {}
         for role in sorted(ROLES, key=lambda role: len(pools[role])):
-            free = [router for router in pools[role] if router not in drawn.values()]
+            free = pools[role].copy()
+            for router in drawn.values():
+                if router in free:
+                    free.remove(router)
             if not free:
                 self._pools.get(role, asker).fail(f"no router is left to be the {role}")
             drawn[role] = self._random(role).choice(free)
@@ -54,16 +57,13 @@ class Picker:
             return [self.one(name)]
         if found := topology.matching(text):
             return found
-        if text not in _GROUPS:
-            name.fail(f"{topology.why_not_one(text)} (the groups are {', '.join(_GROUPS)})")
-        everyone = range(len(topology.routers) if text != "none" else 0)
-        if text in ("all", "none"):
-            return list(everyone)
-        return [one for one in everyone if (one in topology.customer_counts) == (text == "transit")]
+        if text not in topology.groups:
+            name.fail(f"{topology.why_not_one(text)} (the groups are {', '.join(topology.groups)})")
+        return topology.groups[text]
 
     def _listed(self, names: Field, roles: bool) -> list[int]:
-        found = (one for name in names.one_or_more() for one in self._named(name, roles))
-        return list(dict.fromkeys(found))
+        found = [self._named(name, roles) for name in names.one_or_more()]
+        return found[0].copy() if len(found) == 1 else list(dict.fromkeys(itertools.chain(*found)))
 
     def many(
         self, field: Field, purpose: str, spared: Collection[int] = (), roles: bool = True
@@ -72,9 +72,8 @@ class Picker:
         if not field.is_mapping:
             return self._listed(field, roles)
         keys = field.mapping((), ["share", "count", "top", "of", "except"])
-        everyone = range(len(self.topology.routers))
         left_out = set(self._listed(keys["except"], roles) if "except" in keys else ())
-        pool = list(self._listed(keys["of"], roles) if "of" in keys else everyone)
+        pool = self._listed(keys["of"], roles) if "of" in keys else self.topology.groups["all"][:]
         if not keys.keys() & {"share", "count", "top"}:
             return [one for one in pool if one not in left_out]
         how = field.only_one(keys, ["share", "count", "top"])

@@ -65,7 +65,8 @@ def _settings(field: Field, scenario: Scenario) -> Settings:
         settings = replace(settings, damping=_damping(keys["damping"]))
     if "max_prefix_length" in keys:
         settings = replace(settings, max_length=_max_length(keys["max_prefix_length"]))
-    has_bird = any(router.daemon == "bird" for router in scenario.topology.routers)
+    topology = scenario.topology
+    has_bird = any(topology.routers[index].daemon == "bird" for index in topology.foreign)
     if has_bird and (settings.mrai or settings.damping):
         scenario.notes.append("BIRD has neither MRAI nor damping, so its routers run without them")
     return settings
@@ -82,9 +83,8 @@ def _mode(keys: Keys, topology: Topology, chosen: str | None) -> tuple[str, bool
         keys["topology"].fail("a containerlab file runs only in netns mode, on the real clock")
     if virtual and mode != "packed":
         return mode, False, [f"--mode {mode} runs on the real clock"]
-    for router in topology.routers if virtual else ():
-        if router.daemon != "sim":
-            keys["clock"].fail(f"{router.name} runs {router.daemon}, which needs the real clock")
+    for router in (topology.routers[index] for index in sorted(topology.foreign) if virtual):
+        keys["clock"].fail(f"{router.name} runs {router.daemon}, which needs the real clock")
     return mode, virtual, []
 
 
@@ -103,7 +103,7 @@ def _note_what_has_no_effect(keys: Keys, scenario: Scenario) -> None:
     settings = keys["settings"].entries() if "settings" in keys else {}
     delays = scenario.topology.delays_us or settings.keys() & {"link_delay", "link-delay"}
     if delays and scenario.mode != "packed":
-        scenario.notes.append("link delays apply only in packed mode")
+        scenario.notes.append(f"link delays are ignored in {scenario.mode} mode: use packed mode")
     if "start" in keys and not scenario.virtual:
         scenario.notes.append("'start' applies only under the virtual clock")
     for role in ROLES:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..document import Field
-from ..network.processes import uses_ipv6
 from ..scenario.model import Scenario
 from ..scenario.picker import ROLES
 from ..scenario.reader import MAX_SEED, ScenarioReader
@@ -85,7 +84,7 @@ class Sweep:
         keys = self._scenario_document(point).entries()
         parts = [keys[name].flow_text() for name in ("topology", "settings") if name in keys]
         if point not in self._uses_ipv6:
-            self._uses_ipv6[point] = uses_ipv6(self.scenario(Trial(point, 0)))
+            self._uses_ipv6[point] = self.scenario(Trial(point, 0)).uses_ipv6()
         return "/".join([*parts, str(self._uses_ipv6[point])])
 
     def labels(self, point: int) -> dict[str, str]:

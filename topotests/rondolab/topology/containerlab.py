@@ -11,7 +11,7 @@ from pathlib import Path
 from ..document import Field, parse_as
 from ..errors import LabError, suggest
 from .files import read_text
-from .model import PLAIN, ConfigText, Router, Topology, Wiring
+from .model import PLAIN, ConfigText, Links, Router, Topology, Wiring
 
 _PORT = re.compile(r"[A-Za-z0-9][\w.-]{0,14}", re.ASCII)
 _CONFIG_NAMES = ("frr.conf", "zebra.conf", "staticd.conf", "bgpd.conf")
@@ -184,4 +184,5 @@ def read(path: Path) -> Topology:
     index = {router.name: position for position, router in enumerate(routers)}
     pairs = {tuple(sorted((index[a], index[b]))) for a, _, b, _ in cables if {a, b} <= index.keys()}
     wiring = Wiring({node.name: node.setup() for node in nodes}, cables)
-    return Topology(routers, [(a, b, PLAIN) for a, b in sorted(pairs)], wiring=wiring, notes=notes)
+    links = Links.of((a, b, PLAIN) for a, b in sorted(pairs))
+    return Topology(routers, links, wiring=wiring, notes=notes)

@@ -4,7 +4,7 @@ import itertools
 import random
 
 from ..document import AS_TRANS
-from .model import CUSTOMER, PEER, PLAIN, Topology
+from .model import CUSTOMER, PEER, PLAIN, Links, Topology
 
 _TRANSIT_SHARE = 0.15
 _PROVIDER_COUNTS = (1, 1, 1, 1, 2, 2, 2, 2, 3, 4)  # about 1.9 on average, as on the Internet
@@ -17,8 +17,8 @@ def nth_as(position: int) -> int:
 
 
 def mesh(count: int) -> Topology:
-    ases = [nth_as(position) for position in range(count)]
-    return Topology.of_ases(dict.fromkeys(itertools.combinations(ases, 2), PLAIN))
+    links = Links.of((a, b, PLAIN) for a, b in itertools.combinations(range(count), 2))
+    return Topology.numbered(map(nth_as, range(count)), links)
 
 
 def internet(count: int, seed: int) -> Topology:

@@ -11,7 +11,7 @@ from ..document import parse_as
 from ..errors import LabError
 from .files import read_bytes, read_text
 from .generate import nth_as
-from .model import PLAIN, SIBLING, Router, Topology
+from .model import PLAIN, SIBLING, Links, Router, Topology
 
 
 def _parse(path: Path) -> Any:
@@ -62,7 +62,7 @@ def read(path: Path) -> Topology:
     links = [
         (a, b, SIBLING if routers[a].asn == routers[b].asn else PLAIN) for a, b in sorted(pairs)
     ]
-    topology = Topology(routers, links)
+    topology = Topology(routers, Links.of(links))
     if extra := graph.number_of_edges() - len(pairs):
         topology.notes.append(f"{path}: parallel links and self-loops left out: {extra}")
     return topology

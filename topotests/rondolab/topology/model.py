@@ -1,7 +1,8 @@
 """Routers and the sessions between them."""
 
+from array import array
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,6 +16,30 @@ PROVIDER = "u"  # only as seen from one router
 MAX_ROUTERS = 1_000_000
 MAX_LINKS = 10_000_000
 Link = tuple[int, int, str]
+
+
+@dataclass(frozen=True)
+class Links:
+    """Each link's two routers and its relation, in columns: 9 bytes a link, and no object."""
+
+    first: "array[int]"
+    second: "array[int]"
+    relations: str
+
+    @staticmethod
+    def of(links: Iterable[Link]) -> "Links":
+        first, second, relations = array("I"), array("I"), []
+        for a, b, relation in links:
+            first.append(a)
+            second.append(b)
+            relations.append(relation)
+        return Links(first, second, "".join(relations))
+
+    def __len__(self) -> int:
+        return len(self.relations)
+
+    def __iter__(self) -> Iterator[Link]:
+        return zip(self.first, self.second, self.relations, strict=True)
 
 
 @dataclass(frozen=True)
@@ -52,17 +77,22 @@ class Topology:
     """Routers are in the order of their ASes, so that the lowest router ID is the lowest AS."""
 
     routers: list[Router]
-    links: list[Link]
+    links: Links
     delays_us: dict[tuple[int, int], int] = field(default_factory=dict)
     wiring: Wiring | None = None  # set if the routers bring their own addresses and policy
     notes: list[str] = field(default_factory=list)
 
     @staticmethod
+    def numbered(ases: Iterable[int], links: Links) -> "Topology":
+        """A router for each AS, named after it."""
+        return Topology([Router(f"AS{asn}", asn) for asn in ases], links)
+
+    @staticmethod
     def of_ases(relations: Mapping[tuple[int, int], str], also: Iterable[int] = ()) -> "Topology":
         ases = sorted({asn for pair in relations for asn in pair}.union(also))
         index = {asn: number for number, asn in enumerate(ases)}
-        links = [(index[a], index[b], relation) for (a, b), relation in relations.items()]
-        return Topology([Router(f"AS{asn}", asn) for asn in ases], links)
+        links = ((index[a], index[b], relation) for (a, b), relation in relations.items())
+        return Topology.numbered(ases, Links.of(links))
 
     @cached_property
     def by_name(self) -> dict[str, int]:
@@ -78,6 +108,23 @@ class Topology:
         return Counter(a for a, _, relation in self.links if relation == CUSTOMER)
 
     @cached_property
+    def groups(self) -> dict[str, list[int]]:
+        """The sets of routers that a scenario can name with a word."""
+        everyone = list(range(len(self.routers)))
+        stubs = [one for one in everyone if one not in self.customer_counts]
+        return {
+            "all": everyone,
+            "none": [],
+            "stubs": stubs,
+            "transit": sorted(self.customer_counts),
+        }
+
+    @cached_property
+    def foreign(self) -> frozenset[int]:
+        """The routers that run FRR or BIRD."""
+        return frozenset(index for index, one in enumerate(self.routers) if one.daemon != "sim")
+
+    @cached_property
     def providers(self) -> dict[int, list[int]]:
         """Each AS's providers, and its siblings, which give it transit too."""
         found = {router.asn: list[int]() for router in self.routers}
@@ -87,12 +134,14 @@ class Topology:
                 found[second].append(first)
                 if relation == SIBLING:
                     found[first].append(second)
-        return found
+        return {asn: sorted(set(above)) for asn, above in found.items()}
 
     def neighbours(self, routers: Iterable[int]) -> dict[int, dict[int, str]]:
         """For each of these routers, what each neighbour is to it."""
         found = {router: dict[int, str]() for router in routers}
-        for a, b, relation in self.links if found else ():
+        if not found:
+            return found
+        for a, b, relation in self.links:
             if a in found:
                 found[a][b] = relation
             if b in found:

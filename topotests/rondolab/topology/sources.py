@@ -15,6 +15,21 @@ def _generated(field: Field) -> Topology:
     return generate.internet(keys["routers"].integer(2, MAX_ROUTERS), seed)
 
 
+def _check_as_trans(field: Field, topology: Topology) -> None:
+    """Graphs from 2007 to 2009 have it, and users compare results with other tools' on them."""
+    routers = [index for index, one in enumerate(topology.routers) if one.asn == AS_TRANS]
+    if not routers:
+        return
+    topology.notes.append(
+        f"AS {AS_TRANS} (AS_TRANS) stands for any 4-byte AS, but here it is one network"
+    )
+    near = topology.foreign and topology.foreign & set(routers).union(
+        *topology.neighbours(routers).values()
+    )
+    for router in (topology.routers[index] for index in sorted(near)):
+        field.fail(f"{router.name} runs {router.daemon}, which has no sessions with AS {AS_TRANS}")
+
+
 def read(field: Field) -> Topology:
     fields = field.mapping((), [*_SOURCES, "routers"])
     entries = written.router_entries(fields["routers"]) if "routers" in fields else None
@@ -29,7 +44,6 @@ def read(field: Field) -> Topology:
         topology = written.read(entries, fields.get("links"))
     if not 0 < len(topology.routers) <= MAX_ROUTERS:
         field.fail(f"a topology has from 1 to {MAX_ROUTERS:,} routers")
-    if AS_TRANS in topology.by_as:
-        field.fail(f"no router can be in AS {AS_TRANS}, which BGP reserves as AS_TRANS")
     written.amend(topology, entries or [])
+    _check_as_trans(field, topology)
     return topology

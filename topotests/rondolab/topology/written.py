@@ -4,7 +4,7 @@ import re
 
 from .. import addressing
 from ..document import Field, parse_as
-from .model import CUSTOMER, PEER, PLAIN, SIBLING, ConfigText, Router, Topology
+from .model import CUSTOMER, PEER, PLAIN, SIBLING, ConfigText, Links, Router, Topology
 
 DAEMONS = ("sim", "frr", "bird")
 MAX_DELAY_S = 60
@@ -99,8 +99,8 @@ def read(entries: list[Entry] | None, links: Field | None) -> Topology:
     if entries is None:
         topology = Topology.of_ases({}, (end.asn() for ends, _, _ in parsed for end in ends))
     else:
-        topology = Topology(_routers(entries), [])
-    seen = set()
+        topology = Topology(_routers(entries), Links.of(()))
+    seen, found = set(), []
     for ends, relation, delay in parsed:
         a, b = map(topology.find, ends)
         if a == b or frozenset((a, b)) in seen:
@@ -110,7 +110,8 @@ def read(entries: list[Entry] | None, links: Field | None) -> Topology:
             if relation in (CUSTOMER, PEER):
                 ends[1].fail("routers of one AS cannot be peers, or provider and customer")
             relation = SIBLING
-        topology.links.append((a, b, relation))
+        found.append((a, b, relation))
         if delay:
             topology.delays_us[a, b] = delay.microseconds(MAX_DELAY_S)
+    topology.links = Links.of(found)
     return topology
