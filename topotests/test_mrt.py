@@ -14,17 +14,9 @@ from itertools import product
 
 import pytest
 
-from rondolab.testing import wait_until, wire
+from rondolab.testing import awaiting_speaker, wait_until, wire
 
-CONFIG = """
-router bgp 64999
- bgp router-id 10.0.0.1
- no bgp ebgp-requires-policy
- neighbor 127.0.0.9 remote-as 65009
- neighbor 127.0.0.9 passive
- address-family ipv6 unicast
-  neighbor 127.0.0.9 activate
-"""
+CONFIG = awaiting_speaker(64999)
 
 PUBLIC_FILES = {
     "mrt/bview.20020722.2337.gz": "",

@@ -9,20 +9,13 @@ from ipaddress import ip_network
 
 import pytest
 
-from rondolab.testing import wait_until, wire
+from rondolab.testing import awaiting_speaker, wait_until, wire
 
 ROUTER = """
 route-map CHECK deny 10
  match rpki invalid
 route-map CHECK permit 20
-router bgp 65001
- bgp router-id 10.0.0.1
- no bgp ebgp-requires-policy
- neighbor 127.0.0.9 remote-as 65009
- neighbor 127.0.0.9 passive
- address-family ipv6 unicast
-  neighbor 127.0.0.9 activate
-"""
+""" + awaiting_speaker(65001)
 FILTER = "router bgp 65001\n neighbor 127.0.0.9 route-map CHECK in\n"
 
 

@@ -325,7 +325,7 @@ bool bgp_clause_check(enum bgp_clause clause, const char *value, struct rd_buf *
     return true;
 }
 
-enum bgp_policy_kind bgp_clause_refers_to(const struct bgp_compiled_clause *clause)
+static enum bgp_policy_kind bgp_clause_refers_to(const struct bgp_compiled_clause *clause)
 {
     return types[clause->clause].refers_to;
 }

@@ -34,9 +34,7 @@ struct bgp_compiled_clause {
 bool bgp_clause_compile(struct bgp_compiled_clause *compiled, enum bgp_clause clause,
                         const char *value, struct rd_buf *out);
 void bgp_clause_free(struct bgp_compiled_clause *clause);
-/* The kind of object that `name` is. */
-enum bgp_policy_kind bgp_clause_refers_to(const struct bgp_compiled_clause *clause);
-/* That object, or NULL if it does not exist. */
+/* The object that `name` is, or NULL if it does not exist. */
 struct bgp_policy_object *bgp_clause_object(const struct bgp_policy *policy,
                                             struct bgp_compiled_clause *clause);
 

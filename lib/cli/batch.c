@@ -83,7 +83,7 @@ void cli_batch_free(struct rd_cli *cli)
     *batch = (struct cli_batch){0};
 }
 
-enum rd_cli_status cli_batch_begin(struct rd_cli *cli, enum rd_batch kind)
+static enum rd_cli_status cli_batch_begin(struct rd_cli *cli, enum rd_batch kind)
 {
     cli->batch.kind = kind;
     cli->batch.ending = cli_observers();
@@ -103,7 +103,7 @@ enum rd_cli_status cli_batch_begin(struct rd_cli *cli, enum rd_batch kind)
 }
 
 /* A plan: tells one observer at a time, since each may answer later. */
-enum rd_cli_status cli_batch_end(struct rd_cli *cli)
+static enum rd_cli_status cli_batch_end(struct rd_cli *cli)
 {
     struct cli_batch *batch = &cli->batch;
     const struct rd_cli_observer *observer = batch->ending;

@@ -122,8 +122,6 @@ enum rd_cli_status cli_probe(struct rd_cli *cli, const char *line);
 void cli_help(struct rd_cli *cli, const char *line);
 
 /* batch.c */
-enum rd_cli_status cli_batch_begin(struct rd_cli *cli, enum rd_batch kind);
-cli_plan cli_batch_end;
 void cli_batch_name(struct rd_cli *cli, const char *file);
 /* Notes how a line ended, and in a file rewrites its output, from `at` on, as FILE:LINE: reason. */
 void cli_batch_reply(struct rd_cli *cli, size_t at, enum rd_cli_status status);

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from .console import Progress
 from .errors import LabError
-from .network.network import PackedNetwork, Samples, State
+from .network.packed_network import PackedNetwork, Samples, State
 from .scenario.model import Action, Event, Watch
 
 _SECOND = 10**6

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from . import output
-from .network.network import OUTCOMES, Samples
+from .network.packed_network import OUTCOMES, Samples
 from .output import figure
 from .play import Outcome
 from .scenario.model import Scenario

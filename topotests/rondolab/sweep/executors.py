@@ -53,7 +53,7 @@ def cluster(sweep: Sweep, trials: Sequence[Trial], address: str) -> Rows:
             sys.path.append(package_folder)
         finder = importlib.import_module("rondolab.programs")
         finder.installed_dirs[:] = map(Path, own_folders)
-        return getattr(importlib.import_module("rondolab.sweep.trials").worker, method)(*arguments)
+        return getattr(importlib.import_module("rondolab.sweep.worker").worker, method)(*arguments)
 
     with _connect(address) as client:
         from distributed import KilledWorker, as_completed

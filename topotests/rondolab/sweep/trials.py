@@ -5,12 +5,12 @@ import itertools
 import socket
 import threading
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from ..console import Progress
 from ..errors import LabError
-from ..network.network import OUTCOMES, Network, PackedNetwork, defence_files
+from ..network.network import Network
+from ..network.packed_network import OUTCOMES, PackedNetwork, defence_files
 from ..packed import Control
 from ..play import Player
 from ..results import event_row
@@ -19,7 +19,6 @@ from ..scenario.picker import ROLES
 from .plan import Sweep, Trial
 
 Row = dict[str, Any]
-_IDLE_S = 60
 
 
 class Bench:
@@ -100,41 +99,3 @@ class Bench:
             "routers": len(routers),
             **{key: last[key] for key in (*figures, *OUTCOMES.values())},
         }
-
-
-class _Worker:
-    """A cluster worker's bench, which goes when the sweep's client has been quiet for a while."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._benches: dict[str, Bench] = {}
-        self._running = 0
-        self._timer: threading.Timer | None = None
-
-    def release(self) -> None:
-        with self._lock:
-            while self._benches and not self._running:
-                self._benches.popitem()[1].close()
-
-    def run(self, path: str, fingerprint: str, point: int, number: int) -> Row:
-        with self._lock:
-            if self._timer:
-                self._timer.cancel()
-            if fingerprint not in self._benches:
-                sweep = Sweep(Path(path))
-                if sweep.fingerprint() != fingerprint:
-                    raise LabError(f"{path} or its files differ on worker {socket.gethostname()}")
-                self._benches[fingerprint] = Bench(sweep)
-            self._running += 1
-        try:
-            return self._benches[fingerprint].run(Trial(point, number))
-        finally:
-            with self._lock:
-                self._running -= 1
-                if not self._running:
-                    self._timer = threading.Timer(_IDLE_S, self.release)
-                    self._timer.daemon = True
-                    self._timer.start()
-
-
-worker = _Worker()

@@ -9,9 +9,30 @@ from . import wire
 from .checked_lab import CheckedLab
 from .speaker import Speaker
 
-__all__ = ["CheckedLab", "CommandError", "Speaker", "read_csv", "wait_until", "wire"]
+__all__ = [
+    "CheckedLab",
+    "CommandError",
+    "Speaker",
+    "awaiting_speaker",
+    "read_csv",
+    "wait_until",
+    "wire",
+]
 
 
 def read_csv(path: Path) -> list[dict[str, str]]:
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def awaiting_speaker(asn: int) -> str:
+    """A router that takes both families from a speaker at 127.0.0.9, in AS 65009."""
+    return f"""
+router bgp {asn}
+ bgp router-id 10.0.0.1
+ no bgp ebgp-requires-policy
+ neighbor 127.0.0.9 remote-as 65009
+ neighbor 127.0.0.9 passive
+ address-family ipv6 unicast
+  neighbor 127.0.0.9 activate
+"""
