@@ -5,11 +5,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <rondo/base/mem.h>
 #include <rondo/daemon/daemon.h>
 
 #include "bgpd-sim/kernel/kernel.h"
 #include "bgpd-sim/link/listener.h"
 #include "bgpd-sim/packed/packed.h"
+#include "bgpd-sim/peer.h"
+#include "bgpd-sim/session/session.h"
 
 #define MOST_ADDRESSES 64
 
@@ -155,12 +158,22 @@ static bool start(struct rd_daemon *daemon, void *instance)
     return true;
 }
 
+static void cease_for_want_of_memory(struct bgp_router *router)
+{
+    const struct bgp_error error = {.code = BGP_ERROR_CEASE, .subcode = BGP_CEASE_NO_RESOURCES};
+
+    for (struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer))
+        bgp_session_fail(peer, &error);
+}
+
 static void destroy(void *instance)
 {
     struct bgp_router *router = instance;
     struct bgp_shared *shared = router->shared;
     struct bgp_host *host = router->host;
 
+    if (rd_mem_ran_out())
+        cease_for_want_of_memory(router);
     bgp_router_free(router);
     bgp_kernel_free(host);
     bgp_shared_free(shared);

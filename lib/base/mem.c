@@ -4,9 +4,6 @@
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-#include <rondo/base/log.h>
 
 #define load(counter) __atomic_load_n(counter, __ATOMIC_RELAXED)
 
@@ -48,35 +45,39 @@ void rd_mem_count_shared(struct rd_mtype *type, size_t size, size_t usable)
     add_to(&type->bytes, &type->max_bytes, usable);
 }
 
-void rd_mem_exhausted(const struct rd_mtype *type, size_t size)
-{
-    rd_log(LOG_CRIT, "out of memory: cannot allocate %zu bytes for %s", size, type->name);
-    _exit(EXIT_FAILURE);
-}
-
 static void *counted(struct rd_mtype *type, void *memory, size_t size)
 {
-    if (rd_unlikely(!memory))
-        rd_mem_exhausted(type, size);
     mem_count(type, size, malloc_usable_size(memory));
     return memory;
 }
 
 void *rd_alloc(struct rd_mtype *type, size_t size)
 {
-    return counted(type, malloc(size ? size : 1), size);
+    void *memory;
+
+    while (rd_unlikely(!(memory = malloc(size ? size : 1))))
+        rd_mem_exhausted(type, size);
+    return counted(type, memory, size);
 }
 
 void *rd_zalloc(struct rd_mtype *type, size_t size)
 {
-    return counted(type, calloc(1, size ? size : 1), size);
+    void *memory;
+
+    while (rd_unlikely(!(memory = calloc(1, size ? size : 1))))
+        rd_mem_exhausted(type, size);
+    return counted(type, memory, size);
 }
 
 void *rd_realloc(struct rd_mtype *type, void *memory, size_t size)
 {
+    void *resized;
+
     if (memory)
         mem_uncount(type, malloc_usable_size(memory));
-    return counted(type, realloc(memory, size ? size : 1), size);
+    while (rd_unlikely(!(resized = realloc(memory, size ? size : 1))))
+        rd_mem_exhausted(type, size);
+    return counted(type, resized, size);
 }
 
 char *rd_strdup(struct rd_mtype *type, const char *text)

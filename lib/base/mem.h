@@ -19,7 +19,10 @@ struct rd_mtype {
 #define RD_MTYPE(variable, group, name) \
     static struct rd_mtype variable = {group, name, NULL, 0, 0, 0, 0, 0}
 
-/* These never return NULL: when memory runs out they log the type and size, and exit. */
+/*
+ * These never return NULL. When memory runs out they log the type and size, and exit; but under
+ * rd_daemon_main() they first draw on a reserve, and the daemon stops as it does on SIGTERM.
+ */
 void *rd_alloc(struct rd_mtype *type, size_t size) __attribute__((malloc, returns_nonnull));
 /* As rd_alloc(), zeroed. */
 void *rd_zalloc(struct rd_mtype *type, size_t size) __attribute__((malloc, returns_nonnull));
@@ -30,6 +33,8 @@ char *rd_strdup(struct rd_mtype *type, const char *text) __attribute__((malloc, 
 /* Frees `memory`, which may be NULL, under the type that allocated it. */
 void rd_free(struct rd_mtype *type, void *memory);
 
+/* Whether the daemon is stopping for want of memory. It should then take on no more work. */
+bool rd_mem_ran_out(void);
 /* Hands the heap's free pages back to the system. It takes milliseconds: call it rarely. */
 void rd_mem_trim(void);
 

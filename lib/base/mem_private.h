@@ -16,7 +16,17 @@
 #define MEM_PAGE_SIZE ((size_t)32 << 10)
 
 void rd_mem_count_shared(struct rd_mtype *type, size_t size, size_t usable);
-void rd_mem_exhausted(const struct rd_mtype *type, size_t size) __attribute__((noreturn));
+/* An allocation has failed. This ends the process, unless another try is worth making. */
+void rd_mem_exhausted(const struct rd_mtype *type, size_t size) __attribute__((cold));
+
+/* Both are called within an allocation, on any pthread, and must not allocate. */
+struct mem_guard {
+    void (*stop_soon)(void);   /* the reserve is being spent */
+    void (*before_exit)(void); /* it was not enough */
+};
+
+/* Sets a reserve aside; or, with NULL, frees it. */
+void mem_set_guard(const struct mem_guard *guard);
 
 /* Counts an allocation. A process with one pthread pays for no atomic instruction. */
 static inline void mem_count(struct rd_mtype *type, size_t size, size_t usable)

@@ -16,9 +16,9 @@
 /* The leak checker does not look for pointers in mapped memory. */
 void *rd_page_alloc(const struct rd_mtype *type)
 {
-    void *page = aligned_alloc(MEM_PAGE_SIZE, MEM_PAGE_SIZE);
+    void *page;
 
-    if (!page)
+    while (!(page = aligned_alloc(MEM_PAGE_SIZE, MEM_PAGE_SIZE)))
         rd_mem_exhausted(type, MEM_PAGE_SIZE);
     return page;
 }
@@ -45,10 +45,10 @@ static struct rd_list roomy = {&roomy, &roomy};
 
 static void add_chunk(const struct rd_mtype *type)
 {
-    char *mapped =
-        mmap(NULL, 2 * CHUNK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *mapped;
 
-    if (mapped == MAP_FAILED)
+    while ((mapped = mmap(NULL, 2 * CHUNK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+                          -1, 0)) == MAP_FAILED)
         rd_mem_exhausted(type, CHUNK_SIZE);
 
     /* The highest aligned place adjoins the previous chunk, so that their mappings merge. */

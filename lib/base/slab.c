@@ -72,8 +72,7 @@ static struct rd_slab_page *add_page(struct rd_slab *slab)
 
     if (!slab->count) {
         size = seed_size(slab);
-        page = slab->seed = malloc(size);
-        if (!page)
+        while (!(page = slab->seed = malloc(size)))
             rd_mem_exhausted(slab->type, size);
     } else {
         page = slab->spare ? slab->spare : rd_page_alloc(slab->type);

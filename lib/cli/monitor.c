@@ -1,7 +1,7 @@
 /* `terminal monitor`: connections that carry the log. Any pthread may log, and none waits. */
-#include <poll.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <rondo/base/log.h>
 
@@ -10,48 +10,71 @@
 #define MAX_MONITORS 16
 
 /* The log calls send_line() under its lock, so detaching it is what makes a change safe. */
-static int monitors[MAX_MONITORS];
+static struct monitor {
+    int fd;
+    uint64_t missed; /* lines that other monitors got; the log counts those that none did */
+} monitors[MAX_MONITORS];
 static unsigned monitor_count;
 
-static void drop_departed(void)
+static bool send_whole(const struct monitor *monitor, const char *text, size_t size)
 {
-    for (unsigned i = monitor_count; i--;) {
-        struct pollfd watched = {.fd = monitors[i]};
+    return send(monitor->fd, text, size, MSG_DONTWAIT | MSG_NOSIGNAL) == (ssize_t)size;
+}
 
-        if (poll(&watched, 1, 0) == 1) {
-            close(monitors[i]);
-            monitors[i] = monitors[--monitor_count];
-        }
-    }
+static bool report_missed(struct monitor *monitor)
+{
+    char notice[96];
+    int size = snprintf(notice, sizeof(notice),
+                        "%% %" PRIu64 " log lines were lost: this terminal was not reading\n",
+                        monitor->missed);
+
+    if (send_whole(monitor, notice, size))
+        monitor->missed = 0;
+    return !monitor->missed;
 }
 
 static bool send_line(void *context, int level, const char *line, size_t size)
 {
-    unsigned sent = 0;
+    bool sent[MAX_MONITORS], any = false;
 
-    drop_departed();
-    for (unsigned i = 0; i < monitor_count; i++)
-        sent += send(monitors[i], line, size, MSG_DONTWAIT | MSG_NOSIGNAL) == (ssize_t)size;
-    return sent || !monitor_count;
+    for (unsigned i = 0; i < monitor_count; i++) {
+        struct monitor *monitor = &monitors[i];
+
+        sent[i] = (!monitor->missed || report_missed(monitor)) && send_whole(monitor, line, size);
+        any |= sent[i];
+    }
+    for (unsigned i = 0; any && i < monitor_count; i++)
+        monitors[i].missed += !sent[i];
+    return any;
+}
+
+static void attach(void)
+{
+    rd_log_set_level(RD_LOG_MONITOR, LOG_DEBUG);
+    rd_log_set_monitor(monitor_count ? send_line : NULL, NULL);
+}
+
+bool cli_monitor_has_room(void)
+{
+    return monitor_count < MAX_MONITORS;
 }
 
 bool cli_monitor_add(int fd)
 {
+    if (!cli_monitor_has_room())
+        return false;
     rd_log_set_monitor(NULL, NULL);
-    drop_departed();
-
-    bool added = monitor_count < MAX_MONITORS;
-
-    if (added)
-        monitors[monitor_count++] = fd;
-    rd_log_set_level(RD_LOG_MONITOR, LOG_DEBUG);
-    rd_log_set_monitor(send_line, NULL);
-    return added;
+    monitors[monitor_count++] = (struct monitor){.fd = fd};
+    attach();
+    return true;
 }
 
-void cli_monitor_close_all(void)
+void cli_monitor_remove(int fd)
 {
     rd_log_set_monitor(NULL, NULL);
-    while (monitor_count)
-        close(monitors[--monitor_count]);
+    for (unsigned i = monitor_count; i--;) {
+        if (monitors[i].fd == fd)
+            monitors[i] = monitors[--monitor_count];
+    }
+    attach();
 }

@@ -150,8 +150,9 @@ rd_cli_step cli_running_step;
 rd_cli_release cli_running_release;
 
 /* monitor.c */
-/* Takes over a socket and sends it the log; false if there are too many. */
+bool cli_monitor_has_room(void);
+/* Sends the log to a socket until it is removed; false if there is no room. */
 bool cli_monitor_add(int fd);
-void cli_monitor_close_all(void);
+void cli_monitor_remove(int fd);
 
 #endif

@@ -31,6 +31,7 @@ struct rd_vty_server {
     struct rd_settings *settings;
     struct rd_list clients;
     unsigned client_count;
+    struct rd_log_limit complaints;
     struct sockaddr_un address;
 };
 
@@ -44,7 +45,8 @@ struct client {
     size_t checked;   /* this much of the output is known to be free of stray NULs */
     bool owes_status; /* a reply has been begun */
     bool input_ended;
-    bool is_monitor;
+    bool is_monitor; /* it asks for nothing more, and gets the log once its reply has left */
+    bool gets_log;
 };
 
 static void drop_client(struct client *client)
@@ -54,8 +56,9 @@ static void drop_client(struct client *client)
 
     event_watch_stop(server->loop, &client->watch);
     event_job_stop(server->loop, &client->job);
-    if (!client->is_monitor || !cli_monitor_add(fd))
-        close(fd);
+    if (client->gets_log)
+        cli_monitor_remove(fd);
+    close(fd);
     rd_cli_free(client->cli);
     rd_buf_free(&client->in);
     rd_list_remove(&client->link);
@@ -89,6 +92,8 @@ static enum rd_cli_status run_shell_request(struct client *client, const char *r
     } else if ((argument = argument_of(request, VTY_FILE)) && cli->batch.kind) {
         cli_batch_name(cli, argument);
     } else if (argument_of(request, VTY_MONITOR)) {
+        if (!cli_monitor_has_room())
+            return rd_cli_fail(cli, "Too many clients follow the log already");
         client->is_monitor = true;
     } else if (!argument_of(request, VTY_CANCEL)) {
         return RD_CLI_UNKNOWN;
@@ -202,13 +207,23 @@ static bool flush(struct client *client)
     return true;
 }
 
+/* False if the last place has been taken meanwhile. */
+static bool follow_log(struct client *client)
+{
+    rd_buf_free(&client->in);
+    if (!client->gets_log && !client->cli->ready)
+        return client->gets_log = cli_monitor_add(event_watch_fd(&client->watch));
+    return true;
+}
+
 static void serve(struct client *client)
 {
     struct rd_cli *cli = client->cli;
     bool more = produce(client);
-    bool finished = !more && !cli->busy && (client->input_ended || cli->quit || client->is_monitor);
+    bool finished = !more && !cli->busy && (client->input_ended || cli->quit);
 
-    if (!flush(client) || (finished && !cli->ready)) {
+    if (!flush(client) || (finished && !cli->ready) ||
+        (client->is_monitor && !more && !follow_log(client))) {
         drop_client(client);
         return;
     }
@@ -280,6 +295,8 @@ static void vty_accept(struct event_listener *listener, int fd, const struct soc
     struct rd_vty_server *server = rd_container_of(listener, struct rd_vty_server, listener);
 
     if (server->client_count == RD_VTY_MAX_CLIENTS) {
+        rd_log_limited(&server->complaints, event_loop_now(server->loop), LOG_WARNING,
+                       "a CLI client was turned away: there are already %d", RD_VTY_MAX_CLIENTS);
         turn_away(fd);
         return;
     }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <rondo/base/log.h>
+#include <rondo/base/mem.h>
 #include <rondo/cli/vty.h>
 #include <rondo/northbound/store.h>
 
@@ -95,7 +96,8 @@ static void signal_received(struct event_signal *handle)
         if ((error = rd_log_reopen()))
             rd_log_error("cannot reopen the log file: %s", strerror(-error));
     } else if (handle->number == SIGTERM || !running->shell) { /* the shell has a use for Ctrl-C */
-        rd_log_notice("Terminating on signal");
+        if (!rd_mem_ran_out())
+            rd_log_notice("Terminating on signal");
         rd_daemon_exit(running, EXIT_SUCCESS);
     }
 }
@@ -141,6 +143,7 @@ static bool create(struct rd_daemon *daemon)
     event_signal_start(daemon->loop, &daemon->hang_up, SIGHUP, signal_received);
     event_signal_start(daemon->loop, &daemon->rotate, SIGUSR1, signal_received);
     event_signal_set_defaults();
+    daemon_guard_memory(true);
     daemon->settings = rd_settings_new();
     cli_settings_set_default_profile(daemon->settings, daemon->flags.datacenter);
     if (!daemon_start_logging(daemon) ||
@@ -186,7 +189,8 @@ static bool run(struct rd_daemon *daemon)
 
     daemon_set_limits(daemon);
     if (!choose_paths(daemon) || (!check && !(daemon_fork(daemon) && daemon_write_pid(daemon))) ||
-        !create(daemon) || !daemon_load_modules(daemon) || !daemon_load_config(daemon))
+        !create(daemon) || !daemon_load_modules(daemon) || !daemon_load_config(daemon) ||
+        rd_mem_ran_out())
         return false;
     if (check)
         return true;
@@ -225,6 +229,7 @@ static void finish(struct rd_daemon *daemon)
     if (daemon->loop) {
         daemon_close_terminal(daemon);
         rd_vty_close(daemon->vty);
+        daemon->vty = NULL;
         daemon_stop_loading(daemon);
         if (daemon->info->model)
             rd_nb_store_free(rd_settings_store(daemon->settings));
@@ -233,7 +238,7 @@ static void finish(struct rd_daemon *daemon)
             daemon->info->destroy(daemon->instance);
         stop_loop(daemon);
     }
-    cli_monitor_close_all();
+    daemon_guard_memory(false);
     rd_settings_free(daemon->settings);
     rd_cli_free_grammar();
     daemon_remove_pid(daemon);
@@ -241,6 +246,8 @@ static void finish(struct rd_daemon *daemon)
     rd_buf_free(&daemon->socket_dir);
     rd_buf_free(&daemon->socket_path);
     rd_buf_free(&daemon->pid_path);
+    if (daemon->serving)
+        daemon_report_memory();
 }
 
 int rd_daemon_main(const struct rd_daemon_info *info, int argc, char **argv)
@@ -257,5 +264,5 @@ int rd_daemon_main(const struct rd_daemon_info *info, int argc, char **argv)
         daemon.status = EXIT_FAILURE;
     finish(&daemon);
     running = NULL;
-    return daemon.status;
+    return rd_mem_ran_out() ? EXIT_FAILURE : daemon.status;
 }

@@ -61,6 +61,11 @@ bool daemon_parse_flags(struct rd_daemon *daemon, int argc, char **argv);
 /* logging.c */
 bool daemon_start_logging(struct rd_daemon *daemon);
 
+/* memory.c */
+/* While on, running out of memory raises SIGTERM. */
+void daemon_guard_memory(bool on);
+void daemon_report_memory(void);
+
 /* process.c */
 void daemon_set_limits(const struct rd_daemon *daemon);
 /* Under -d, returns only in the child; the parent exits once daemon_announce_ready() is called. */

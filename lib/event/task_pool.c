@@ -59,10 +59,10 @@ void task_free_shared(struct event *task)
 static __attribute__((cold)) void add_page(struct event_loop *loop)
 {
     struct task_pool *pool = &loop->task_pool;
-    struct task_page *page = aligned_alloc(PAGE_BYTES, PAGE_BYTES);
+    struct task_page *page;
     uintptr_t vacant = 0;
 
-    if (!page)
+    while (!(page = aligned_alloc(PAGE_BYTES, PAGE_BYTES)))
         rd_mem_exhausted(&mt_page, PAGE_BYTES);
     madvise(page, PAGE_BYTES, MADV_HUGEPAGE);
     mem_count(&mt_page, PAGE_BYTES, PAGE_BYTES);
