@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -15,6 +16,8 @@
 #include "bgpd-sim/worker.h"
 
 #define BZIP2_BLOCK_SIZE 9
+/* What a compressor may hold back: two of bzip2's blocks. */
+#define MOST_HELD (2 << 20)
 
 struct bgp_mrt_output {
     struct bgp_worker writer;
@@ -33,6 +36,8 @@ struct bgp_mrt_output {
     gzFile gzip;
     FILE *file; /* under `bzip2` */
     BZFILE *bzip2;
+    off_t start, taken; /* the size of the file before; the bytes given to the compressor */
+    bool can_end;       /* writing stopped while there was room to end the compressed stream */
 };
 
 RD_MTYPE(output_memory, "bgpd", "MRT output");
@@ -52,13 +57,24 @@ static int failure(void)
 
 static int start_compressor(struct bgp_mrt_output *output)
 {
+    bool is_gzip = has_suffix(&output->path, ".gz");
     int error;
 
-    if (has_suffix(&output->path, ".gz"))
-        return (output->gzip = gzdopen(output->fd, "wb")) ? 0 : ENOMEM;
-    if (!has_suffix(&output->path, ".bz2"))
+    if (!is_gzip && !has_suffix(&output->path, ".bz2"))
         return 0;
-    output->file = fdopen(output->fd, "wb");
+    output->start = lseek(output->fd, 0, SEEK_END);
+
+    /* Closing the compressor closes this; the original stays, for trim(). */
+    int fd = fcntl(output->fd, F_DUPFD_CLOEXEC, 0);
+
+    if (fd < 0)
+        return errno;
+    if (is_gzip ? !(output->gzip = gzdopen(fd, "wb")) : !(output->file = fdopen(fd, "wb"))) {
+        close(fd);
+        return ENOMEM;
+    }
+    if (is_gzip)
+        return 0;
     output->bzip2 = BZ2_bzWriteOpen(&error, output->file, BZIP2_BLOCK_SIZE, 0, 0);
     return output->bzip2 ? 0 : ENOMEM;
 }
@@ -68,6 +84,7 @@ static int write_plain(int fd, struct rd_buf *bytes)
 {
     off_t before = lseek(fd, 0, SEEK_END);
 
+    errno = 0;
     while (bytes->size) {
         ssize_t written = write(fd, bytes->data, bytes->size);
 
@@ -81,27 +98,56 @@ static int write_plain(int fd, struct rd_buf *bytes)
     return 0;
 }
 
+/* The most that `size` bytes can become, with the stream's header and trailer. */
+static off_t compressed_bound(off_t size)
+{
+    return size + size / 64 + 1024;
+}
+
+/* A stream that is cut off would hide all that is appended later. So its end gets its room early.
+ */
+static int claim_room(struct bgp_mrt_output *output, off_t size)
+{
+    off_t end = lseek(output->fd, 0, SEEK_END);
+    off_t needed = RD_MIN(output->start + compressed_bound(output->taken + size),
+                          end + MOST_HELD + compressed_bound(size));
+    struct rlimit limit;
+
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && (rlim_t)needed > limit.rlim_cur)
+        return EFBIG;
+    if (fallocate(output->fd, FALLOC_FL_KEEP_SIZE, end, needed - end) &&
+        (errno == ENOSPC || errno == EDQUOT))
+        return errno;
+    output->taken += size;
+    return 0;
+}
+
 static int write_bytes(struct bgp_mrt_output *output, struct rd_buf *bytes)
 {
-    int result;
+    if (!output->gzip && !output->bzip2)
+        return write_plain(output->fd, bytes);
 
+    int result = output->temporary.size ? 0 : claim_room(output, (off_t)bytes->size);
+
+    if (result) {
+        output->can_end = output->taken > 0;
+        return result;
+    }
     errno = 0;
     if (output->gzip)
         return gzwrite(output->gzip, bytes->data, bytes->size) > 0 ? 0 : failure();
-    if (!output->bzip2)
-        return write_plain(output->fd, bytes);
     BZ2_bzWrite(&result, output->bzip2, bytes->data, (int)bytes->size);
     return result == BZ_OK ? 0 : failure();
 }
 
-static bool close_compressor_and_file(struct bgp_mrt_output *output, bool abandon)
+static bool close_compressor(struct bgp_mrt_output *output, bool abandon)
 {
     int result = BZ_OK;
 
     if (output->gzip)
         return gzclose(output->gzip) == Z_OK;
     if (!output->file)
-        return close(output->fd) == 0;
+        return true;
     if (!abandon)
         BZ2_bzWriteClose(&result, output->bzip2, false, NULL, NULL);
     /* libbz2 frees nothing while the file has an error. */
@@ -112,13 +158,28 @@ static bool close_compressor_and_file(struct bgp_mrt_output *output, bool abando
     return fclose(output->file) == 0 && result == BZ_OK;
 }
 
+/* Gives back the room that was claimed; and takes away a compressed stream that has no end. */
+static bool trim(struct bgp_mrt_output *output, bool is_whole)
+{
+    return !ftruncate(output->fd, is_whole ? lseek(output->fd, 0, SEEK_END) : output->start);
+}
+
 static int close_file(struct bgp_mrt_output *output, int error)
 {
     const char *temporary = rd_buf_text(&output->temporary);
 
+    bool is_compressed = output->gzip || output->file, abandon = error && !output->can_end;
+
     errno = 0;
-    if (!close_compressor_and_file(output, error != 0) && !error)
+
+    bool ended = close_compressor(output, abandon);
+
+    if (!ended && !error)
         error = failure();
+    if (is_compressed && !*temporary && !trim(output, ended && !abandon) && !error)
+        error = errno;
+    if (close(output->fd) && !error)
+        error = errno;
     if (*temporary && !error && rename(temporary, rd_buf_text(&output->path)) < 0)
         error = errno;
     if (*temporary && error)
