@@ -221,7 +221,7 @@ struct bgp_peer *bgp_listen_range_admit(struct bgp_router *router, const struct 
         return NULL;
     if (router->dynamic_peers < router->settings.listen_limit)
         return bgp_peer_new_dynamic(router, remote, range->group->name);
-    rd_log_limited(&router->shared->complaints, event_loop_now(router->loop), LOG_WARNING,
+    rd_log_limited(&router->shared->crowded_ranges, event_loop_now(router->loop), LOG_WARNING,
                    "no room for dynamic neighbor %s: bgp listen limit is %u",
                    rd_addr_text(&remote->address), router->settings.listen_limit);
     return NULL;

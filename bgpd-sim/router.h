@@ -42,7 +42,7 @@ struct bgp_shared {
     struct bgp_memory_shared *memory;
     struct rd_slab peers;
     struct rd_buf message; /* where a session builds an OPEN or a NOTIFICATION */
-    struct rd_log_limit complaints, malformed_updates;
+    struct rd_log_limit complaints, malformed_updates, crowded_ranges;
 };
 
 struct bgp_shared *bgp_shared_new(struct event_loop *loop);

@@ -19,7 +19,13 @@ static const char *parse_agentx(const char *argument)
 /* Half a routing table would be a wrong answer, so we join only with the whole. */
 static void mirror_ready(void *context)
 {
-    rd_agentx_start(((struct kernel_mibs *)context)->agent);
+    struct kernel_mibs *mibs = context;
+    const struct rd_link *first = rd_mirror_link_after(mibs->mirror, 0);
+
+    /* The first reading opens the counters' socket: now, before clients can use descriptors up. */
+    if (first)
+        rd_mirror_link_counters(mibs->mirror, first);
+    rd_agentx_start(mibs->agent);
 }
 
 static void *create(struct rd_daemon *daemon)

@@ -39,8 +39,10 @@ struct bgp_link_ops {
 struct bgp_link *bgp_tcp_dial(struct bgp_peer *peer, int *error);
 /* Takes over a connection from this peer. */
 struct bgp_link *bgp_tcp_adopt(struct bgp_peer *peer, int fd);
-/* Tells the other end that it is not welcome, and closes `fd`. */
-void bgp_tcp_reject(struct bgp_shared *shared, int fd);
+/* Whether there are descriptors enough to keep this connection. Its number may change. */
+bool bgp_tcp_can_keep(struct bgp_shared *shared, int *fd, const struct rd_addr *from);
+/* Tells the other end why it is not welcome, and closes `fd`. */
+void bgp_tcp_reject(struct bgp_shared *shared, int fd, enum bgp_cease_subcode reason);
 void bgp_tcp_shared_free(struct bgp_shared *shared);
 
 /* Memory. Dialling gives a connected link; or NULL if the link has failed or the far end dials. */

@@ -16,6 +16,7 @@ struct bgp_listener {
     struct bgp_router *router;
     struct rd_addr address;
     int fd;
+    struct rd_log_limit strangers;
 };
 
 /* The interface peer, if any, on whose interface this connection came in. */
@@ -65,22 +66,27 @@ static struct bgp_peer *find_peer(struct bgp_router *router, int fd,
 
 static void bgp_accept(struct event_listener *handle, int fd, const struct sockaddr *from)
 {
-    struct bgp_router *router = rd_container_of(handle, struct bgp_listener, handle)->router;
+    struct bgp_listener *listener = rd_container_of(handle, struct bgp_listener, handle);
+    struct bgp_router *router = listener->router;
     struct bgp_gateway remote = {0};
 
     remote.address = rd_addr_from_socket(from, NULL, &remote.ifindex);
+    if (!bgp_tcp_can_keep(router->shared, &fd, &remote.address)) {
+        bgp_tcp_reject(router->shared, fd, BGP_CEASE_NO_RESOURCES);
+        return;
+    }
 
     struct bgp_peer *peer = find_peer(router, fd, &remote);
 
     if (!peer)
-        rd_log_limited(&router->shared->complaints, event_loop_now(router->loop), LOG_INFO,
+        rd_log_limited(&listener->strangers, event_loop_now(router->loop), LOG_INFO,
                        "connection from %s rejected: not a neighbor",
                        rd_addr_text(&remote.address));
     if (peer && !peer->session.memory && bgp_session_would_accept(peer) &&
         !bgp_socket_set_ttl(fd, peer))
         bgp_session_accept(peer, bgp_tcp_adopt(peer, fd));
     else
-        bgp_tcp_reject(router->shared, fd);
+        bgp_tcp_reject(router->shared, fd, BGP_CEASE_REJECTED);
 }
 
 static void set_password(const struct bgp_listener *listener, const struct rd_prefix *sources,

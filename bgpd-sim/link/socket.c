@@ -6,12 +6,26 @@
 #include <netinet/ip.h>
 #include <netinet/tcp.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "bgpd-sim/link/listener.h"
 
 /* A short kernel queue keeps a NOTIFICATION near the front, and shows a stalled reader early. */
 #define MOST_UNSENT (256 * 1024)
+/* An eighth of the descriptors is reserved, within these bounds. */
+#define FEWEST_RESERVED 4
+#define MOST_RESERVED 16
+
+/* The kernel hands out the lowest free number, so a high one means that all below it are taken. */
+bool bgp_socket_is_reserved(int fd)
+{
+    struct rlimit limit;
+
+    return !getrlimit(RLIMIT_NOFILE, &limit) &&
+           (rlim_t)fd + RD_MIN(RD_MAX(limit.rlim_cur / 8, FEWEST_RESERVED), MOST_RESERVED) >=
+               limit.rlim_cur;
+}
 
 static int set_option(int fd, int level, int name, int value)
 {
@@ -175,7 +189,8 @@ int bgp_socket_connect(const struct bgp_peer *peer)
 {
     int fd = open_socket(peer->address.family);
 
-    return fd < 0 ? fd : keep_unless(connect_to(fd, peer), fd);
+    return fd < 0 ? fd
+                  : keep_unless(bgp_socket_is_reserved(fd) ? -EMFILE : connect_to(fd, peer), fd);
 }
 
 int bgp_socket_listen(const struct rd_addr *address, uint16_t port)

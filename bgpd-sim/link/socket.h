@@ -4,6 +4,9 @@
 
 #include "bgpd-sim/peer.h"
 
+/* Whether `fd` is one of the process's last few descriptors, which are for the CLI and for files.
+ */
+bool bgp_socket_is_reserved(int fd);
 /* A socket that is connecting to the peer. */
 int bgp_socket_connect(const struct bgp_peer *peer);
 int bgp_socket_listen(const struct rd_addr *address, uint16_t port);

@@ -9,6 +9,7 @@
  * link lingers: it finishes writing, sends its FIN, and discards input until the peer closes too.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -22,8 +23,9 @@
 /* What one link gets in one turn. */
 #define READ_SIZE (32 * 1024)
 #define LINGER_TIME rd_seconds(5)
-/* Strangers may tie up this many descriptors. */
+/* A connection that never had a session lingers only among so few, lest a flood pile up. */
 #define MOST_LINGERING_STRANGERS 64
+#define MOST_LINGERING_HANDSHAKES 128
 /* The kernel counts in ticks of up to this length. */
 #define KERNEL_TICK rd_msec(10)
 
@@ -35,6 +37,7 @@ struct bgp_tcp_shared {
     struct rd_list lingering; /* oldest first */
     size_t lingering_count;
     struct event_timer linger_timer;
+    struct rd_log_limit shortages;
     uint8_t input[BGP_MAX_EXTENDED_MESSAGE + READ_SIZE];
 };
 
@@ -42,7 +45,7 @@ struct tcp_link {
     struct bgp_link link;
     struct event_watch watch;
     struct bgp_tcp_shared *tcp;
-    bool connecting, batched, mark_raised;
+    bool connecting, served, batched, mark_raised;
     struct rd_addr local; /* once asked for */
     int write_error;
     struct rd_buf partial, output;
@@ -188,6 +191,10 @@ static void tcp_close(struct bgp_link *link, bool linger)
         destroy(self);
         return;
     }
+    if (!self->served && tcp->lingering_count >= MOST_LINGERING_HANDSHAKES) {
+        stop_lingering(self);
+        return;
+    }
     self->since = event_loop_now(tcp->loop);
     rd_list_append(&tcp->lingering, &self->lingering);
     if (!tcp->lingering_count++)
@@ -280,7 +287,7 @@ static void bgp_tcp_ready(struct event_watch *watch, unsigned ready)
     } else if (ready & EVENT_WRITABLE && flush(self)) {
         /* This may close the link. Any input is still there in the next round. */
         bgp_session_drained(&self->link);
-    } else if (ready & EVENT_READABLE) {
+    } else if (ready & EVENT_READABLE && !rd_mem_ran_out()) {
         read_input(&self->link);
     }
 }
@@ -300,6 +307,7 @@ static void tcp_serve(struct bgp_link *link, bool batched)
 {
     struct tcp_link *self = tcp_link_of(link);
 
+    self->served = true;
     self->batched = batched;
     set_mark(self);
     event_watch_set_priority(self->tcp->loop, &self->watch, EVENT_PRIORITY_NORMAL);
@@ -402,12 +410,53 @@ static struct bgp_link *new_link(struct bgp_shared *shared, struct bgp_peer *pee
     return &self->link;
 }
 
+/* Frees a descriptor, if a connection that has ended still holds one. */
+static bool end_oldest_lingering(struct bgp_shared *shared)
+{
+    struct rd_list *lingering = &tcp_shared(shared)->lingering;
+
+    if (rd_list_empty(lingering))
+        return false;
+    stop_lingering(rd_container_of(lingering->next, struct tcp_link, lingering));
+    return true;
+}
+
+static void report_shortage(struct bgp_shared *shared, const char *action,
+                            const struct rd_addr *address, int error)
+{
+    rd_log_limited(&tcp_shared(shared)->shortages, event_loop_now(shared->loop), LOG_WARNING,
+                   "cannot %s %s: %s%s", action, rd_addr_text(address), strerror(error),
+                   error == EMFILE ? " (raise the limit with ulimit -n)" : "");
+}
+
 struct bgp_link *bgp_tcp_dial(struct bgp_peer *peer, int *error)
 {
+    struct bgp_shared *shared = peer->router->shared;
     int fd = bgp_socket_connect(peer);
 
+    if (fd == -EMFILE && end_oldest_lingering(shared))
+        fd = bgp_socket_connect(peer);
     *error = fd < 0 ? -fd : 0;
-    return fd < 0 ? NULL : new_link(peer->router->shared, peer, fd, true);
+    if (fd == -EMFILE || fd == -ENFILE || fd == -ENOBUFS || fd == -ENOMEM)
+        report_shortage(shared, "dial", &peer->address, *error);
+    return fd < 0 ? NULL : new_link(shared, peer, fd, true);
+}
+
+bool bgp_tcp_can_keep(struct bgp_shared *shared, int *fd, const struct rd_addr *from)
+{
+    if (!bgp_socket_is_reserved(*fd))
+        return true;
+
+    int lower = end_oldest_lingering(shared) ? fcntl(*fd, F_DUPFD_CLOEXEC, 0) : -1;
+
+    if (lower >= 0) {
+        close(*fd);
+        *fd = lower;
+    }
+    if (!bgp_socket_is_reserved(*fd))
+        return true;
+    report_shortage(shared, "keep the connection from", from, EMFILE);
+    return false;
 }
 
 struct bgp_link *bgp_tcp_adopt(struct bgp_peer *peer, int fd)
@@ -415,15 +464,15 @@ struct bgp_link *bgp_tcp_adopt(struct bgp_peer *peer, int fd)
     return new_link(peer->router->shared, peer, fd, false);
 }
 
-void bgp_tcp_reject(struct bgp_shared *shared, int fd)
+void bgp_tcp_reject(struct bgp_shared *shared, int fd, enum bgp_cease_subcode reason)
 {
     struct bgp_link *link = new_link(shared, NULL, fd, false);
 
     rd_buf_clear(&shared->message);
-    bgp_notification_write(&shared->message, &(struct bgp_error){.code = BGP_ERROR_CEASE,
-                                                                 .subcode = BGP_CEASE_REJECTED});
+    bgp_notification_write(&shared->message,
+                           &(struct bgp_error){.code = BGP_ERROR_CEASE, .subcode = reason});
     tcp_send(link, shared->message.data, shared->message.size);
-    if (shared->tcp->lingering_count < MOST_LINGERING_STRANGERS)
+    if (shared->tcp->lingering_count < MOST_LINGERING_STRANGERS && reason != BGP_CEASE_NO_RESOURCES)
         tcp_close(link, true);
     else
         stop_lingering(tcp_link_of(link));

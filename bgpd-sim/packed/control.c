@@ -404,6 +404,7 @@ int bgp_packed_main(int argc, char **argv)
     sigaction(SIGINT, &stop, NULL);
     signal(SIGCHLD, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     if (!path || !accept_control(path))
         return path ? 1 : 2;
     event_watch_init(&control.watch, control_readable, describe_control);

@@ -73,33 +73,66 @@ static void unlock_after_change(void)
     pthread_mutex_unlock(&lock);
 }
 
+/* A full disk takes part of a line. That part goes again, unless another process wrote after it. */
+static ssize_t write_to_file(int fd, const char *bytes, size_t size)
+{
+    ssize_t written = write(fd, bytes, size);
+    struct stat status;
+
+    if (written <= 0 || (size_t)written == size)
+        return written;
+
+    off_t end = lseek(fd, 0, SEEK_CUR);
+
+    if (fstat(fd, &status) || status.st_size != end || ftruncate(fd, end - written))
+        return written;
+    lseek(fd, end - written, SEEK_SET);
+    return -1;
+}
+
 /*
  * O_NONBLOCK on an inherited pipe or terminal would also bind the shell that shares it, so the
- * line goes through a private description. Without /proc, poll() alone must do.
+ * line goes through a private description. If there is none to be had, the flag is set for a
+ * moment.
  */
+static ssize_t write_to_shared(int fd, int flags, const char *bytes, size_t size)
+{
+    char path[32];
+
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+
+    int private_fd = open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+    if (private_fd < 0)
+        fcntl(fd, F_SETFL, flags | O_NONBLOCK);
+
+    ssize_t written = write(private_fd >= 0 ? private_fd : fd, bytes, size);
+
+    if (private_fd >= 0)
+        close(private_fd);
+    else
+        fcntl(fd, F_SETFL, flags);
+    return written;
+}
+
 static ssize_t write_without_waiting(int fd, const char *bytes, size_t size)
 {
     struct pollfd ready = {.fd = fd, .events = POLLOUT};
     struct stat status;
-    char path[32];
 
     if (fstat(fd, &status) < 0)
         return -1;
     if (S_ISREG(status.st_mode))
-        return write(fd, bytes, size);
+        return write_to_file(fd, bytes, size);
     if (S_ISSOCK(status.st_mode))
         return send(fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
     /* This also refuses a pipe that nobody reads, which would raise SIGPIPE. */
     if (poll(&ready, 1, 0) != 1 || ready.revents != POLLOUT)
         return -1;
-    snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 
-    int private_fd = open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    ssize_t written = write(private_fd >= 0 ? private_fd : fd, bytes, size);
+    int flags = fcntl(fd, F_GETFL);
 
-    if (private_fd >= 0)
-        close(private_fd);
-    return written;
+    return flags & O_NONBLOCK ? write(fd, bytes, size) : write_to_shared(fd, flags, bytes, size);
 }
 
 static bool write_line(struct target *target, int fd, const char *line, size_t size)
@@ -113,6 +146,12 @@ static bool write_line(struct target *target, int fd, const char *line, size_t s
     return written == (ssize_t)size;
 }
 
+static void open_syslog(void)
+{
+    if (syslog_fd < 0)
+        syslog_fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
 /* syslog() itself waits for the daemon. */
 static bool send_to_syslog(int level, const char *message)
 {
@@ -120,8 +159,7 @@ static bool send_to_syslog(int level, const char *message)
     int size = snprintf(line, sizeof(line), "<%d>%.32s[%d]: %s", syslog_facility | level,
                         program_invocation_short_name, getpid(), message);
 
-    if (syslog_fd < 0)
-        syslog_fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    open_syslog();
     return sendto(syslog_fd, line, size, MSG_NOSIGNAL, (struct sockaddr *)&syslog_address,
                   sizeof(syslog_address)) == size;
 }
@@ -232,6 +270,9 @@ void rd_log_limited(struct rd_log_limit *limit, rd_time now, int level, const ch
     uint32_t second = (uint32_t)rd_to_seconds(now);
     va_list arguments;
 
+    /* Lines that nobody sees must not crowd out those that share their limit. */
+    if (!rd_log_enabled(level))
+        return;
     if (!limit->count || second - limit->window >= LIMIT_SECONDS) {
         if (limit->count > LIMIT_LINES)
             rd_log(level, "%u lines like the next were left out", limit->count - LIMIT_LINES);
@@ -254,6 +295,9 @@ void rd_log_set_level(enum rd_log_target target, int level)
 {
     pthread_mutex_lock(&lock);
     targets[target].level = level;
+    /* The first line may be the one that says that descriptors have run out. */
+    if (target == RD_LOG_SYSLOG && level != RD_LOG_OFF)
+        open_syslog();
     unlock_after_change();
 }
 

@@ -4,6 +4,7 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include <rondo/base/log.h>
 #include <rondo/event/stats.h>
@@ -100,6 +101,7 @@ bool daemon_start_logging(struct rd_daemon *daemon)
 
     if (flags->check)
         return true;
+    tzset(); /* now, while there is a descriptor to read the zone with */
     if (flags->log_file && (error = rd_log_set_file(flags->log_file)))
         return rd_daemon_fail(daemon, "cannot log to %s: %s", flags->log_file, strerror(-error));
     if (flags->log_level != RD_LOG_OFF)

@@ -25,6 +25,7 @@ void daemon_set_limits(const struct rd_daemon *daemon)
     rlim_t wanted = daemon->flags.descriptor_limit;
     struct rlimit limit;
 
+    signal(SIGXFSZ, SIG_IGN); /* a file size limit is an error, like a full disk */
     if ((!wanted && !daemon->info->many_descriptors) || getrlimit(RLIMIT_NOFILE, &limit))
         return;
     limit.rlim_cur = wanted ? RD_MIN(wanted, limit.rlim_max) : limit.rlim_max;

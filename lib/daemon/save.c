@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -218,7 +217,6 @@ RD_COMMAND(write_memory, "enable", "write [memory|file]",
 
     save->cli = cli;
     save->fd = -1;
-    signal(SIGXFSZ, SIG_IGN); /* a file size limit is an error, like a full disk */
 
     int error = open_temporary(save, rd_buf_text(&daemon->config_path));
 
