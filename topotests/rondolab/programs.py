@@ -14,6 +14,7 @@ _PACKAGES = {
     "gobgpd": "gobgpd",
     "gobgp": "gobgpd",
     "ip": "iproute2",
+    "nft": "nftables",
     "perf": "linux-perf",
     "snmpd": "snmpd",
     "snmpbulkwalk": "snmp",

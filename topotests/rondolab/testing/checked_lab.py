@@ -40,4 +40,6 @@ def _exit_fault(daemon: Daemon) -> str:
     status = daemon.process.poll(30)
     if status is None:
         return f"{daemon.name} did not stop on SIGTERM"
-    return f"{daemon.name} ended with status {status}:\n{daemon.log()[-2000:]}" if status else ""
+    end = daemon.log()[-2000:]
+    leaked = "not freed at exit" in end
+    return f"{daemon.name} ended with status {status}:\n{end}" if status or leaked else ""
