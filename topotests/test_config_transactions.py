@@ -233,3 +233,37 @@ def test_clearing_statistics_restarts_the_average_lag_too(r1):
     r1.cli("clear thread cpu")
     after = loop()
     assert after["lagTotalUsec"] <= after["lagSamples"] * (after["lagMaxUsec"] + 1)
+
+
+BIG = range(1, 2001)
+
+
+@pytest.mark.parametrize(
+    ("line", "gone"),
+    [
+        ("no ip prefix-list L", "ip prefix-list"),
+        ("no route-map M", "route-map"),
+        ("router bgp 1\nno neighbor G", " neighbor"),
+        ("no router bgp", " neighbor"),
+    ],
+)
+def test_a_line_that_touches_many_entries_is_whole(lab, line, gone):
+    lines = [f"ip prefix-list L permit 10.{n >> 8}.{n & 255}.0/24" for n in BIG]
+    lines += [f"route-map M permit {n}" for n in BIG[:400]]
+    lines += ["router bgp 1", "neighbor G peer-group", "neighbor G passive"]
+    lines += [f"neighbor 127.1.{n >> 8}.{n & 255} peer-group G" for n in BIG[:400]]
+    router = lab.sim("r1", "\n".join(lines), "127.0.0.1")
+    before, session = router.cli("write terminal"), router.vty()
+    enter(session, f"configure private\n{line}")
+    router.configure("ip prefix-list OTHER permit any\nno ip prefix-list OTHER")
+    assert router.cli("write terminal") == before
+    enter(session, "commit")
+    assert f"\n{gone}" in before and f"\n{gone}" not in router.cli("write terminal")
+    enter(session, "rollback")
+    assert router.cli("write terminal") == before
+
+
+def test_a_second_attribute_unchanged_line_replaces_the_first_as_in_frr(r1):
+    line = "neighbor M attribute-unchanged"
+    r1.configure(f"router bgp 1\n{line} med\n{line} as-path next-hop\nno {line} next-hop")
+    assert f"  {line} as-path\n" in r1.cli("write terminal")

@@ -166,7 +166,8 @@ const char *bgp_edit_form(struct bgp_edit *edit)
 
 enum rd_cli_status bgp_edit_end_inert(struct bgp_edit *edit, const char *reason, const char *what)
 {
-    if (!reason)
+    /* A line that is refused gets no warning. */
+    if (!reason && what)
         reason = rd_nb_end_line(edit->txn);
     if (reason)
         return rd_nb_refuse(edit->cli, "%s", reason);

@@ -52,17 +52,6 @@ static struct bgp_list_entry typed_rule(const struct rd_args *args, const struct
     return rule;
 }
 
-static const char *delete_list(struct rd_nb_txn *txn, const struct bgp_place *place)
-{
-    const char *key = bgp_place_key(place, false);
-    bool existed = bgp_delete_entries(txn, &bgp_list_entry_table, key);
-    rd_nb_delete(txn, &bgp_list_description_table, key);
-    /* As in FRR. Generated prefix lists start by removing the old one, whether or not it exists. */
-    if (!existed && place->kind >= BGP_AS_PATH_LIST)
-        return rd_nb_reason(txn, "Can't find the list %s", place->name);
-    return NULL;
-}
-
 static const char *change_list(struct bgp_edit *edit, struct bgp_place *place)
 {
     const struct rd_args *args = edit->args;
@@ -78,7 +67,7 @@ static const char *change_list(struct bgp_edit *edit, struct bgp_place *place)
     else if (place->has_seq)
         rd_nb_delete(txn, &bgp_list_entry_table, bgp_place_key(place, true));
     else
-        return delete_list(txn, place);
+        return bgp_list_delete(txn, place);
     return NULL;
 }
 

@@ -299,6 +299,23 @@ const char *bgp_list_edit(struct rd_nb_txn *txn, struct bgp_place *place,
     return reason;
 }
 
+static bool stop(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *arg)
+{
+    return false;
+}
+
+const char *bgp_list_delete(struct rd_nb_txn *txn, const struct bgp_place *list)
+{
+    const char *key = bgp_place_key(list, false);
+    /* As in FRR. Generated prefix lists start by removing the old one, whether or not it exists. */
+    if (list->kind >= BGP_AS_PATH_LIST && rd_nb_each(txn, &bgp_list_entry_table, key, stop, NULL))
+        return rd_nb_reason(txn, "Can't find the list %s", list->name);
+    bgp_delete_entries(txn, &bgp_list_entry_table, key);
+    rd_nb_delete(txn, &bgp_list_description_table, key);
+    rd_nb_set_number(rd_nb_edit(txn, &bgp_list_index_table, key), "seq", 0);
+    return NULL;
+}
+
 void bgp_print_list_description(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out)
 {
     struct bgp_place place = place_of(entry);

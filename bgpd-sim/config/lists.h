@@ -30,5 +30,7 @@ bool bgp_place_next(const struct bgp_policy *policy, struct bgp_place *place, st
 /* Adds or removes a list's entry. Returns why the line is refused, or NULL. */
 const char *bgp_list_edit(struct rd_nb_txn *txn, struct bgp_place *place,
                           struct bgp_list_entry rule, bool remove);
+/* The same for a whole list. */
+const char *bgp_list_delete(struct rd_nb_txn *txn, const struct bgp_place *list);
 
 #endif

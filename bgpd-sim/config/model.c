@@ -83,23 +83,15 @@ const char *bgp_check_router_exists(struct rd_nb_txn *txn, const struct rd_nb_en
     return NULL;
 }
 
-struct deletion {
-    const struct rd_nb_table *table;
-    bool any;
-};
-
-static bool delete_entry(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *arg)
+static bool delete_entry(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *none)
 {
-    struct deletion *deletion = arg;
-    deletion->any |= rd_nb_delete(txn, deletion->table, rd_nb_key(entry));
+    rd_nb_delete(txn, rd_nb_table_of(entry), rd_nb_key(entry));
     return true;
 }
 
-bool bgp_delete_entries(struct rd_nb_txn *txn, const struct rd_nb_table *table, const char *leading)
+void bgp_delete_entries(struct rd_nb_txn *txn, const struct rd_nb_table *table, const char *leading)
 {
-    struct deletion deletion = {table, false};
-    rd_nb_each(txn, table, leading, delete_entry, &deletion);
-    return deletion.any;
+    rd_nb_each_later(txn, table, leading, delete_entry, NULL);
 }
 
 static void begin(void *instance)

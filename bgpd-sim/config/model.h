@@ -31,8 +31,8 @@ struct bgp_router_settings bgp_config_defaults(const struct bgp_router *router);
 
 /* A `check` for whatever lives under `router bgp`. */
 const char *bgp_check_router_exists(struct rd_nb_txn *txn, const struct rd_nb_entry *entry);
-/* Deletes every entry whose key starts with these parts; false if there was none. */
-bool bgp_delete_entries(struct rd_nb_txn *txn, const struct rd_nb_table *table,
+/* Deletes every entry whose key starts with these parts, as the line ends. */
+void bgp_delete_entries(struct rd_nb_txn *txn, const struct rd_nb_table *table,
                         const char *leading);
 
 /* What the sections of the running configuration print. */

@@ -252,19 +252,37 @@ static const char *apply_group(void *instance, const struct rd_nb_entry *entry)
 /* The groups that a neighbor has joined in this transaction. */
 const struct rd_nb_table bgp_joined_table = {0};
 
+/* The first of the group's running members from `peer` on, or NULL. */
+static const struct bgp_peer *member_from(const struct bgp_peer *peer, const char *group)
+{
+    while (peer && !(bgp_peer_own_settings(peer)->group &&
+                     !strcmp(bgp_peer_own_settings(peer)->group, group)))
+        peer = bgp_peer_next(peer);
+    return peer;
+}
+
+static const struct bgp_peer *first_member(const struct bgp_router *router, const char *group)
+{
+    return bgp_peer_group_settings(router, group) ? member_from(bgp_peer_first(router), group)
+                                                  : NULL;
+}
+
 bool bgp_group_may_have_members(struct rd_nb_txn *txn, const char *group)
 {
-    const struct bgp_router *router = rd_nb_instance(txn);
-    if (rd_nb_find(txn, &bgp_joined_table, group))
-        return true;
-    if (!bgp_peer_group_settings(router, group))
-        return false;
-    for (const struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer)) {
-        const char *own = bgp_peer_own_settings(peer)->group;
-        if (own && !strcmp(own, group))
-            return true;
+    return rd_nb_find(txn, &bgp_joined_table, group) || first_member(rd_nb_instance(txn), group);
+}
+
+static bool keeps_a_running_member(struct rd_nb_txn *txn, const char *group)
+{
+    const struct bgp_peer *peer = first_member(rd_nb_instance(txn), group);
+    char name[RD_ADDR_TEXT];
+    for (; peer; peer = member_from(bgp_peer_next(peer), group)) {
+        const struct rd_nb_entry *entry =
+            rd_nb_find(txn, &bgp_neighbor_table, bgp_peer_name(peer, name));
+        if (entry && bgp_leaf_is(entry, "peer-group", group))
+            break;
     }
-    return false;
+    return peer;
 }
 
 static bool is_outside_group(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *group)
@@ -278,8 +296,7 @@ static const char *check_group(struct rd_nb_txn *txn, const struct rd_nb_entry *
     char *name = (char *)rd_nb_key(entry);
     if (rd_nb_exists(entry) || !rd_nb_find(txn, &bgp_router_table, ""))
         return bgp_check_router_exists(txn, entry);
-    if ((!bgp_group_may_have_members(txn, name) ||
-         rd_nb_each(txn, &bgp_neighbor_table, "", is_outside_group, name)) &&
+    if (!keeps_a_running_member(txn, name) &&
         rd_nb_each(txn, &bgp_listen_range_table, "", is_outside_group, name))
         return NULL;
     return rd_nb_reason(txn, "Peer-group %s has gained a member", name);

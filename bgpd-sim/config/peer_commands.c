@@ -109,30 +109,35 @@ bool bgp_default_active(struct rd_nb_txn *txn, enum bgp_family family)
            bgp_router_entry_settings(rd_nb_instance(txn), router).family[family].default_active;
 }
 
-struct new_default {
-    const char *leaf;
-    bool active;
-};
-
-static bool keep_activation(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *arg)
+/* The default is about to become `active`. */
+static bool keep_activation(struct rd_nb_txn *txn, const struct rd_nb_entry *entry,
+                            const char *leaf, bool active)
 {
-    const struct new_default *change = arg;
     if (rd_nb_get(entry, "peer-group"))
         return true;
-    bool was_active =
-        rd_nb_get(entry, change->leaf) ? bgp_leaf_is(entry, change->leaf, "true") : !change->active;
-    rd_nb_set(rd_nb_edit(txn, rd_nb_table_of(entry), rd_nb_key(entry)), change->leaf,
-              was_active == change->active ? NULL
-              : was_active                 ? "true"
-                                           : "false");
+    bool was_active = rd_nb_get(entry, leaf) ? bgp_leaf_is(entry, leaf, "true") : !active;
+    rd_nb_set(rd_nb_edit(txn, rd_nb_table_of(entry), rd_nb_key(entry)), leaf,
+              was_active == active ? NULL
+              : was_active         ? "true"
+                                   : "false");
     return true;
+}
+
+static bool before_active(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *leaf)
+{
+    return keep_activation(txn, entry, leaf, true);
+}
+
+static bool before_inactive(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *leaf)
+{
+    return keep_activation(txn, entry, leaf, false);
 }
 
 void bgp_keep_activation(struct rd_nb_txn *txn, enum bgp_family family, bool active)
 {
-    struct new_default change = {bgp_leaf(bgp_below(family), "activate"), active};
-    rd_nb_each(txn, &bgp_group_table, "", keep_activation, &change);
-    rd_nb_each(txn, &bgp_neighbor_table, "", keep_activation, &change);
+    const char *leaf = bgp_leaf(bgp_below(family), "activate");
+    rd_nb_each_later(txn, &bgp_group_table, "", active ? before_active : before_inactive, leaf);
+    rd_nb_each_later(txn, &bgp_neighbor_table, "", active ? before_active : before_inactive, leaf);
 }
 
 /* After a change of AS, drops the settings that would now be refused. */
@@ -189,8 +194,7 @@ static const char *set_remote_as(struct bgp_edit *edit)
     follow_group_as(edit->txn, edit->entry);
     if (bgp_entry_is_group(edit->entry) &&
         bgp_group_may_have_members(edit->txn, rd_nb_key(edit->entry)))
-        rd_nb_each(edit->txn, &bgp_neighbor_table, "", update_member,
-                   (char *)rd_nb_key(edit->entry));
+        rd_nb_each_later(edit->txn, &bgp_neighbor_table, "", update_member, rd_nb_key(edit->entry));
     return NULL;
 }
 
@@ -257,8 +261,8 @@ static enum rd_cli_status delete_target(struct bgp_edit *edit, const struct targ
         return bgp_edit_end(edit, missing(edit, target));
     if (target->table == &bgp_group_table) {
         if (bgp_group_may_have_members(edit->txn, target->name))
-            rd_nb_each(edit->txn, &bgp_neighbor_table, "", delete_member, (char *)target->name);
-        rd_nb_each(edit->txn, &bgp_listen_range_table, "", delete_member, (char *)target->name);
+            rd_nb_each_later(edit->txn, &bgp_neighbor_table, "", delete_member, target->name);
+        rd_nb_each_later(edit->txn, &bgp_listen_range_table, "", delete_member, target->name);
     }
     rd_nb_delete(edit->txn, target->table, target->name);
     return rd_nb_finish(edit->cli);

@@ -31,13 +31,54 @@ RD_COMMAND(configure_private, "enable", "configure <private|candidate>",
     return RD_CLI_OK;
 }
 
-/* Unlike a failed commit, this leaves the candidate to be mended. */
-static bool candidate_fits(struct rd_cli *cli)
+struct request {
+    bool only_checks;
+    rd_time confirm_for; /* zero unless the commit is on trial */
+};
+
+static bool confirm(struct rd_cli *cli, const struct request *request)
 {
-    const char *reason = nb_commit_check(rd_nb_txn(cli));
+    bool confirms = !request->confirm_for.ns && nb_history_confirm(nb_session_store(cli));
+    if (confirms)
+        rd_cli_printf(cli, "%% Commit confirmed\n");
+    return confirms;
+}
+
+static void commit_candidate(struct rd_cli *cli, const struct request *request)
+{
+    struct rd_nb_txn *txn = rd_nb_txn(cli);
+    bool confirms = confirm(cli, request), on_trial = request->confirm_for.ns;
+    if (nb_txn_has_edits(txn) || (on_trial && txn->store->unconfirmed)) {
+        txn->confirm_for = request->confirm_for;
+        nb_session_commit(cli, on_trial ? "% Configuration committed; it will be rolled back "
+                                          "unless 'commit' confirms it"
+                                        : "% Configuration committed");
+    } else if (!confirms) {
+        rd_cli_warn(cli, "No changes to commit");
+    }
+}
+
+/* Unlike a failed commit, a failed check leaves the candidate to be mended. */
+static bool check_step(struct rd_cli *cli, void *state)
+{
+    const struct request *request = state;
+    const char *reason;
+    if (nb_commit_check_step(rd_nb_txn(cli), &reason))
+        return true;
     if (reason)
         rd_cli_fail(cli, "%s\n%% Nothing was changed; 'discard' starts afresh", reason);
-    return !reason;
+    else if (request->only_checks)
+        rd_cli_printf(cli, "%% The candidate is valid\n");
+    else
+        commit_candidate(cli, request);
+    return false;
+}
+
+static enum rd_cli_status check_candidate(struct rd_cli *cli, struct request request)
+{
+    nb_commit_check_begin(rd_nb_txn(cli));
+    *(struct request *)rd_cli_stream(cli, sizeof(request), check_step, NULL) = request;
+    return RD_CLI_LATER;
 }
 
 RD_COMMAND(commit_check, "*", "commit check",
@@ -46,10 +87,7 @@ RD_COMMAND(commit_check, "*", "commit check",
 {
     if (!nb_session(cli)->is_candidate)
         return no_candidate(cli);
-    if (!candidate_fits(cli))
-        return RD_CLI_FAILED;
-    rd_cli_printf(cli, "%% The candidate is valid\n");
-    return RD_CLI_OK;
+    return check_candidate(cli, (struct request){.only_checks = true});
 }
 
 RD_COMMAND(commit, "*", "commit [confirmed [(1-3600)$time [minutes|seconds]]]",
@@ -59,27 +97,15 @@ RD_COMMAND(commit, "*", "commit [confirmed [(1-3600)$time [minutes|seconds]]]",
            "minutes: The time is in minutes (the default)\n"
            "seconds: The time is in seconds\n")
 {
-    struct rd_nb_store *store = nb_session_store(cli);
-    bool is_candidate = nb_session(cli)->is_candidate, on_trial = rd_arg_has(args, "confirmed");
-    if (!store)
-        return no_model(cli);
-    if (is_candidate && !candidate_fits(cli))
-        return RD_CLI_FAILED;
-    bool confirms = !on_trial && nb_history_confirm(store);
-    if (confirms)
-        rd_cli_printf(cli, "%% Commit confirmed\n");
-    if (!is_candidate)
-        return confirms ? RD_CLI_OK : no_candidate(cli);
-
-    struct rd_nb_txn *txn = rd_nb_txn(cli);
-    if (!nb_txn_has_edits(txn) && !(on_trial && store->unconfirmed))
-        return confirms ? RD_CLI_OK : rd_cli_warn(cli, "No changes to commit");
-    if (!on_trial)
-        return nb_session_commit(cli, "% Configuration committed");
     int64_t time = rd_arg_number(args, "time", DEFAULT_CONFIRM_MINUTES);
-    txn->confirm_for = rd_seconds(rd_arg_has(args, "seconds") ? time : time * 60);
-    return nb_session_commit(cli, "% Configuration committed; it will be rolled back unless "
-                                  "'commit' confirms it");
+    struct request request = {0};
+    if (!nb_session_store(cli))
+        return no_model(cli);
+    if (rd_arg_has(args, "confirmed"))
+        request.confirm_for = rd_seconds(rd_arg_has(args, "seconds") ? time : time * 60);
+    if (nb_session(cli)->is_candidate)
+        return check_candidate(cli, request);
+    return confirm(cli, &request) ? RD_CLI_OK : no_candidate(cli);
 }
 
 RD_COMMAND(discard, "*", "discard", "Drop the candidate's changes\n")

@@ -7,9 +7,6 @@
 
 #include "lib/northbound/private.h"
 
-/* Steps taken before rd_nb_commit() returns, and by a dump that waits: about a millisecond. */
-#define STEPS_AT_ONCE 256
-
 static void enter(struct rd_nb_txn *txn, enum nb_phase phase)
 {
     txn->phase = phase;
@@ -114,24 +111,27 @@ static const char *recheck(struct rd_nb_txn *txn, const struct nb_record *record
     return nb_txn_check(txn, &record->entry);
 }
 
-const char *nb_commit_check(struct rd_nb_txn *txn)
+void nb_commit_check_begin(struct rd_nb_txn *txn)
 {
-    const char *reason = NULL;
-    if (txn->generation == txn->store->generation)
-        return NULL;
-    for (const struct nb_record *record; !reason && (record = next_change(txn, false));)
-        reason = recheck(txn, record);
     enter(txn, NB_START);
-    return reason;
+}
+
+bool nb_commit_check_step(struct rd_nb_txn *txn, const char **reason)
+{
+    const struct nb_record *record =
+        txn->generation != txn->store->generation ? next_change(txn, false) : NULL;
+    *reason = record ? recheck(txn, record) : NULL;
+    return record && !*reason;
 }
 
 static void recheck_step(struct rd_nb_txn *txn)
 {
-    const struct nb_record *record = next_change(txn, false);
-    const char *reason = record ? recheck(txn, record) : NULL;
+    const char *reason;
+    if (nb_commit_check_step(txn, &reason))
+        return;
     if (reason)
         refuse(txn, reason);
-    else if (!record)
+    else
         enter(txn, NB_APPLY);
 }
 
@@ -235,7 +235,7 @@ bool nb_commit_job(struct event_job *job)
 
 bool nb_commit_help(struct rd_nb_store *store)
 {
-    for (unsigned i = 0; i < STEPS_AT_ONCE; i++)
+    for (unsigned i = 0; i < NB_STEPS_AT_ONCE; i++)
         if (!step(store))
             return false;
     return true;

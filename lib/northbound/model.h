@@ -125,6 +125,14 @@ bool rd_nb_delete(struct rd_nb_txn *txn, const struct rd_nb_table *table, const 
 bool rd_nb_each(struct rd_nb_txn *txn, const struct rd_nb_table *table, const char *leading,
                 bool (*visit)(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *arg),
                 void *arg);
+/*
+ * The same, but as the line ends, where a CLI session does it in slices: for a line that may touch
+ * many entries. `visit` is given a copy of `text`, which may be NULL.
+ */
+void rd_nb_each_later(struct rd_nb_txn *txn, const struct rd_nb_table *table, const char *leading,
+                      bool (*visit)(struct rd_nb_txn *txn, const struct rd_nb_entry *entry,
+                                    void *text),
+                      const char *text);
 /* The instance that the transaction configures. */
 void *rd_nb_instance(const struct rd_nb_txn *txn);
 /* Formats a reason for `check` to return. It lasts until the next one. */

@@ -7,6 +7,9 @@
 #include <rondo/event/loop.h>
 #include <rondo/northbound/store.h>
 
+/* Steps taken before the loop is asked for a slice: about a millisecond. */
+#define NB_STEPS_AT_ONCE 256
+
 struct lyd_node;
 struct nb_schema;
 
@@ -75,8 +78,10 @@ struct rd_nb_txn {
     struct nb_schema *schema; /* once needed */
     enum rd_nb_base base;
     uint64_t generation;
-    struct rd_buf line;     /* struct nb_undo for each record in the open line */
-    struct rd_buf borrowed; /* pointers to the records that rd_nb_find() has lent */
+    struct rd_buf line;       /* struct nb_undo for each record in the open line */
+    size_t validated, closed; /* how many of those are, as it ends */
+    struct rd_list walks;     /* that the line has put off */
+    struct rd_buf borrowed;   /* pointers to the records that rd_nb_find() has lent */
     struct rd_buf reason;
 
     /* Options for the commit. */
@@ -161,13 +166,23 @@ struct nb_record *nb_txn_record(struct rd_nb_txn *txn, const struct rd_nb_table 
 /* Runs the table's `check`, if any. */
 const char *nb_txn_check(struct rd_nb_txn *txn, const struct rd_nb_entry *entry);
 bool nb_txn_has_edits(const struct rd_nb_txn *txn);
+/* Frees what rd_nb_find() has lent since `borrowed` had this size. */
+void nb_txn_take_back(struct rd_nb_txn *txn, size_t size);
+/* One entry's worth of rd_nb_end_line(). False at the end, with `*reason` as that returns it. */
+bool nb_txn_end_line_step(struct rd_nb_txn *txn, const char **reason);
+
+/* walk.c. One entry's worth of the walks that the line has put off; false if there is none. */
+bool nb_walks_step(struct rd_nb_txn *txn);
+void nb_walks_drop(struct rd_nb_txn *txn);
 
 /* commit.c */
 bool nb_commit_job(struct event_job *job);
 /* Works on the queue for about a millisecond; false once it is empty. */
 bool nb_commit_help(struct rd_nb_store *store);
-/* Returns why the transaction no longer fits what runs, or NULL. */
-const char *nb_commit_check(struct rd_nb_txn *txn);
+/* Checks an entry at a step that the edits still fit what runs. At the end `*reason` says why not.
+ */
+void nb_commit_check_begin(struct rd_nb_txn *txn);
+bool nb_commit_check_step(struct rd_nb_txn *txn, const char **reason);
 
 /* dump.c. The model's section at `index`; its table is NULL past the end. */
 struct rd_nb_section nb_section(const struct rd_nb_store *store, unsigned index);

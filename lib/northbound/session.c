@@ -119,12 +119,31 @@ static struct rd_nb_txn *ending_line(struct rd_cli *cli)
     return txn;
 }
 
-enum rd_cli_status rd_nb_finish(struct rd_cli *cli)
+static enum rd_cli_status line_ended(struct rd_cli *cli, const char *reason)
 {
-    const char *reason = rd_nb_end_line(ending_line(cli));
     if (reason)
         return rd_nb_refuse(cli, "%s", reason);
     return line_stands_alone(cli) ? nb_session_commit(cli, NULL) : RD_CLI_OK;
+}
+
+static bool end_line_step(struct rd_cli *cli, void *state)
+{
+    const char *reason;
+    if (nb_txn_end_line_step(rd_nb_txn(cli), &reason))
+        return true;
+    line_ended(cli, reason);
+    return false;
+}
+
+enum rd_cli_status rd_nb_finish(struct rd_cli *cli)
+{
+    struct rd_nb_txn *txn = ending_line(cli);
+    const char *reason;
+    for (unsigned steps = 0; steps < NB_STEPS_AT_ONCE; steps++)
+        if (!nb_txn_end_line_step(txn, &reason))
+            return line_ended(cli, reason);
+    rd_cli_stream(cli, 0, end_line_step, NULL);
+    return RD_CLI_LATER;
 }
 
 enum rd_cli_status rd_nb_refuse(struct rd_cli *cli, const char *format, ...)

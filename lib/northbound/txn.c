@@ -26,6 +26,7 @@ struct rd_nb_txn *rd_nb_begin(struct rd_nb_store *store, enum rd_nb_base base)
     txn->generation = store->generation;
     txn->source = "transaction";
     rd_list_init(&txn->link);
+    rd_list_init(&txn->walks);
     return txn;
 }
 
@@ -147,8 +148,7 @@ const struct rd_nb_entry *rd_nb_find(struct rd_nb_txn *txn, const struct rd_nb_t
     return record->entry.image.exists ? &record->entry : NULL;
 }
 
-/* Frees what was lent since `borrowed` had this size. */
-static void take_back(struct rd_nb_txn *txn, size_t size)
+void nb_txn_take_back(struct rd_nb_txn *txn, size_t size)
 {
     while (txn->borrowed.size > size) {
         struct nb_record *record;
@@ -158,51 +158,13 @@ static void take_back(struct rd_nb_txn *txn, size_t size)
     }
 }
 
-static bool starts_with_parts(const char *key, const char *leading)
-{
-    size_t length = strlen(leading);
-    return !length || (!strncmp(key, leading, length) && key[length] == ' ');
-}
-
-bool rd_nb_each(struct rd_nb_txn *txn, const struct rd_nb_table *table, const char *leading,
-                bool (*visit)(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *arg),
-                void *arg)
-{
-    /* Edited entries go first, since a visit may turn a running entry into an edited one. */
-    struct rd_tree *edits = edits_of(txn, table);
-    size_t lent = txn->borrowed.size;
-    bool going = true;
-    struct nb_record *record =
-        *leading ? nb_records_after(edits, leading) : nb_record_of(rd_tree_first(edits));
-    for (; going && record && starts_with_parts(record->key, leading);
-         record = nb_record_of(rd_tree_next(&record->node))) {
-        going = !record->entry.image.exists || visit(txn, &record->entry, arg);
-        take_back(txn, lent);
-    }
-
-    struct rd_buf key = {0};
-    rd_buf_puts(&key, leading);
-    for (bool started = false; going && txn->base == RD_NB_MERGE; started = true) {
-        if (!nb_running_next(txn->store, table, &key, started) ||
-            !starts_with_parts(rd_buf_text(&key), leading))
-            break;
-        if (nb_records_find(edits, rd_buf_text(&key)))
-            continue;
-        const struct rd_nb_entry *entry = rd_nb_find(txn, table, rd_buf_text(&key));
-        going = !entry || visit(txn, entry, arg);
-        take_back(txn, lent);
-    }
-    rd_buf_free(&key);
-    return going;
-}
-
 const char *nb_txn_check(struct rd_nb_txn *txn, const struct rd_nb_entry *entry)
 {
     size_t lent = txn->borrowed.size;
     const char *reason = entry->table->check ? entry->table->check(txn, entry) : NULL;
     if (reason)
         reason = rd_nb_reason(txn, "%s", reason);
-    take_back(txn, lent);
+    nb_txn_take_back(txn, lent);
     return reason;
 }
 
@@ -212,27 +174,33 @@ static struct nb_undo *line_undo(const struct rd_nb_txn *txn, size_t index)
     return has ? (struct nb_undo *)(void *)txn->line.data + index : NULL;
 }
 
-/* Forgets the records that say nothing, so that they cannot conflict with another commit. */
-static void close_line(struct rd_nb_txn *txn)
+/* Forgets a record that says nothing, so that it cannot conflict with another commit. */
+static bool close_step(struct rd_nb_txn *txn)
 {
-    struct nb_undo *undo;
-    for (size_t i = 0; (undo = line_undo(txn, i)); i++) {
-        struct nb_record *record = undo->record;
-        nb_image_free(&undo->image);
-        record->in_line = false;
-        if (nb_image_equal(&record->entry.image, &record->before))
-            nb_records_drop(edits_of(txn, record->entry.table), record);
+    struct nb_undo *undo = line_undo(txn, txn->closed);
+    if (!undo) {
+        rd_buf_clear(&txn->line);
+        txn->validated = txn->closed = 0;
+        nb_txn_take_back(txn, 0);
+        return false;
     }
-    rd_buf_clear(&txn->line);
-    take_back(txn, 0);
+    struct nb_record *record = undo->record;
+    txn->closed++;
+    nb_image_free(&undo->image);
+    record->in_line = false;
+    if (nb_image_equal(&record->entry.image, &record->before))
+        nb_records_drop(edits_of(txn, record->entry.table), record);
+    return true;
 }
 
 void rd_nb_cancel_line(struct rd_nb_txn *txn)
 {
     struct nb_undo *undo;
-    for (size_t i = 0; (undo = line_undo(txn, i)); i++)
+    nb_walks_drop(txn);
+    for (size_t i = txn->closed; (undo = line_undo(txn, i)); i++)
         nb_image_copy(&undo->record->entry.image, &undo->image);
-    close_line(txn);
+    while (close_step(txn))
+        continue;
 }
 
 static const char *validate(struct rd_nb_txn *txn, const struct nb_undo *undo)
@@ -246,15 +214,25 @@ static const char *validate(struct rd_nb_txn *txn, const struct nb_undo *undo)
     return nb_txn_check(txn, entry);
 }
 
+bool nb_txn_end_line_step(struct rd_nb_txn *txn, const char **reason)
+{
+    *reason = NULL;
+    if (nb_walks_step(txn))
+        return true;
+    const struct nb_undo *undo = line_undo(txn, txn->validated);
+    if (!undo)
+        return close_step(txn);
+    txn->validated++;
+    *reason = validate(txn, undo);
+    if (*reason)
+        rd_nb_cancel_line(txn);
+    return !*reason;
+}
+
 const char *rd_nb_end_line(struct rd_nb_txn *txn)
 {
-    const char *reason = NULL;
-    const struct nb_undo *undo;
-    for (size_t i = 0; !reason && (undo = line_undo(txn, i)); i++)
-        reason = validate(txn, undo);
-    if (reason)
-        rd_nb_cancel_line(txn);
-    else
-        close_line(txn);
+    const char *reason;
+    while (nb_txn_end_line_step(txn, &reason))
+        continue;
     return reason;
 }
