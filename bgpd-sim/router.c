@@ -5,6 +5,7 @@
 #include <rondo/base/name.h>
 
 #include "bgpd-sim/config/config.h"
+#include "bgpd-sim/debug/debug.h"
 #include "bgpd-sim/link/listener.h"
 #include "bgpd-sim/mrt/mrt.h"
 #include "bgpd-sim/peer_private.h"
@@ -106,6 +107,7 @@ static void free_settings(const struct bgp_router_settings *settings)
 void bgp_router_free(struct bgp_router *router)
 {
     bgp_config_free(router);
+    bgp_debug_free(router);
     bgp_listeners_free(router);
     delete_neighbors(router);
     bgp_mrt_free(router);

@@ -35,6 +35,7 @@ struct bgp_shared {
     /* For all of its routers; see <rondo/base/hook.h>. */
     struct bgp_state_hook *on_state_change;
     struct bgp_message_hook *on_message; /* each whole message received, before it is acted on */
+    struct bgp_message_hook *on_send;    /* one or more whole messages, as they go to the link */
     struct bgp_session_totals totals;
 
     struct bgp_settings_pool *settings_pool;
@@ -61,6 +62,7 @@ struct bgp_router {
     struct bgp_config *config; /* NULL until a CLI session configures or shows it */
     struct bgp_mrt *mrt;       /* NULL until an MRT file is used */
     struct bgp_rpki *rpki;     /* NULL until RPKI is used */
+    struct bgp_debug *debug;   /* NULL unless `debug bgp` is in use */
     struct rd_tree peers, peer_groups, listen_ranges;
 
     uint32_t fallback_id; /* used when neither the settings nor the host give one; set it first */

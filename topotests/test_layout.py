@@ -23,7 +23,7 @@ BGPD_SIM = [
     ["bgpd-sim/(settings|host|worker)"],
     ["bgpd-sim/policy/"],
     # The router: these call each other.
-    ["bgpd-sim/(router|peer|link/|session/|rib/|rpki/|mrt/)"],
+    ["bgpd-sim/(router|peer|link/|session/|rib/|rpki/|mrt/|debug/)"],
     ["bgpd-sim/config/", "bgpd-sim/show/", "bgpd-sim/kernel/", "bgpd-sim/observe"],
     ["bgpd-sim/packed/"],
     ["bgpd-sim/main.c"],

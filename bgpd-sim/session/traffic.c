@@ -26,6 +26,7 @@ void bgp_session_write(struct bgp_link *link, enum bgp_message_type type, const 
     peer->session.sent.of[type - 1] += count;
     peer->session.last_write = bgp_now(peer);
     peer->router->shared->totals.keepalives_sent += type == BGP_KEEPALIVE;
+    rd_hook_call(peer->router->shared->on_send, peer, ((struct bgp_bytes){messages, size}));
     link->ops->send(link, messages, size);
 }
 
