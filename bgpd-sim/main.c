@@ -64,7 +64,7 @@ static const char *parse_no_kernel(const char *none)
     return NULL;
 }
 
-static const char *parse_keep_user(const char *none)
+static const char *parse_nothing(const char *none)
 {
     return NULL;
 }
@@ -81,7 +81,9 @@ static const struct rd_option options[] = {
     {"no_kernel", 'n', NULL, "install no routes in the kernel", parse_no_install},
     {"no_zebra", 'Z', NULL, "do not consult the kernel: every next hop is reachable",
      parse_no_kernel},
-    {"skip_runas", 'S', NULL, "keep the current user, which is the default", parse_keep_user},
+    {"skip_runas", 'S', NULL, "keep the current user, which is the default", parse_nothing},
+    {"socket", 'z', "PATH", "accepted: there is no zebra, and the kernel is asked directly",
+     parse_nothing},
     {"packed", 0, "SOCKET", "run many routers, controlled by rondo-lab through SOCKET",
      parse_packed},
     {0},

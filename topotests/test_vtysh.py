@@ -157,6 +157,34 @@ def test_frrs_vtysh_works_against_our_socket(lab, vtysh):
     assert "saved to" in frr("-c", "write memory")
 
 
+def test_a_file_is_checked_without_a_daemon(lab):
+    def check(*args):
+        done = lab.root.run("rondo-vtysh", "-C", *args, cwd=lab.dir, input=BGP, check=False)
+        return done.returncode, done.stderr
+
+    (lab.dir / "bad").write_text(BGP + " foo\n")
+    assert check("-f", "-") == (0, "")
+    assert check("-f", "bad") == (2, 'bad:4: Unknown command: foo -- Unexpected "foo"\n')
+    assert check("-f", "absent")[0] == 11
+    assert check("-f", "bad", "-d", "echod")[0] == check("-c", "show version")[0] == 1
+
+
+def test_the_file_at_start_up_and_finding_a_command(lab, vtysh):
+    router = lab.sim("r1", BGP + "! a remark\n", args=["-z", "zserv.api"])
+    router.configure("hostname other")
+    assert vtysh(router, "-c", "show startup-config") == (router.dir / "bgpd.conf").read_text()
+    assert "(bgp)  [no] bgp router-id" in vtysh(router, "-c", "find router-id")
+    router.cli("logmsg warnings look here")
+    wait_until(lambda: "look here" in router.log())
+
+
+def test_show_history(lab, shell):
+    child = shell(lab.sim("r1", BGP))
+    press(child, "show daemons\r", " bgpd", "r1# ")
+    press(child, "sh hist\r", "  show daemons\r\n  sh hist\r\n")
+    leave(child)
+
+
 def test_we_can_drive_frr_too(lab, vtysh):
     frr = lab.frr("f1", BGP)
     vtysh(frr, "-c", "conf t\nrouter bgp 65001\nneighbor 127.0.0.2 remote-as 2\nend")

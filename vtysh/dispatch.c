@@ -141,6 +141,8 @@ static bool run_own_command(struct shell *shell, const char *command)
         shell_monitor(shell, on);
     } else if (starts_with(rest, "terminal paginate") || starts_with(rest, "terminal length")) {
         shell->paginate = on && strcmp(rest, "terminal length 0") != 0;
+    } else if (!strcmp(command, "show history")) {
+        shell_print_history(shell);
     } else if (!strcmp(command, "show daemons")) {
         for_each_link (link, shell)
             printf(" %s", link->name);

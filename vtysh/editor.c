@@ -16,7 +16,6 @@
 struct editor {
     struct shell *shell;
     EditLine *line;
-    History *history;
     struct rd_buf history_path;
     bool input_ended;
 };
@@ -163,18 +162,28 @@ static int read_key(EditLine *line, wchar_t *key)
 
 static void open_history(struct editor *editor)
 {
-    const char *file = getenv("VTYSH_HISTFILE"), *home = getenv("HOME");
+    const char *file = editor->shell->history_file ?: getenv("VTYSH_HISTFILE");
+    const char *home = getenv("HOME");
     HistEvent event;
 
-    editor->history = history_init();
-    history(editor->history, &event, H_SETSIZE, HISTORY_LINES);
-    history(editor->history, &event, H_SETUNIQUE, 1);
+    editor->shell->history = history_init();
+    history(editor->shell->history, &event, H_SETSIZE, HISTORY_LINES);
+    history(editor->shell->history, &event, H_SETUNIQUE, 1);
     if (file && strcmp(file, "/dev/null") != 0)
         rd_buf_puts(&editor->history_path, file);
     else if (!file && home)
         rd_buf_printf(&editor->history_path, "%s/.history_rondo", home);
     if (editor->history_path.size)
-        history(editor->history, &event, H_LOAD, rd_buf_text(&editor->history_path));
+        history(editor->shell->history, &event, H_LOAD, rd_buf_text(&editor->history_path));
+}
+
+void shell_print_history(const struct shell *shell)
+{
+    HistEvent event;
+
+    for (int step = H_LAST; shell->history && history(shell->history, &event, step) >= 0;
+         step = H_PREV)
+        printf("  %s\n", event.str);
 }
 
 static void open_editor(struct editor *editor)
@@ -195,7 +204,7 @@ static void open_editor(struct editor *editor)
     el_set(line, EL_EDITOR, "emacs");
     el_set(line, EL_PROMPT, prompt);
     el_set(line, EL_GETCFN, read_key);
-    el_set(line, EL_HIST, history, editor->history);
+    el_set(line, EL_HIST, history, editor->shell->history);
     el_wset(line, EL_ADDFN, L"show-help", L"List what may follow", show_help);
     el_wset(line, EL_ADDFN, L"complete", L"Complete the word", complete);
     el_set(line, EL_BIND, "?", "show-help", NULL);
@@ -210,8 +219,9 @@ static void close_editor(struct editor *editor)
     HistEvent event;
 
     if (editor->history_path.size)
-        history(editor->history, &event, H_SAVE, rd_buf_text(&editor->history_path));
-    history_end(editor->history);
+        history(editor->shell->history, &event, H_SAVE, rd_buf_text(&editor->history_path));
+    history_end(editor->shell->history);
+    editor->shell->history = NULL;
     el_end(editor->line);
     rd_buf_free(&editor->history_path);
 }
@@ -225,7 +235,7 @@ static void run_typed(struct editor *editor, const char *text)
     rd_buf_append(&line, text, strcspn(text, "\n"));
     text = rd_buf_text(&line);
     if (text[strspn(text, " \t")])
-        history(editor->history, &event, H_ENTER, text);
+        history(editor->shell->history, &event, H_ENTER, text);
     shell_reconnect(shell);
     if (shell_lead(shell)->fd < 0 && (!strcmp(text, "exit") || !strcmp(text, "quit")))
         shell->quit = true;

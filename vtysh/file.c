@@ -1,8 +1,13 @@
-/* `-f`: sends a file as one batch, so that each daemon validates and commits it once. */
+/* Files. `-f` sends one as a batch, so that each daemon validates and commits it once. */
+#include <errno.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "lib/cli/text.h"
+#include "lib/daemon/paths.h"
 #include "vtysh/shell.h"
 
 /* Lines in flight to a lone daemon. Their replies fit in its buffers, so neither side can jam. */
@@ -92,6 +97,12 @@ static void send_text(struct loader *loader, struct rd_buf *text)
     tell_all(loader, "end");
 }
 
+static int cannot_read(const char *path, const char *error)
+{
+    fprintf(stderr, "%% Can't read configuration file %s: %s\n", path, error);
+    return EXIT_NO_FILE;
+}
+
 int shell_load(struct shell *shell, const char *path)
 {
     struct loader loader = {.shell = shell, .path = path};
@@ -99,9 +110,8 @@ int shell_load(struct shell *shell, const char *path)
     const char *error = cli_text_read(strcmp(path, "-") ? path : "/dev/stdin", &text);
 
     if (error) {
-        fprintf(stderr, "%% Can't read configuration file %s: %s\n", path, error);
         rd_buf_free(&text);
-        return EXIT_NO_FILE;
+        return cannot_read(path, error);
     }
     if (shell->count == 1 && shell->links->is_rondo)
         loader.lone = shell->links;
@@ -112,4 +122,39 @@ int shell_load(struct shell *shell, const char *path)
         send_text(&loader, &text);
     rd_buf_free(&text);
     return loader.failure == STATUS_LOST ? EXIT_FAILURE : loader.failure;
+}
+
+static int run_check(const char *program, const char *path)
+{
+    const char *argv[] = {program, "-C", "-f", path, NULL};
+    pid_t child;
+    int status, error = posix_spawn(&child, program, NULL, NULL, (char **)argv, environ);
+
+    if (error)
+        fprintf(stderr, "rondo-vtysh: -C needs %s: %s\n", program, strerror(error));
+    if (error || waitpid(child, &status, 0) < 0 || !WIFEXITED(status))
+        return EXIT_FAILURE;
+    return WEXITSTATUS(status) ? RD_CLI_UNKNOWN : EXIT_SUCCESS;
+}
+
+/* The shell has no grammar, and no daemon need be running: so the daemon's program is asked. */
+int shell_check(const char *path, const char *daemon)
+{
+    bool snmp = daemon && !strcmp(daemon, "snmp");
+    struct rd_buf program = {0};
+
+    if (daemon && !snmp && strcmp(daemon, "bgpd") != 0) {
+        fprintf(stderr, "rondo-vtysh: -C knows bgpd and snmp; run %s's own program with -C\n",
+                daemon);
+        return EXIT_FAILURE;
+    }
+    path = strcmp(path, "-") ? path : "/dev/stdin";
+    if (access(path, R_OK))
+        return cannot_read(path, strerror(errno));
+    rd_buf_printf(&program, "%s/%s", installed_sbindir, snmp ? "rondo-snmp" : "bgpd-sim");
+
+    int status = run_check(rd_buf_text(&program), path);
+
+    rd_buf_free(&program);
+    return status;
 }

@@ -13,6 +13,8 @@ static const char usage[] =
     "\n"
     "  -c, --command LINE     Run LINE; may be repeated\n"
     "  -f, --inputfile FILE   Apply the configuration in FILE, as one transaction\n"
+    "  -b, --boot             As -f, with the daemon's default file\n"
+    "  -C, --dryrun           Only check that file; no daemon need be running\n"
     "  -d, --daemon NAME      Talk only to this daemon\n"
     "      --vty_socket DIR   Find the daemons' sockets in DIR\n"
     "  -N, --pathspace NAME   Use a subfolder of the default folder\n"
@@ -20,6 +22,7 @@ static const char usage[] =
     "  -n, --noerror          Carry on after an error, and exit 0\n"
     "  -u, --user             Start in view mode\n"
     "  -w, --writeconfig      Run `write memory` last\n"
+    "  -H, --histfile FILE    Keep the history in FILE\n"
     "      --config_dir DIR   Accepted: the shell has no configuration file\n"
     "  -v, --version          Print the version and exit\n"
     "  -h, --help             Print this help and exit\n";
@@ -32,6 +35,9 @@ enum {
 static const struct option options[] = {
     {"command", required_argument, NULL, 'c'},
     {"inputfile", required_argument, NULL, 'f'},
+    {"boot", no_argument, NULL, 'b'},
+    {"dryrun", no_argument, NULL, 'C'},
+    {"histfile", required_argument, NULL, 'H'},
     {"daemon", required_argument, NULL, 'd'},
     {"vty_socket", required_argument, NULL, VTY_SOCKET},
     {"pathspace", required_argument, NULL, 'N'},
@@ -46,9 +52,9 @@ static const struct option options[] = {
 };
 
 struct flags {
-    struct rd_buf commands, dir;
-    const char *file, *daemon, *pathspace;
-    bool echo, no_error, view_only, write;
+    struct rd_buf commands, dir, default_file;
+    const char *file, *daemon, *pathspace, *history_file;
+    bool boot, check, echo, no_error, view_only, write;
 };
 
 #define CARRY_ON (-1)
@@ -56,13 +62,23 @@ struct flags {
 /* Returns CARRY_ON, or the exit status. */
 static int parse_flags(struct flags *flags, int argc, char **argv)
 {
-    for (int option; (option = getopt_long(argc, argv, "c:f:d:N:Enuwvh", options, NULL)) != -1;) {
+    for (int option;
+         (option = getopt_long(argc, argv, "c:f:bCH:d:N:Enuwvh", options, NULL)) != -1;) {
         switch (option) {
         case 'c':
             rd_buf_printf(&flags->commands, "%s\n", optarg);
             break;
         case 'f':
             flags->file = optarg;
+            break;
+        case 'b':
+            flags->boot = true;
+            break;
+        case 'C':
+            flags->check = true;
+            break;
+        case 'H':
+            flags->history_file = optarg;
             break;
         case 'd':
             flags->daemon = optarg;
@@ -95,6 +111,10 @@ static int parse_flags(struct flags *flags, int argc, char **argv)
         default:
             return EXIT_FAILURE;
         }
+    }
+    if (flags->check && (flags->commands.size || flags->write)) {
+        fputs("rondo-vtysh: -C checks a file, and runs no command\n", stderr);
+        return EXIT_FAILURE;
     }
     if (optind == argc)
         return CARRY_ON;
@@ -144,10 +164,17 @@ static int run(struct shell *shell, struct flags *flags)
 {
     int status = EXIT_SUCCESS;
 
+    if (!flags->file && (flags->boot || flags->check)) {
+        default_config_file(&flags->default_file, flags->pathspace, flags->daemon ?: "bgpd");
+        flags->file = rd_buf_text(&flags->default_file);
+    }
+    if (flags->check)
+        return shell_check(flags->file, flags->daemon);
     if (!flags->dir.size && !default_run_dir(&flags->dir, flags->pathspace)) {
         fprintf(stderr, "rondo-vtysh: %s is not yours\n", rd_buf_text(&flags->dir));
         return EXIT_FAILURE;
     }
+    shell->history_file = flags->history_file;
     shell->view_only = flags->view_only;
     if (!shell_connect(shell, rd_buf_text(&flags->dir), flags->daemon))
         return EXIT_FAILURE;
@@ -185,5 +212,6 @@ int main(int argc, char **argv)
     shell_disconnect(&shell);
     rd_buf_free(&flags.commands);
     rd_buf_free(&flags.dir);
+    rd_buf_free(&flags.default_file);
     return status;
 }

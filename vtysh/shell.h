@@ -13,6 +13,8 @@ struct shell {
     struct link links[MAX_DAEMONS]; /* the first keeps the common settings and foreign lines */
     unsigned count;
     struct rd_buf prompt;
+    const char *history_file; /* from -H, or NULL */
+    struct history *history;  /* libedit's, while the shell is interactive */
     bool view_only, interactive, paginate, quit;
 };
 
@@ -40,10 +42,12 @@ int shell_run(struct shell *shell, const char *line);
  * `out`. */
 int shell_configure(struct shell *shell, const char *kind, const char *line, FILE *out);
 
-/* file.c: `-f`. Returns the exit status. */
+/* file.c: `-f` and `-C`, which return the exit status. `daemon` may be NULL. */
 int shell_load(struct shell *shell, const char *path);
+int shell_check(const char *path, const char *daemon);
 
 /* editor.c: reads commands from the terminal until the user leaves. */
 void shell_interact(struct shell *shell);
+void shell_print_history(const struct shell *shell);
 
 #endif

@@ -1,4 +1,4 @@
-/* What may come next in a line, with its help: the source of the shell's `?` and Tab. */
+/* Help: what may come next in a line, for the shell's `?` and Tab; and lists of commands. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -192,4 +192,43 @@ void cli_help(struct rd_cli *cli, const char *line)
     list_choices(cli, &listing, words.word, words.count);
     print_choices(cli, &listing);
     rd_buf_free(&listing.choices);
+}
+
+/* The syntax as users need it: without its $names. */
+static void print_syntax(struct rd_buf *out, const struct rd_command *command)
+{
+    for (const char *at = command->syntax; *at;) {
+        size_t size = strcspn(at, "$");
+
+        rd_buf_append(out, at, size);
+        at += size + strcspn(at + size, " .<>[]{}|");
+    }
+}
+
+RD_COMMAND(list, "*", "list", "Print command list")
+{
+    cli->matched_depth = cli->depth;
+    for (const struct rd_command *command = cli_commands(); command; command = command->next) {
+        if (!command->help || !cli_command_is_in(command, cli->levels[cli->depth].mode))
+            continue;
+        rd_buf_puts(&cli->out, "  ");
+        print_syntax(&cli->out, command);
+        rd_buf_put8(&cli->out, '\n');
+    }
+    return RD_CLI_OK;
+}
+
+RD_COMMAND(find, "view", "find TEXT...",
+           "Find the commands, of any mode, that hold some text\nTEXT: The text\n")
+{
+    struct rd_buf syntax = {0};
+
+    for (const struct rd_command *command = cli_commands(); command; command = command->next) {
+        rd_buf_clear(&syntax);
+        print_syntax(&syntax, command);
+        if (command->help && strcasestr(rd_buf_text(&syntax), rd_arg_rest(args, "TEXT")))
+            rd_cli_printf(cli, "  (%s)  %s\n", command->modes, rd_buf_text(&syntax));
+    }
+    rd_buf_free(&syntax);
+    return RD_CLI_OK;
 }

@@ -1,6 +1,4 @@
 /* The commands that move between modes, and help for the words that all daemons share. */
-#include <string.h>
-
 #include "lib/cli/session_private.h"
 
 RD_CLI_GLOSSARY(common_words, "show: Show running system information\n"
@@ -57,24 +55,6 @@ RD_COMMAND(end, "*", "end", "End current mode and change to enable mode")
     return RD_CLI_OK;
 }
 
-RD_COMMAND(list, "*", "list", "Print command list")
-{
-    cli->matched_depth = cli->depth;
-    for (const struct rd_command *command = cli_commands(); command; command = command->next) {
-        if (!command->help || !cli_command_is_in(command, cli->levels[cli->depth].mode))
-            continue;
-        rd_buf_puts(&cli->out, "  ");
-        for (const char *at = command->syntax; *at;) {
-            size_t size = strcspn(at, "$");
-
-            rd_buf_append(&cli->out, at, size);
-            at += size + strcspn(at + size, " .<>[]{}|");
-        }
-        rd_buf_put8(&cli->out, '\n');
-    }
-    return RD_CLI_OK;
-}
-
 /* rondo-vtysh carries these out itself. They are here because it has no grammar of its own. */
 static enum rd_cli_status needs_shell(struct rd_cli *cli, const struct rd_args *args)
 {
@@ -86,3 +66,4 @@ RD_COMMAND_FOR(paginate, "view", "[no] terminal paginate", "Use a pager", needs_
 RD_COMMAND_FOR(length, "view", "[no] terminal length ![(0-4294967295)]",
                "Use a pager, or with 0 none", needs_shell, NULL);
 RD_COMMAND_FOR(daemons, "view", "show daemons", "Show list of running daemons", needs_shell, NULL);
+RD_COMMAND_FOR(history, "view", "show history", "Display the command history", needs_shell, NULL);

@@ -1,4 +1,4 @@
-/* Reading the configuration file: at start-up, under -C, and in slices on SIGHUP. */
+/* Reading the configuration file: at start-up, under -C, in slices on SIGHUP, and to show it. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -101,24 +101,32 @@ static void resume_reload(struct rd_cli *cli)
     event_job_start(daemon->loop, &daemon->reload_job);
 }
 
+/* Returns NULL, or why `text` is left empty. */
+static const char *read_again(const char *path, struct rd_buf *text)
+{
+    struct stat status;
+    /* A pipe has been read to its end, and would now say that nothing is configured. */
+    const char *error = !stat(path, &status) && !S_ISREG(status.st_mode)
+                            ? "not a regular file"
+                            : cli_text_read(path, text);
+
+    if (error)
+        rd_buf_free(text);
+    return error;
+}
+
 void daemon_reload(struct rd_daemon *daemon)
 {
     const char *path = rd_buf_text(&daemon->config_path);
     struct rd_buf text = {0};
-    struct stat status;
     const char *error;
 
     daemon->reload_again = daemon->loader;
     if (daemon->reload_again)
         return;
-    /* A pipe has been read to its end, and would now say that nothing is configured. */
-    if (!stat(path, &status) && !S_ISREG(status.st_mode))
-        error = "not a regular file";
-    else
-        error = cli_text_read(path, &text);
+    error = read_again(path, &text);
     if (error) {
         rd_log_error("cannot reload %s: %s; the configuration is unchanged", path, error);
-        rd_buf_free(&text);
         return;
     }
     daemon_notify("RELOADING=1\nMONOTONIC_USEC=%lld", (long long)rd_to_usec(rd_monotonic()));
@@ -127,4 +135,37 @@ void daemon_reload(struct rd_daemon *daemon)
     daemon->loader->driver = daemon;
     cli_start_text(daemon->loader, path, &text, NULL, RD_BATCH_REPLACE);
     resume_reload(daemon->loader);
+}
+
+static bool show_line(struct rd_cli *cli, void *text)
+{
+    size_t whole, size = cli_text_line(text, &whole);
+
+    if (!whole)
+        return false;
+    cli_text_append_line(rd_cli_out(cli), rd_buf_text(text), size);
+    rd_buf_put8(rd_cli_out(cli), '\n');
+    rd_buf_consume(text, whole);
+    return true;
+}
+
+static void free_text(struct rd_cli *cli, void *text)
+{
+    rd_buf_free(text);
+}
+
+RD_COMMAND(show_startup, "enable", "show startup-config", "Contents of the configuration file")
+{
+    struct rd_daemon *daemon = daemon_of(cli);
+    struct rd_buf text = {0};
+
+    if (!daemon || daemon->instance != rd_cli_instance(cli))
+        return rd_cli_warn(cli, "This instance has no configuration file");
+
+    const char *path = rd_buf_text(&daemon->config_path), *error = read_again(path, &text);
+
+    if (error)
+        return rd_cli_warn(cli, "Cannot read %s: %s", path, error);
+    *(struct rd_buf *)rd_cli_stream(cli, sizeof(text), show_line, free_text) = text;
+    return RD_CLI_LATER;
 }

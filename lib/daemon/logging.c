@@ -12,7 +12,9 @@
 #include "lib/cli/settings.h"
 #include "lib/daemon/daemon_private.h"
 
-#define LEVELS "[emergencies|alerts|critical|errors|warnings|notifications|informational|debugging]"
+#define LEVEL_NAMES \
+    "emergencies|alerts|critical|errors|warnings|notifications|informational|debugging"
+#define LEVELS "[" LEVEL_NAMES "]"
 #define DEFAULT_WARNING_MSEC 5000
 
 static const struct {
@@ -192,6 +194,13 @@ RD_COMMAND_FOR(cputime_warning, "config", "[no] service cputime-warning ![(1-429
 RD_COMMAND_FOR(walltime_warning, "config", "[no] service walltime-warning ![(1-4294967295)$value]",
                "Warn for callbacks that take longer\nvalue: Milliseconds\n", set_warning,
                "no service walltime-warning");
+
+RD_COMMAND(log_message, "enable", "logmsg <" LEVEL_NAMES ">$level MESSAGE...",
+           "Write a line to the log\nMESSAGE: The line\n")
+{
+    rd_log(rd_log_level_parse(rd_arg(args, "level")), "%s", rd_arg_rest(args, "MESSAGE"));
+    return RD_CLI_OK;
+}
 
 RD_COMMAND(show_logging, "view", "show logging [json]", "Show current logging configuration")
 {

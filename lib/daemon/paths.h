@@ -5,7 +5,8 @@
 #include <rondo/base/buf.h>
 
 /* From configure, by way of a generated file. */
-extern const char installed_bindir[], installed_moduledir[], installed_sysconfdir[];
+extern const char installed_bindir[], installed_sbindir[], installed_moduledir[],
+    installed_sysconfdir[];
 
 /*
  * The folder of sockets and pid files: /run/rondo for root, else one that is the user's alone.

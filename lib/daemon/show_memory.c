@@ -133,7 +133,7 @@ static void print_table(struct rd_cli *cli, const struct rd_hash_stats *table)
         table->longest_chain == RD_HASH_LONGEST_REPORTED ? "+" : "");
 }
 
-RD_COMMAND(show_hashtables, "view", "show hashtable [statistics] [json]",
+RD_COMMAND(show_hashtables, "view", "show [debugging] hashtable [statistics] [json]",
            "Hash tables\n"
            "statistics: Their load and longest chain\n")
 {
