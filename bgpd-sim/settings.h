@@ -48,6 +48,7 @@ struct bgp_router_settings {
     uint16_t restart_time, stalepath_time;
     uint16_t listen_limit;
     uint16_t policy_delay; /* bgp route-map delay-timer; with 0, changes apply within 100 ms */
+    uint8_t conditional_interval; /* only for show; 0 unless configured */
     bool shutdown;
     bool keepalive_batching;
     bool log_neighbor_changes, show_hostname, show_nexthop_hostname;

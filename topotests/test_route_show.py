@@ -67,17 +67,23 @@ COMMANDS = [
     "ipv4 unicast neighbors 127.0.0.2 advertised-routes",
     "ipv4 unicast neighbors 127.0.0.4 advertised-routes",
     "ipv4 unicast neighbors 127.0.0.4 received-routes",
+    "ipv4 unicast neighbors 127.0.0.2 bestpath-routes",
+    "ipv4 unicast neighbors 127.0.0.2 prefix-counts",
+    "ipv4 unicast version 1",
+    "ipv4 unicast all",
+    "ipv4 unicast statistics",
+    "vrfs",
 ]
 # Versions and times differ, and so may the tie-break, which depends on when selection ran.
 VOLATILE_TEXT = re.compile(r"version (is )?\d+|Last update.*|Older Path|Router ID")
 VOLATILE_KEYS = {"version", "tableVersion", "bgpTableVersion", "lastUpdate"}
 
 
-def connect(lab, address, host, asn):
+def connect(lab, address, host, asn, **offer):
     def attempt():
         peer = lab.speaker(f"127.0.0.{host}", asn).connect(address)
         try:
-            peer.establish()
+            peer.establish(**offer)
         except OSError:
             return None
         return peer
@@ -121,7 +127,9 @@ def text_of(router, command):
 def json_of(router, command):
     text = VOLATILE_TEXT.sub("", router.cli(f"show bgp {command} json", check=False))
     return json.loads(
-        text, object_hook=lambda item: {k: v for k, v in item.items() if k not in VOLATILE_KEYS}
+        text,
+        object_hook=lambda item: {k: v for k, v in item.items() if k not in VOLATILE_KEYS},
+        parse_float=lambda number: pytest.approx(float(number)),
     )
 
 
@@ -137,6 +145,77 @@ def test_same_as_frr(routers, command):
 
     wait_until(lambda: len(frr.routes()) == len(sim.routes()) == 7)
     wait_until(same, 15)
+
+
+def test_every_family_at_once(routers):
+    frr, sim = routers
+    wait_until(lambda: len(frr.routes()) == len(sim.routes()) == 7)
+    for command in ("all", "statistics-all"):
+        ours, theirs = json_of(sim, command), json_of(frr, command)
+        assert ours == {family: theirs[family] for family in ("ipv4Unicast", "ipv6Unicast")}
+
+
+def test_prefix_list_queries_and_counters(routers):
+    frr, sim = routers
+    wait_until(lambda: len(frr.routes()) == len(sim.routes()) == 7)
+    for command in (
+        "debug prefix-list UNWANTED match 198.18.9.0/24",
+        "debug prefix-list UNWANTED match 198.18.0.0/16",
+        "show ip prefix-list UNWANTED 198.18.0.0/16 longer",
+        "show ip prefix-list UNWANTED 198.18.0.0/16",
+    ):
+        assert sim.cli(command, check=False) == frr.cli(command, check=False)
+    hits = "show ip prefix-list UNWANTED 198.18.9.0/24 first-match"
+    assert "hit count: 0" not in sim.cli(hits) and "Invoked 0" not in sim.cli("show route-map IN")
+    sim.cli("clear ip prefix-list UNWANTED", "clear route-map counters IN")
+    assert sim.cli(hits) == "   seq 5 permit 198.18.9.0/24 (hit count: 0)\n"
+    assert re.findall(r"Invoked:? (\d+)", sim.cli("show route-map IN")) == ["0"] * 3
+    assert "Invoked 0" not in sim.cli("show route-map OUT")
+
+
+def test_memory_counts_what_is_held(routers):
+    sim = routers[1]
+    wait_until(lambda: len(sim.routes()) == 7)
+    assert re.search(r"^3 peers, using \d+ bytes of memory$", sim.cli("show bgp memory"), re.M)
+    memory = sim.json("show bgp memory")
+    unused = [name for name, usage in memory.items() if not usage["count"] or not usage["bytes"]]
+    assert memory["routes"]["count"] >= 9 and not unused
+
+
+def test_long_lived_restart_and_the_conditional_timer_are_shown_as_in_frr(lab):
+    config = """
+        router bgp 65001
+         bgp router-id 10.0.0.1
+         bgp conditional-advertisement timer 10
+         neighbor 127.0.0.2 remote-as 65002
+         neighbor 127.0.0.2 disable-connected-check
+         neighbor 127.0.0.2 passive
+    """
+    offer = [
+        wire.multiprotocol(1),
+        wire.four_byte_as(65002),
+        wire.capability(71, bytes([0, 1, 1, 0, 0, 0, 9])),
+    ]
+    offer.insert(0, wire.capability(64, bytes([0, 120, 0, 1, 1, 0])))
+    shown = []
+    for start, address in ((lab.frr, "127.0.2.1"), (lab.sim, "127.0.2.2")):
+        router = start(start.__name__, config, address)
+        connect(lab, address, 2, 65002, capabilities=offer)
+        router.wait_established()
+        text, peer = (
+            router.cli("show bgp neighbors"),
+            router.json("show bgp neighbors")["127.0.0.2"],
+        )
+        shown.append(
+            [
+                re.search(r".*conditional.*", text)[0],
+                re.search(r"Long-lived Graceful Restart:.* received\n(.*\n.*\n)", text)[1],
+                peer["bgpTimerConfiguredConditionalAdvertisementsSec"],
+            ]
+        )
+    assert shown[1] == shown[0]
+    assert peer["neighborCapabilities"]["longLivedGracefulRestart"] == "received"
+    assert peer["neighborCapabilities"]["longLivedGracefulRestartByPeer"] == {"ipv4Unicast": True}
 
 
 @pytest.mark.parametrize(

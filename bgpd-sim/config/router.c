@@ -153,10 +153,21 @@ static bool read_router(void *instance, struct rd_nb_entry *entry)
     return true;
 }
 
+/* The line has no effect, but `show bgp neighbors` reports its number, as FRR's does. */
+static uint8_t conditional_interval(const struct rd_nb_entry *entry)
+{
+    static const char words[] = "bgp conditional-advertisement timer ";
+    for (struct rd_nb_leaf leaf = {0}; rd_nb_next_leaf(entry, &leaf);)
+        if (!strncmp(leaf.value, words, strlen(words)))
+            return strtoul(leaf.value + strlen(words), NULL, 10);
+    return 0;
+}
+
 static const char *apply_router(void *instance, const struct rd_nb_entry *entry)
 {
     struct rd_buf members = {0};
     struct bgp_router_settings settings = from_entry(instance, entry, &members);
+    settings.conditional_interval = conditional_interval(entry);
     bgp_router_configure(instance, &settings);
     bgp_inert_save(instance, "router", entry);
     rd_buf_free(&members);

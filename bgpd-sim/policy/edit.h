@@ -62,6 +62,8 @@ bool bgp_list_entry_check(enum bgp_policy_kind kind, const struct bgp_list_entry
                           struct rd_buf *out);
 /* Appends what follows `seq N` in a configuration, such as "permit 10.0.0.0/8 le 24". */
 void bgp_list_entry_format(struct rd_buf *out, const struct bgp_list_entry *entry);
+/* The same without its first word. */
+void bgp_list_entry_format_rule(struct rd_buf *out, const struct bgp_list_entry *entry);
 /* Adds the entry, or replaces the one with its number. False, and no change, if its check fails. */
 bool bgp_list_set(struct bgp_policy *policy, enum bgp_policy_kind kind, const char *name,
                   const struct bgp_list_entry *entry);
@@ -72,6 +74,11 @@ const struct bgp_list_entry *bgp_list_find_equal(const struct bgp_policy_object 
                                                  const struct bgp_list_entry *entry);
 /* How many routes this entry of a prefix list or an access list has decided. */
 uint32_t bgp_list_hits(const struct bgp_policy_object *list, uint32_t seq);
+/* Counters are no part of a policy's content, so even a reader may clear them. */
+void bgp_list_clear_hits(const struct bgp_policy_object *list, uint32_t seq);
+/* The entry of a prefix list that decides on this prefix, or NULL. It counts no hit. */
+const struct bgp_list_entry *bgp_list_deciding(const struct bgp_policy_object *list,
+                                               const struct rd_prefix *prefix);
 
 /*
  * A line of a route-map entry is a keyword and a value, which is text. Matches come first, and
@@ -152,5 +159,7 @@ bool bgp_route_map_get(const struct bgp_policy_object *map, uint32_t seq,
 /* How many routes have met the map, and one entry of it. */
 uint64_t bgp_route_map_invoked(const struct bgp_policy_object *map);
 uint64_t bgp_route_map_entry_invoked(const struct bgp_policy_object *map, uint32_t seq);
+/* Clears an entry's count; with 0, the map's own. */
+void bgp_route_map_clear_invoked(const struct bgp_policy_object *map, uint32_t seq);
 
 #endif

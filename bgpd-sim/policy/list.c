@@ -323,21 +323,41 @@ const struct bgp_list_entry *bgp_list_find_equal(const struct bgp_policy_object 
     return found;
 }
 
-uint32_t bgp_list_hits(const struct bgp_policy_object *list, uint32_t seq)
+static struct bgp_prefix_rule *rule_at(const struct bgp_policy_object *list, uint32_t seq)
 {
     const struct bgp_list_item *item = bgp_policy_entry(list, seq);
 
     if (!item || !bgp_kind_holds_prefixes(list->kind))
-        return 0;
+        return NULL;
 
     struct rd_prefix prefix = filed_under(item);
 
-    return bgp_prefix_index_find(&list->index, &prefix, seq)->hits;
+    return bgp_prefix_index_find(&list->index, &prefix, seq);
+}
+
+uint32_t bgp_list_hits(const struct bgp_policy_object *list, uint32_t seq)
+{
+    const struct bgp_prefix_rule *rule = rule_at(list, seq);
+
+    return rule ? rule->hits : 0;
+}
+
+void bgp_list_clear_hits(const struct bgp_policy_object *list, uint32_t seq)
+{
+    struct bgp_prefix_rule *rule = rule_at(list, seq);
+
+    if (rule)
+        rule->hits = 0;
 }
 
 void bgp_list_entry_format(struct rd_buf *out, const struct bgp_list_entry *entry)
 {
     rd_buf_puts(out, entry->permit ? "permit " : "deny ");
+    bgp_list_entry_format_rule(out, entry);
+}
+
+void bgp_list_entry_format_rule(struct rd_buf *out, const struct bgp_list_entry *entry)
+{
     if (entry->text)
         rd_buf_puts(out, entry->text);
     else

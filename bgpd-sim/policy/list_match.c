@@ -36,6 +36,15 @@ bool bgp_policy_permits_prefix(struct bgp_policy_object *list, const struct rd_p
     return rule->permit;
 }
 
+const struct bgp_list_entry *bgp_list_deciding(const struct bgp_policy_object *list,
+                                               const struct rd_prefix *prefix)
+{
+    const struct bgp_prefix_rule *rule =
+        bgp_prefix_index_match(&list->index, prefix, prefix->length, check_wildcards, list);
+
+    return rule ? bgp_list_get(list, rule->seq) : NULL;
+}
+
 void bgp_policy_prefetch(const struct bgp_policy_object *list, const struct rd_prefix *prefix)
 {
     if (list)

@@ -186,8 +186,8 @@ void bgp_prefix_index_clear(struct bgp_prefix_index *index)
     *index = (struct bgp_prefix_index){0};
 }
 
-const struct bgp_prefix_rule *bgp_prefix_index_find(const struct bgp_prefix_index *index,
-                                                    const struct rd_prefix *prefix, uint32_t seq)
+struct bgp_prefix_rule *bgp_prefix_index_find(const struct bgp_prefix_index *index,
+                                              const struct rd_prefix *prefix, uint32_t seq)
 {
     unsigned depth = 0;
 

@@ -32,8 +32,8 @@ void bgp_prefix_index_remove(struct bgp_prefix_index *index, const struct rd_pre
 void bgp_prefix_index_clear(struct bgp_prefix_index *index);
 void bgp_prefix_index_prefetch(const struct bgp_prefix_index *index, const struct rd_prefix *route);
 /* These two give NULL if there is none. */
-const struct bgp_prefix_rule *bgp_prefix_index_find(const struct bgp_prefix_index *index,
-                                                    const struct rd_prefix *prefix, uint32_t seq);
+struct bgp_prefix_rule *bgp_prefix_index_find(const struct bgp_prefix_index *index,
+                                              const struct rd_prefix *prefix, uint32_t seq);
 /* Considers the rules filed under prefixes of at most `depth` bits. */
 struct bgp_prefix_rule *bgp_prefix_index_match(const struct bgp_prefix_index *index,
                                                const struct rd_prefix *route, unsigned depth,

@@ -93,6 +93,16 @@ uint64_t bgp_route_map_entry_invoked(const struct bgp_policy_object *map, uint32
     return item ? item->invoked : 0;
 }
 
+void bgp_route_map_clear_invoked(const struct bgp_policy_object *map, uint32_t seq)
+{
+    struct item *item = bgp_policy_entry(map, seq);
+
+    if (item)
+        item->invoked = 0;
+    else if (!seq)
+        ((struct bgp_policy_object *)map)->invoked = 0;
+}
+
 /* Adds the maps that `map` calls, if they are new, to the end of `maps`. */
 static bool references_changed(const struct bgp_policy *policy, const struct bgp_policy_object *map,
                                uint64_t version, struct rd_btree *seen, struct rd_buf *maps)

@@ -122,6 +122,21 @@ static void show_restart_offer(struct bgp_facts *facts, const struct bgp_capabil
     bgp_facts_close(facts);
 }
 
+static void show_long_lived(struct bgp_facts *facts, const struct bgp_capabilities *remote)
+{
+    if (!remote->long_lived)
+        return;
+    show_offer(facts, "    Long-lived Graceful Restart: ", "longLivedGracefulRestart", false, true);
+    bgp_facts_open(facts, "      Address families by peer:\n", "longLivedGracefulRestartByPeer");
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
+        if (!have(remote->long_lived_families, family))
+            continue;
+        bgp_facts_flag(facts, true, "", bgp_show_family_key(family));
+        bgp_facts_say(facts, "           %s\n", bgp_show_family_title(family));
+    }
+    bgp_facts_close(facts);
+}
+
 void bgp_show_capabilities(struct bgp_facts *facts, const struct bgp_peer *peer)
 {
     struct bgp_capabilities own = bgp_session_own_capabilities(peer);
@@ -135,6 +150,7 @@ void bgp_show_capabilities(struct bgp_facts *facts, const struct bgp_peer *peer)
     show_offer(facts, "    Role: ", "role", own.role, remote->role);
     show_offer(facts, "    Extended nexthop: ", "extendedNexthop", own.extended_next_hop,
                remote->extended_next_hop);
+    show_long_lived(facts, remote);
     if (facts->json && own.route_refresh && remote->route_refresh)
         rd_json_string(facts->json, "routeRefresh", "advertisedAndReceivedNew");
     else

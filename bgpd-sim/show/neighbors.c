@@ -5,6 +5,8 @@
 
 #include "bgpd-sim/link/memory.h"
 
+#define USUAL_CONDITIONAL_INTERVAL 60
+
 struct neighbors {
     struct bgp_facts facts;
     struct bgp_peer_cursor cursor;
@@ -316,6 +318,9 @@ static void show_everything(struct bgp_facts *facts, const struct bgp_peer *peer
     show_identity(facts, peer);
     show_state(facts, peer);
     show_timers(facts, peer, &activity);
+    bgp_facts_number(facts, "  Configured conditional advertisements interval is ",
+                     peer->router->settings.conditional_interval ?: USUAL_CONDITIONAL_INTERVAL,
+                     " seconds\n", "bgpTimerConfiguredConditionalAdvertisementsSec");
     if (bgp_peer_is_established(peer))
         bgp_show_capabilities(facts, peer);
     bgp_facts_open(facts, "  Graceful restart information:\n", "gracefulRestartInfo");

@@ -71,6 +71,15 @@ static void begin_prefix_list(struct bgp_policy_walk *walk)
                       bgp_policy_entry_count(list), first_seq(list), bgp_policy_last_seq(list));
 }
 
+void bgp_show_prefix_line(const struct bgp_policy_walk *walk, uint32_t seq, bool with_hits)
+{
+    rd_buf_printf(walk->out, "   seq %u ", seq);
+    bgp_list_entry_format(walk->out, bgp_list_get(walk->object, seq));
+    if (with_hits)
+        rd_buf_printf(walk->out, " (hit count: %u)", bgp_list_hits(walk->object, seq));
+    rd_buf_put8(walk->out, '\n');
+}
+
 static void show_prefix_entry(struct bgp_policy_walk *walk, uint32_t seq)
 {
     const struct bgp_list_entry *entry = bgp_list_get(walk->object, seq);
@@ -78,11 +87,7 @@ static void show_prefix_entry(struct bgp_policy_walk *walk, uint32_t seq)
     char text[RD_ADDR_TEXT];
 
     if (!walk->json) {
-        rd_buf_printf(walk->out, "   seq %u ", seq);
-        bgp_list_entry_format(walk->out, entry);
-        if (walk->detail)
-            rd_buf_printf(walk->out, " (hit count: %u)", bgp_list_hits(walk->object, seq));
-        rd_buf_put8(walk->out, '\n');
+        bgp_show_prefix_line(walk, seq, walk->detail);
         return;
     }
     begin_json_entry(walk->json, seq, "type", entry->permit);

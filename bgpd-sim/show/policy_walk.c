@@ -19,7 +19,8 @@ static void enter(struct bgp_policy_walk *walk, const struct bgp_policy_object *
     rd_buf_puts(&walk->name, bgp_policy_name(object));
     walk->object = object;
     walk->inside = true;
-    walk->view->begin(walk);
+    if (walk->view->begin)
+        walk->view->begin(walk);
 }
 
 static bool step(struct rd_cli *cli, void *state)
@@ -74,6 +75,7 @@ enum rd_cli_status bgp_show_policy(struct rd_cli *cli, const struct rd_args *arg
         .next_seq = rd_arg_number(args, "number", 0),
         .last_seq = rd_arg_number(args, "number", UINT32_MAX),
     };
+    rd_arg_prefix(args, "prefix", &walk->prefix);
     if (json)
         rd_json_object(walk->json, NULL);
     if (json && view->under_daemon)

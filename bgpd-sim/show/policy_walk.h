@@ -11,17 +11,18 @@ struct bgp_policy_walk {
     struct rd_json *json; /* NULL for text */
     enum bgp_policy_kind kind;
     bool summary, detail;
+    struct rd_prefix prefix;                /* AF_UNSPEC if none was typed */
     const struct bgp_policy_object *object; /* good during a callback */
 
     /* The walk's own. */
     const struct bgp_policy_view *view;
     struct rd_buf name;
     bool only_one, inside;
-    uint64_t next_seq, last_seq;
+    uint64_t next_seq, last_seq; /* a callback may lower the latter, to end the object */
 };
 
 struct bgp_policy_view {
-    /* In JSON, the levels that `begin` opens are closed after the last entry. */
+    /* Optional. In JSON, the levels that `begin` opens are closed after the last entry. */
     void (*begin)(struct bgp_policy_walk *walk);
     void (*entry)(struct bgp_policy_walk *walk, uint32_t seq);
     const char *heading; /* the text's first line, or NULL */
@@ -29,9 +30,13 @@ struct bgp_policy_view {
     const char *not_found;
 };
 
-/* Reads the arguments `name`, `number`, `summary`, `detail` and `json`, if there are any. */
+/* Reads the arguments `name`, `number`, `prefix`, `summary`, `detail` and `json`, if there are any.
+ */
 enum rd_cli_status bgp_show_policy(struct rd_cli *cli, const struct rd_args *args,
                                    enum bgp_policy_kind kind, const struct bgp_policy_view *view);
+
+/* An entry of a prefix list, as text. */
+void bgp_show_prefix_line(const struct bgp_policy_walk *walk, uint32_t seq, bool with_hits);
 
 static inline const char *bgp_verdict_word(bool permit)
 {

@@ -112,7 +112,8 @@ bool bgp_route_filter_parse(struct bgp_route_filter *filter, struct bgp_view *vi
         .exact = rd_arg_has(args, "exact-match"),
         .cidr_only = rd_arg_has(args, "cidr-only"),
         .flapping = rd_arg_has(args, "flap-statistics"),
-        .damped = rd_arg_has(args, "dampened-paths"),
+        .damped = rd_arg_has(args, "dampened-paths") || rd_arg_has(args, "dampened-routes"),
+        .since = rd_arg_number(args, "since", 0),
         .rpki = rd_arg_has(args, "valid")      ? BGP_VALID
                 : rd_arg_has(args, "invalid")  ? BGP_INVALID
                 : rd_arg_has(args, "notfound") ? BGP_NOT_FOUND
@@ -224,12 +225,14 @@ bool bgp_route_filter_matches(struct bgp_route_filter *filter, struct bgp_view *
         return attrs_match(filter, view, path->attrs);
     if (filter->list)
         return list_permits(filter, view->router, prefix, path);
-    if (filter->neighbor)
-        return path->source->peer && !(path->flags & BGP_PATH_HISTORY) &&
-               strcmp(bgp_peer_name(path->source->peer, name), filter->neighbor) == 0;
+    if (filter->neighbor && (!path->source->peer || strcmp(bgp_peer_name(path->source->peer, name),
+                                                           filter->neighbor) != 0))
+        return false;
     if (filter->flapping || filter->damped)
         return bgp_damping_record(bgp_table_of(view->router, prefix), prefix, path, &record) &&
                (filter->flapping ||
                 (path->flags & (BGP_PATH_DAMPED | BGP_PATH_HISTORY)) == BGP_PATH_DAMPED);
+    if (filter->neighbor)
+        return !(path->flags & BGP_PATH_HISTORY);
     return !filter->cidr_only || !is_classful(prefix);
 }

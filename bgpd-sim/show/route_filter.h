@@ -16,6 +16,7 @@ struct bgp_route_filter {
     enum bgp_policy_kind list_kind;
     const char *neighbor;
     struct rd_prefix within;
+    uint32_t since; /* a version of the table */
     bool cidr_only, flapping, damped;
     uint8_t rpki; /* enum bgp_validity */
     /* Paths in a row often share attributes. This reference keeps the pointer meaningful. */

@@ -10,7 +10,8 @@
 enum direction {
     ADVERTISED,
     RECEIVED,
-    FILTERED
+    FILTERED,
+    BEST
 };
 
 struct exchange {
@@ -106,6 +107,18 @@ static void list_received(struct exchange *exchange, const struct bgp_source *so
     }
 }
 
+static void list_best(struct exchange *exchange, const struct bgp_source *source,
+                      const struct bgp_dest *dest)
+{
+    const struct bgp_path *best = bgp_dest_best(exchange->view.router, dest);
+    struct bgp_attr_set attrs;
+
+    if (best && best->source == source) {
+        bgp_path_open_shown(best, &attrs);
+        list_entry(exchange, &attrs);
+    }
+}
+
 static void finish(const struct exchange *exchange)
 {
     const struct bgp_view *view = &exchange->view;
@@ -144,6 +157,8 @@ static bool list_next(struct rd_cli *cli, void *state)
     exchange->keyed = false;
     if (exchange->direction == ADVERTISED)
         list_advertised(exchange, member, dest);
+    else if (exchange->direction == BEST)
+        list_best(exchange, source, dest);
     else
         list_received(exchange, source, dest);
     bgp_scratch_rewind(scratch, mark);
@@ -192,15 +207,18 @@ static void json_heading(const struct exchange *exchange, bool originates_defaul
 }
 
 RD_COMMAND(show_exchange, "view",
-           BGP_SHOW_ROUTES " neighbors <A.B.C.D|X:X::X:X|WORD>$peer "
-                           "<advertised-routes|received-routes|filtered-routes> [{json|wide}]",
+           BGP_SHOW_ROUTES
+           " neighbors <A.B.C.D|X:X::X:X|WORD>$peer "
+           "<advertised-routes|received-routes|filtered-routes|bestpath-routes> [{json|wide}]",
            "Routes exchanged with a neighbor\n"
            "advertised-routes: The routes sent to it\n"
            "received-routes: The routes it sent, accepted or not\n"
-           "filtered-routes: The routes it sent that policy denied\n")
+           "filtered-routes: The routes it sent that policy denied\n"
+           "bestpath-routes: The routes it sent that are best\n")
 {
     struct exchange exchange = {.direction = rd_arg_has(args, "advertised-routes") ? ADVERTISED
                                              : rd_arg_has(args, "received-routes") ? RECEIVED
+                                             : rd_arg_has(args, "bestpath-routes") ? BEST
                                                                                    : FILTERED};
     struct bgp_view *view = &exchange.view;
     const struct bgp_peer *peer;
@@ -208,7 +226,7 @@ RD_COMMAND(show_exchange, "view",
     if (!bgp_view_open(view, cli, args, NULL, rd_arg_has(args, "json")) ||
         !(peer = bgp_view_neighbor(view, rd_arg(args, "peer"))))
         return RD_CLI_WARNING;
-    if (exchange.direction != ADVERTISED &&
+    if ((exchange.direction == RECEIVED || exchange.direction == FILTERED) &&
         !peer->settings->family[view->family].soft_reconfiguration)
         return bgp_view_warn(view, "Inbound soft reconfiguration not enabled");
 

@@ -10,6 +10,7 @@ struct listing {
     struct bgp_view view;
     struct bgp_route_filter filter;
     bool unfiltered, detail;
+    bool titled, then_ipv6; /* under `all` */
     struct rd_prefix after;
     size_t shown;
 };
@@ -194,6 +195,34 @@ static void list_prefix(struct listing *listing, const struct bgp_dest *dest)
         rd_json_end(view->json);
 }
 
+static void json_heading(const struct bgp_view *view, const char *key)
+{
+    const struct bgp_router *router = view->router;
+    struct rd_addr id = rd_addr_ipv4(router->id);
+
+    view->json->pretty_depth = view->json->depth + 2;
+    rd_json_object(view->json, key);
+    rd_json_uint(view->json, "vrfId", 0);
+    rd_json_string(view->json, "vrfName", "default");
+    rd_json_uint(view->json, "tableVersion", router->rib->tables[view->family].version);
+    rd_json_string(view->json, "routerId", rd_addr_text(&id));
+    rd_json_uint(view->json, "defaultLocPrf", router->settings.default_local_pref);
+    rd_json_uint(view->json, "localAS", router->settings.as);
+    rd_json_object(view->json, "routes");
+}
+
+static void start(struct listing *listing)
+{
+    const struct bgp_view *view = &listing->view;
+
+    listing->after = (struct rd_prefix){0};
+    listing->shown = 0;
+    if (view->json)
+        json_heading(view, listing->titled ? bgp_show_family_key(view->family) : NULL);
+    else if (listing->titled)
+        rd_buf_printf(view->out, "\nFor address family: %s\n", bgp_show_family_title(view->family));
+}
+
 static void finish(const struct listing *listing)
 {
     const struct bgp_view *view = &listing->view;
@@ -208,6 +237,20 @@ static void finish(const struct listing *listing)
     } else if (listing->unfiltered) {
         rd_buf_printf(view->out, "No BGP prefixes displayed, %u exist\n", paths);
     }
+}
+
+/* After a family's listing. False if it was the last. */
+static bool start_next_family(struct listing *listing)
+{
+    if (!listing->then_ipv6) {
+        if (listing->titled && listing->view.json)
+            rd_json_end(listing->view.json);
+        return false;
+    }
+    listing->then_ipv6 = false;
+    listing->view.family = BGP_IPV6;
+    start(listing);
+    return true;
 }
 
 static bool list_next(struct rd_cli *cli, void *state)
@@ -225,9 +268,10 @@ static bool list_next(struct rd_cli *cli, void *state)
         listing->after = bgp_dest_prefix(dest);
     if (!dest || (within && !rd_prefix_covers(within, &listing->after))) {
         finish(listing);
-        return false;
+        return start_next_family(listing);
     }
-    list_prefix(listing, dest);
+    if (dest->version >= listing->filter.since)
+        list_prefix(listing, dest);
     return true;
 }
 
@@ -237,22 +281,6 @@ static void release_listing(struct rd_cli *cli, void *state)
 
     bgp_route_filter_free(&listing->filter, &listing->view);
     bgp_view_close(&listing->view);
-}
-
-static void json_heading(const struct bgp_view *view)
-{
-    const struct bgp_router *router = view->router;
-    struct rd_addr id = rd_addr_ipv4(router->id);
-
-    view->json->pretty_depth = 2;
-    rd_json_object(view->json, NULL);
-    rd_json_uint(view->json, "vrfId", 0);
-    rd_json_string(view->json, "vrfName", "default");
-    rd_json_uint(view->json, "tableVersion", router->rib->tables[view->family].version);
-    rd_json_string(view->json, "routerId", rd_addr_text(&id));
-    rd_json_uint(view->json, "defaultLocPrf", router->settings.default_local_pref);
-    rd_json_uint(view->json, "localAS", router->settings.as);
-    rd_json_object(view->json, "routes");
 }
 
 static enum rd_cli_status show_table(struct rd_cli *cli, const struct rd_args *args)
@@ -269,8 +297,13 @@ static enum rd_cli_status show_table(struct rd_cli *cli, const struct rd_args *a
         release_listing(cli, &listing);
         return RD_CLI_WARNING;
     }
-    if (listing.view.json)
-        json_heading(&listing.view);
+    listing.titled = rd_arg_has(args, "all");
+    listing.then_ipv6 = listing.titled && !rd_arg_has(args, "family");
+    if (listing.then_ipv6)
+        listing.view.family = BGP_IPV4;
+    if (listing.titled && listing.view.json)
+        rd_json_object(listing.view.json, NULL);
+    start(&listing);
     memcpy(rd_cli_stream(cli, sizeof(listing), list_next, release_listing), &listing,
            sizeof(listing));
     return RD_CLI_LATER;
@@ -278,8 +311,9 @@ static enum rd_cli_status show_table(struct rd_cli *cli, const struct rd_args *a
 
 #define FORMATS " [{json|wide|detail}]"
 
-RD_COMMAND_FOR(whole_table, "view", BGP_SHOW_ROUTES FORMATS,
+RD_COMMAND_FOR(whole_table, "view", BGP_SHOW_ROUTES "[all]" FORMATS,
                "The BGP table\n"
+               "all: Of every family\n"
                "detail: Everything about each path\n",
                show_table, "unfiltered");
 RD_COMMAND_FOR(by_pattern, "view", BGP_SHOW_ROUTES " regexp REGEX$words...",
@@ -317,11 +351,20 @@ RD_COMMAND_FOR(longer_prefixes, "view",
                "A prefix and those under it\n", show_table, NULL);
 RD_COMMAND_FOR(cidr_only, "view", BGP_SHOW_ROUTES " cidr-only" FORMATS,
                "Routes that are not classful\n", show_table, NULL);
+RD_COMMAND_FOR(by_version, "view", BGP_SHOW_ROUTES " version (1-4294967295)$since" FORMATS,
+               "Routes that have changed since a version of the table\n"
+               "since: The oldest version to show\n",
+               show_table, NULL);
 RD_COMMAND_FOR(by_validity, "view", BGP_SHOW_ROUTES " rpki <valid|invalid|notfound>" FORMATS,
                "Routes by the result of origin validation\n", show_table, NULL);
-RD_COMMAND_FOR(from_neighbor, "view",
-               BGP_SHOW_ROUTES " neighbors <A.B.C.D|X:X::X:X|WORD>$peer routes" FORMATS,
-               "The routes accepted from it\n", show_table, NULL);
+RD_COMMAND_FOR(
+    from_neighbor, "view",
+    BGP_SHOW_ROUTES
+    " neighbors <A.B.C.D|X:X::X:X|WORD>$peer <routes|flap-statistics|dampened-routes>" FORMATS,
+    "The routes accepted from it\n"
+    "dampened-routes: Those that are suppressed\n"
+    "flap-statistics: Those that have flapped\n",
+    show_table, NULL);
 RD_COMMAND_FOR(flapping, "view",
                BGP_SHOW_ROUTES " dampening <flap-statistics|dampened-paths> [json]",
                "Flap damping\n"

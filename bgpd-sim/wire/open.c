@@ -16,6 +16,7 @@ enum capability {
     CAPABILITY_AS4 = 65,
     CAPABILITY_ADD_PATH = 69,
     CAPABILITY_ENHANCED_REFRESH = 70,
+    CAPABILITY_LONG_LIVED_RESTART = 71,
     CAPABILITY_HOSTNAME = 73
 };
 
@@ -254,6 +255,16 @@ static void read_restart(struct rd_reader *value, struct bgp_capabilities *offer
     }
 }
 
+/* Only for show, so a broken one costs no session. */
+static void read_long_lived_restart(struct rd_reader value, struct bgp_capabilities *offer)
+{
+    offer->long_lived = true;
+    while (value.left >= 7) {
+        offer->long_lived_families |= read_family(&value);
+        rd_read32(&value); /* flags, and the stale time */
+    }
+}
+
 /* A name is only for show, so a broken one costs no session. */
 static void read_hostname(struct rd_reader value, struct bgp_open *open)
 {
@@ -307,6 +318,9 @@ static bool read_capability(uint8_t code, struct rd_reader value, struct bgp_ope
             return refuse(error, BGP_OPEN_ROLE_MISMATCH);
         offer->role = role;
         break;
+    case CAPABILITY_LONG_LIVED_RESTART:
+        read_long_lived_restart(value, offer);
+        return true;
     case CAPABILITY_HOSTNAME:
         read_hostname(value, open);
         return true;

@@ -27,6 +27,9 @@ struct bgp_capabilities {
     bool as4 : 1, extended_message : 1, extended_next_hop : 1;
     bool route_refresh : 1, enhanced_refresh : 1;
     bool graceful_restart : 1, restarting : 1, graceful_notification : 1;
+    /* RFC 9494. We never offer it, and only show what the peer does. */
+    bool long_lived : 1;
+    uint8_t long_lived_families : BGP_FAMILIES;
 };
 
 struct bgp_open {

@@ -1,0 +1,108 @@
+/* The router as a whole: its one VRF, and its memory. */
+#include <string.h>
+
+#include <rondo/base/mem.h>
+
+#include "bgpd-sim/show/peers.h"
+
+#define NO_MAC "00:00:00:00:00:00"
+
+static void json_vrfs(struct rd_json *json, const struct bgp_router *router, const char *id)
+{
+    rd_json_object(json, NULL);
+    rd_json_object(json, "vrfs");
+    if (router->settings.as) {
+        rd_json_object(json, "default");
+        rd_json_string(json, "type", "DFLT");
+        rd_json_uint(json, "vrfId", 0);
+        rd_json_string(json, "routerId", id);
+        rd_json_uint(json, "numConfiguredPeers", router->peers.count);
+        rd_json_uint(json, "numEstablishedPeers", router->established_peers);
+        rd_json_uint(json, "l3vni", 0);
+        rd_json_string(json, "rmac", NO_MAC);
+        rd_json_string(json, "interface", "unknown");
+        rd_json_end(json);
+    }
+    rd_json_end(json);
+    rd_json_uint(json, "totalVrfs", !!router->settings.as);
+    rd_json_end(json);
+}
+
+RD_COMMAND(show_vrfs, "view", "show [ip] bgp vrfs [json]", "The VRFs: only the default one\n")
+{
+    const struct bgp_router *router = rd_cli_instance(cli);
+    struct rd_addr id = rd_addr_ipv4(router->id);
+
+    if (rd_arg_has(args, "json"))
+        json_vrfs(rd_cli_json(cli), router, rd_addr_text(&id));
+    else if (router->settings.as)
+        rd_cli_printf(cli,
+                      "Type  Id     routerId          #PeersCfg  #PeersEstb  %-37s\n"
+                      "             L3-VNI            RouterMAC              Interface\n"
+                      "DFLT  0      %-16s  %-9zu  %-10u  %-37s\n"
+                      "             0                 " NO_MAC "      %-20s\n"
+                      "\nTotal number of VRFs (including default): 1\n",
+                      "Name", rd_addr_text(&id), (size_t)router->peers.count,
+                      router->established_peers, "default", "unknown");
+    return RD_CLI_OK;
+}
+
+/* What the process holds under the memory type of this name. */
+static struct rd_mtype_stats usage_of(const char *name)
+{
+    const struct rd_mtype *type = rd_mtype_next(NULL);
+
+    while (type && strcmp(type->name, name) != 0)
+        type = rd_mtype_next(type);
+    return type ? rd_mtype_stats(type) : (struct rd_mtype_stats){0};
+}
+
+static void show_usage(struct rd_cli *cli, struct rd_json *json, const char *label, const char *key,
+                       size_t count, size_t bytes)
+{
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB"};
+    size_t unit = 0;
+
+    if (json) {
+        rd_json_object(json, key);
+        rd_json_uint(json, "count", count);
+        rd_json_uint(json, "bytes", bytes);
+        rd_json_end(json);
+        return;
+    }
+    for (; bytes >= 10240 && unit + 1 < RD_COUNT(units); unit++)
+        bytes = (bytes + 512) / 1024;
+    rd_cli_printf(cli, "%zu %s, using %zu %s of memory\n", count, label, bytes, units[unit]);
+}
+
+RD_COMMAND(show_bgp_memory, "view", "show [ip] bgp memory [json]",
+           "The memory of routes and peers; `show memory` has the rest\n")
+{
+    static const struct {
+        const char *type, *label, *key;
+    } rows[] = {
+        {"Paths", "BGP routes", "routes"},
+        {"Attribute sets", "BGP attributes", "attributes"},
+        {"Update groups", "update groups", "updateGroups"},
+        {"BGP peer", "peers", "peers"},
+        {"BGP peer group", "peer groups", "peerGroups"},
+        {"Policy list entry", "list entries", "listEntries"},
+        {"Route map entry", "route-map entries", "routeMapEntries"},
+    };
+    struct rd_json *json = rd_arg_has(args, "json") ? rd_cli_json(cli) : NULL;
+    struct bgp_table_counts ipv4 = bgp_routing_table_counts(rd_cli_instance(cli), BGP_IPV4);
+    struct bgp_table_counts ipv6 = bgp_routing_table_counts(rd_cli_instance(cli), BGP_IPV6);
+
+    if (json)
+        rd_json_object(json, NULL);
+    show_usage(cli, json, "RIB nodes", "ribNodes", ipv4.prefixes + ipv6.prefixes,
+               ipv4.bytes + ipv6.bytes);
+    for (size_t i = 0; i < RD_COUNT(rows); i++) {
+        struct rd_mtype_stats usage = usage_of(rows[i].type);
+
+        show_usage(cli, json, rows[i].label, rows[i].key, usage.count, usage.bytes);
+    }
+    if (json)
+        rd_json_end(json);
+    return RD_CLI_OK;
+}
