@@ -6,7 +6,6 @@
 
 #include <rondo/cli/vty.h>
 
-#include "lib/cli/session_private.h"
 #include "tests/fuzz/world.h"
 
 static bool is_json_answer(struct rd_cli *cli, const char *line)
@@ -112,7 +111,6 @@ static void run_vty(struct bgp_bytes input)
     require_whole_replies(&replies, requests);
     close(fd);
     rd_vty_close(server);
-    cli_monitor_close_all();
     network_free(network);
     rd_buf_free(&bytes);
     rd_buf_free(&replies);
