@@ -1,6 +1,6 @@
 /*
  * Commands name files to write and neighbors to dial. So the linker sends the daemon's open() and
- * socket() here (--wrap), where they fail but for one file in memory and for UNIX sockets.
+ * socket() here (--wrap), where they fail but for files in memory and for UNIX sockets.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -21,14 +21,18 @@ int confined_open(const char *path, int flags, ...) __asm__("__wrap_open");
 int real_socket(int family, int type, int protocol) __asm__("__real_socket");
 int confined_socket(int family, int type, int protocol) __asm__("__wrap_socket");
 
-static int file;
-static char file_path[32], folder[] = "/tmp/rondo-fuzz-XXXXXX";
+static struct file {
+    int fd;
+    char path[32];
+} files[2];
+static char folder[] = "/tmp/rondo-fuzz-XXXXXX";
 static struct sockaddr_un address = {.sun_family = AF_UNIX};
 
 int confined_open(const char *path, int flags, ...)
 {
-    if (!strcmp(path, file_path) && (flags & (O_ACCMODE | O_CREAT)) == O_RDONLY)
-        return real_open(path, flags);
+    for (size_t i = 0; i < RD_COUNT(files); i++)
+        if (!strcmp(path, files[i].path) && (flags & (O_ACCMODE | O_CREAT)) == O_RDONLY)
+            return real_open(path, flags);
     errno = EACCES;
     return -1;
 }
@@ -48,16 +52,21 @@ void fuzz_confine(void)
         fprintf(stderr, "this build's open() and socket() cannot be confined\n");
         exit(SKIPPED);
     }
-    file = memfd_create("input", MFD_CLOEXEC);
-    snprintf(file_path, sizeof(file_path), "/proc/self/fd/%d", file);
+    for (size_t i = 0; i < RD_COUNT(files); i++) {
+        files[i].fd = memfd_create("input", MFD_CLOEXEC);
+        snprintf(files[i].path, sizeof(files[i].path), "/proc/self/fd/%d", files[i].fd);
+    }
 }
 
 const char *fuzz_file(struct bgp_bytes content)
 {
-    fuzz_require(!ftruncate(file, 0) &&
-                     pwrite(file, content.data, content.size, 0) == (ssize_t)content.size,
+    static unsigned turn;
+    const struct file *file = &files[turn++ % RD_COUNT(files)];
+
+    fuzz_require(!ftruncate(file->fd, 0) &&
+                     pwrite(file->fd, content.data, content.size, 0) == (ssize_t)content.size,
                  "the input can be put in a file");
-    return file_path;
+    return file->path;
 }
 
 static void remove_folder(void)

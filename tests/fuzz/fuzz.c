@@ -11,9 +11,9 @@
 #include "bgpd-sim/config/model.h"
 #include "lib/northbound/private.h"
 
-const struct fuzz_target *const fuzz_targets[] = {&fuzz_message, &fuzz_session, &fuzz_mrt,
-                                                  &fuzz_agentx,  &fuzz_cli,     &fuzz_vty,
-                                                  &fuzz_config,  &fuzz_roa,     NULL};
+const struct fuzz_target *const fuzz_targets[] = {
+    &fuzz_message, &fuzz_session, &fuzz_mrt, &fuzz_agentx, &fuzz_cli,
+    &fuzz_vty,     &fuzz_config,  &fuzz_roa, &fuzz_packed, NULL};
 
 void fuzz_init(void)
 {

@@ -20,7 +20,7 @@ struct fuzz_target {
 };
 
 extern const struct fuzz_target fuzz_message, fuzz_session, fuzz_mrt, fuzz_agentx, fuzz_cli,
-    fuzz_vty, fuzz_config, fuzz_roa;
+    fuzz_vty, fuzz_config, fuzz_roa, fuzz_packed;
 /* Ends with NULL. */
 extern const struct fuzz_target *const fuzz_targets[];
 
@@ -46,7 +46,7 @@ bool fuzz_mutate(const struct fuzz_target *target, struct rd_buf *input, struct 
 
 /* confine.c */
 void fuzz_confine(void);
-/* The path of the only file that can be opened, which now holds `content`. */
+/* The path of a file that can be opened, and holds `content` until the call after the next. */
 const char *fuzz_file(struct bgp_bytes content);
 /* A path for a UNIX socket, in a folder of this process's own. */
 const char *fuzz_socket_path(void);

@@ -171,8 +171,9 @@ bool fuzz_mutate(const struct fuzz_target *target, struct rd_buf *input, struct 
         return false;
     fuzz_put(target, target->dictionary[rd_random_below(random, count)], &piece);
 
-    size_t at = target->commands ? pick_line(input, random, &size)
-                                 : rd_random_below(random, input->size + 1);
+    bool is_line = !target->binary && piece.data[piece.size - 1] == '\n';
+    size_t at = target->commands || is_line ? pick_line(input, random, &size)
+                                            : rd_random_below(random, input->size + 1);
     /* Writing over what is there keeps the lengths around it right. */
     bool overwrites = target->binary && rd_random_below(random, 2);
 

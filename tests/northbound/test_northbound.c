@@ -257,6 +257,36 @@ static void concurrent_commits_are_checked_again(void **state)
     assert_string_equal(dump(toy, RD_NB_LINES, false), "server\nslot 2 20\nslot 3 30\n");
 }
 
+static bool set_weight(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *weight)
+{
+    rd_nb_set(rd_nb_edit(txn, &slots, rd_nb_key(entry)), "weight",
+              id_of(entry) == 999 ? weight : "30");
+    return true;
+}
+
+static void a_walk_that_is_put_off_takes_an_entry_a_step_and_stays_one_line(void **state)
+{
+    struct toy *toy = *state;
+    struct rd_nb_txn *txn = rd_nb_begin(toy->store, RD_NB_MERGE);
+    const char *reason;
+    for (unsigned id = 0; id < 1000; id++)
+        put(txn, id, 20);
+    commit(toy, txn, "");
+
+    txn = rd_nb_begin(toy->store, RD_NB_MERGE);
+    put(txn, 500, 21);
+    rd_nb_each_later(txn, &slots, "", set_weight, "101");
+    assert_non_null(strstr(rd_nb_end_line(txn), "Invalid weight"));
+    assert_int_equal(txn->edits[1].count, 1);
+    rd_nb_each_later(txn, &slots, "", set_weight, "31");
+    for (size_t edits = 1; nb_txn_end_line_step(txn, &reason); edits = txn->edits[1].count)
+        assert_in_range(txn->edits[1].count, edits, edits + 1);
+    assert_null(reason);
+    commit(toy, txn, "");
+    for (unsigned id = 0; id < 1000; id++)
+        assert_int_equal(toy->weights[id], id == 999 ? 31 : 30);
+}
+
 static void a_replacement_applies_only_the_difference_in_slices(void **state)
 {
     struct toy *toy = *state;
@@ -414,6 +444,7 @@ int main(void)
         TEST(a_bad_line_is_taken_back_alone),
         TEST(a_refused_commit_changes_nothing),
         TEST(concurrent_commits_are_checked_again),
+        TEST(a_walk_that_is_put_off_takes_an_entry_a_step_and_stays_one_line),
         TEST(a_replacement_applies_only_the_difference_in_slices),
         TEST(a_dump_never_shows_half_a_commit),
         TEST(an_unconfirmed_commit_is_undone_with_all_after_it),
