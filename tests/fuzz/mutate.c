@@ -9,6 +9,8 @@
 #include "tests/fuzz/fuzz.h"
 
 #define MOST_WORDS 24
+#define MOST_IN_A_RUN 12
+#define ALIKE 8 /* bytes of a syntax, as in "[no] nei" */
 #define PICK(random, pool) (pool)[rd_random_below(random, RD_COUNT(pool))]
 
 static const char *const names[] = {"A", "A", "A", "B", "G", "G", "eth0", "1", "100", "default"};
@@ -77,14 +79,20 @@ static void put_words(const struct syntax *syntax, struct rd_buf *out, struct rd
     rd_buf_put8(out, '\n');
 }
 
-static const struct rd_command *pick_command(struct rd_random *random)
+/* One whose modes and leading words are those of `like`, unless that is NULL. */
+static const struct rd_command *pick_command(const struct rd_command *like,
+                                             struct rd_random *random)
 {
     const struct rd_command *chosen = NULL;
     unsigned seen = 0;
 
-    for (const struct rd_command *command = cli_commands(); command; command = command->next)
+    for (const struct rd_command *command = cli_commands(); command; command = command->next) {
+        if (like &&
+            (*command->modes != *like->modes || strncmp(command->syntax, like->syntax, ALIKE) != 0))
+            continue;
         if (!rd_random_below(random, ++seen))
             chosen = command;
+    }
     return chosen;
 }
 
@@ -93,6 +101,9 @@ static const char *way_to(const struct rd_command *command, struct rd_random *ra
 {
     if (strstr(command->modes, "bgp-ipv6") && rd_random_below(random, 3) == 0)
         return "router bgp 65001\naddress-family ipv6\n";
+    if (strstr(command->syntax, "neighbor <") && *command->modes == 'b' &&
+        rd_random_below(random, 2))
+        return "router bgp 65001\nneighbor A peer-group\nneighbor 10.0.0.9 peer-group A\n";
     if (!strncmp(command->modes, "bgp", 3))
         return "router bgp 65001\n";
     if (!strcmp(command->modes, "route-map"))
@@ -100,19 +111,30 @@ static const char *way_to(const struct rd_command *command, struct rd_random *ra
     return !strcmp(command->modes, "rpki") ? "rpki\n" : "";
 }
 
-static void put_command(struct rd_buf *out, struct rd_random *random)
+static void put_command(const struct rd_command *command, struct rd_buf *out,
+                        struct rd_random *random)
 {
-    const struct rd_command *command = pick_command(random);
     const char *error;
     struct syntax *syntax = cli_syntax_compile(
         command, rd_random_below(random, 4) ? FORM_POSITIVE : FORM_NEGATIVE, &error);
 
-    if (rd_random_below(random, 3))
-        rd_buf_puts(out, way_to(command, random));
     if (cli_command_is_in(command, &cli_enable_mode) && *command->modes != '*')
         rd_buf_puts(out, "do ");
     put_words(syntax, out, random);
     cli_syntax_free(syntax);
+}
+
+/* A fault between two settings adds no coverage until it is met, so related lines come in runs. */
+static void put_commands(struct rd_buf *out, struct rd_random *random)
+{
+    const struct rd_command *first = pick_command(NULL, random);
+    unsigned more = rd_random_below(random, 2) ? rd_random_below(random, MOST_IN_A_RUN) : 0;
+
+    if (rd_random_below(random, 3))
+        rd_buf_puts(out, way_to(first, random));
+    put_command(first, out, random);
+    while (more--)
+        put_command(pick_command(first, random), out, random);
 }
 
 static void splice(struct rd_buf *input, size_t at, size_t removed, struct rd_buf *piece)
@@ -151,7 +173,7 @@ static void change_lines(struct rd_buf *input, struct rd_random *random)
         at = pick_line(input, random, &size);
         break;
     default:
-        put_command(&piece, random);
+        put_commands(&piece, random);
     }
     splice(input, at, 0, &piece);
 }
