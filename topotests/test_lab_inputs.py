@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from rondolab import output
 from rondolab.document import Field
 from rondolab.errors import LabError
 from rondolab.scenario.reader import ScenarioReader
@@ -61,6 +62,9 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n i
         ("topology: {links: [[1, 2], [2, 1]]}", "already linked"),
         ("topology: {links: [[1, 23456]], routers: {1: {daemon: frr}, 23456: }}", "no sessions"),
         ("topology: &a {mesh: *a}", "an alias contains itself"),
+        ("scenario: other.yaml", "give it to 'rondo-lab sweep'"),
+        ("name: x\ntopology: {nodes: {}}", "topology: {containerlab: s.yaml}"),
+        ("topology:\n\tmesh: 2", "s.yaml:2: not valid YAML: there is a tab"),
         (BOMB, "its aliases expand"),
         ("", "the file is empty"),
     ],
@@ -213,3 +217,8 @@ def test_containerlab_commands_are_parsed_and_never_run(tmp_path):
 def test_confidence_intervals_use_students_t(count, t):
     values = [1.0] + [0.0] * (count - 1)  # whose standard error is 1 / count
     assert half_width(values) == pytest.approx(t / count, rel=1e-3)
+
+
+def test_runs_that_start_together_do_not_share_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert len({output.make_folder(None, "run") for _ in range(3)}) == 3

@@ -287,3 +287,10 @@ def test_as_trans_is_a_network_like_any_other(play, tmp_path, mode):
     )
     assert "AS_TRANS" in play(text, "--mode", mode)["warnings"][0]
     assert paths_in(tmp_path / "out") == {"10.0.0.0/8": ["23456 70000", "70000", ""]}
+
+
+@pytest.mark.parametrize("mode", MIXED_MODES)
+def test_an_attacker_that_has_crashed_captures_nobody(play, mode):
+    events = "[hijack: {as: 1, prefix: 10.0.0.0/8}, crash: 1, restart: 1]"
+    results = play(f"topology: {{mesh: 3}}\nevents: {events}", "--mode", mode)
+    assert [event["captured"] for event in results["events"]] == [3, 0, 3]

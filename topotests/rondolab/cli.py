@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import math
 import sys
 from collections.abc import Callable, Sequence
@@ -256,6 +257,8 @@ def _guarded(action: Callable[[], int | None]) -> int:
 
 
 def main(version: str) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may lack the letters of a name
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = _parser(version).parse_args()
     gc.set_threshold(200_000)  # a large topology is a million objects, and none of them garbage
     return _guarded(lambda: args.action(args))

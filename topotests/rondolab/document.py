@@ -20,6 +20,10 @@ AS_TRANS = 23456  # stands for a 4-byte AS on the wire
 _MAX_BYTES = 16 << 20
 _MICROSECONDS = {"us": 1, "ms": 10**3, "s": 10**6, "min": 60 * 10**6, "h": 3600 * 10**6}
 _NUMBER = r"(\d{1,20}(?:\.\d*)?(?:e[-+]?\d\d?)?|\.\d+)"
+_PLAINER = {
+    "found character '\\t' that cannot start any token": "there is a tab; use spaces",
+    "mapping values are not allowed here": "check the indentation, and quote text that has ': '",
+}
 
 
 def parse_as(text: str) -> int | None:
@@ -67,7 +71,8 @@ class Field:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             began = error.context_mark
             context = f" ({error.context}, from line {began.line + 1})" if began else ""
-            raise LabError(f"{path}:{line}: not valid YAML: {error.problem}{context}") from None
+            problem = _PLAINER.get(error.problem or "", error.problem)
+            raise LabError(f"{path}:{line}: not valid YAML: {problem}{context}") from None
         except yaml.YAMLError as error:
             raise LabError(f"{path}: not UTF-8 text: {' '.join(str(error).split())}") from None
         except RecursionError:
@@ -171,9 +176,9 @@ class Field:
 
     def choice(self, choices: Iterable[str]) -> str:
         valid = {_spelling(choice): choice for choice in choices}
-        if _spelling(self.text()) not in valid:
+        if (word := _spelling(self.text().lower())) not in valid:
             self.fail(f"unknown value '{self.text()}'; {suggest(self.text(), valid.values())}")
-        return valid[_spelling(self.text())]
+        return valid[word]
 
     def integer(self, low: int, high: int) -> int:
         digits = self.text().replace("_", "")

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import itertools
 import json
 import tempfile
 import time
@@ -13,14 +14,28 @@ from . import host
 from .errors import LabError
 
 
+def _claim_new_folder(name: str) -> Path:
+    """Runs that start in the same second get a folder each."""
+    stem = f"rondo-results/{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    Path(stem).parent.mkdir(exist_ok=True)
+    for attempt in itertools.count(1):
+        folder = Path(stem if attempt == 1 else f"{stem}-{attempt}")
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder
+
+
 def make_folder(chosen: Path | None, name: str) -> Path:
     """Fails now, not after the run, if the folder cannot be written."""
-    folder = chosen or Path("rondo-results", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")
     try:
+        folder = chosen or _claim_new_folder(name)
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        raise LabError(f"cannot write results to {folder}: {error.strerror}") from None
+        place = chosen or Path("rondo-results").absolute()
+        cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise LabError(f"cannot write results to {place}: {cause}; choose another --out") from None
     return folder.absolute()
 
 

@@ -107,7 +107,8 @@ def _rates(before: Sequence[Counters], after: Sequence[Counters]) -> tuple[float
     pairs = list(zip(before, after, strict=True))
     keepalives = sum((b.keepalives - a.keepalives) / (b.at - a.at) for a, b in pairs)
     wait_us = sum(b.wait_cpu_ns - a.wait_cpu_ns for a, b in pairs) / 1000
-    return keepalives, _ratio(wait_us, sum(b.wait_calls - a.wait_calls for a, b in pairs))
+    # The time is sampled, so a few waits may show none at all.
+    return keepalives, _ratio(wait_us, sum(b.wait_calls - a.wait_calls for a, b in pairs)) or None
 
 
 def _try_counters(fleet: Fleet) -> list[Counters]:

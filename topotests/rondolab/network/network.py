@@ -150,12 +150,13 @@ class Network(PackedNetwork):
         routers = self.scenario.topology.routers
         for number, (watch, samples) in enumerate(zip(self._watches, self.captured, strict=True)):
             ases = {str(routers[suspect].asn) for suspect in watch.suspects}
-            count = sum(
-                router in watch.suspects or not ases.isdisjoint(re.findall(r"\d+", path))
-                for router, (_, path) in (
-                    self.processes.lookup(watch.address) if ases else {}
-                ).items()
-            )
+            found = self.processes.lookup(watch.address) if ases else {}
+            captured = {
+                router
+                for router, (_, path) in found.items()
+                if not ases.isdisjoint(re.findall(r"\d+", path))
+            }
+            count = len(captured | (self.processes.nodes.keys() & watch.suspects))
             inside = samples[-1][1] - self._captured_outside[number] if samples else 0
             self._captured_outside[number] = count
             samples.append((state.now_us, inside + count))

@@ -103,6 +103,7 @@ class EventReader:
             for router, leaked in self._leaks.items()
             if any(not only or address in only for only in leaked)
         }
+        sources -= {(router, True) for router in self._crashed}
         victims, attackers = (
             tuple(sorted(router for router, hostile in sources if hostile == side))
             for side in (False, True)

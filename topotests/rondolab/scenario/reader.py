@@ -130,6 +130,17 @@ def _read_events(keys: Keys, scenario: Scenario) -> None:
     scenario.roles, scenario.later_config = picker.roles, events.later_config
 
 
+def _refuse_other_kinds(document: Field) -> None:
+    keys = document.entries()
+    if "scenario" in keys and "topology" not in keys:
+        document.fail("this is a sweep, not a scenario: give it to 'rondo-lab sweep'")
+    if "topology" in keys and keys["topology"].is_mapping and "nodes" in keys["topology"].entries():
+        keys["topology"].fail(
+            "unknown key 'nodes'; write 'routers', or if this is a containerlab file, name it in "
+            f"a scenario: topology: {{containerlab: {document.source.name}}}"
+        )
+
+
 class ScenarioReader:
     """Keeps the last topology, since a sweep reads one scenario many times."""
 
@@ -143,6 +154,7 @@ class ScenarioReader:
         return self._cached[1]
 
     def read(self, document: Field, mode: str | None = None, seed: int | None = None) -> Scenario:
+        _refuse_other_kinds(document)
         keys = document.mapping(["topology"], _KEYS)
         topology = self._topology(keys["topology"])
         for name in ("settings", "defences", "collector") if topology.wiring else ():

@@ -37,6 +37,10 @@ class Sweep:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self._document = Field.load(path)
+        if self._document.entries().keys() & {"topology", "scenario"} == {"topology"}:
+            self._document.fail(
+                f"this is a scenario, not a sweep: name it in one, as 'scenario: {path.name}'"
+            )
         keys = self._document.mapping(
             ["scenario"], ["name", "trials", "seed", "parameters", *ROLES]
         )
