@@ -1,0 +1,1 @@
+"""The soak: a small network is abused for a long time, and must end as it began."""
