@@ -194,13 +194,14 @@ def test_containerlab_commands_are_parsed_and_never_run(tmp_path):
           kinds: {linux: {image: frr}}
           nodes:
             r1: {kind: linux, binds: ["__clabNodeName__.conf:/etc/frr/frr.conf"]}
-            pc: {exec: [ip addr add 10.1.0.2/30 dev eth1, ip r add default via 10.1.0.1, touch x]}
+            pc:
+              exec:
+                - ip addr add dev eth1 10.1.0.2/30
+                - sh -c 'ip r add default via 10.1.0.1 && touch x'
           links: [{endpoints: ["r1:eth1", "pc:eth1"]}]
     """)
     topology = containerlab.read(tmp_path / "lab.yml")
-    assert {
-        name: [" ".join(c.split()) for c in all] for name, all in topology.wiring.setup.items()
-    } == {
+    assert topology.wiring.setup == {
         "r1": [
             "address replace 10.1.0.1/30 dev eth1",
             "route append blackhole 10.9.0.0/16 proto static",

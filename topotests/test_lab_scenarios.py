@@ -1,6 +1,7 @@
 """Scenarios played by rondo-lab, in every mode."""
 
 import json
+import os
 import struct
 import subprocess
 from pathlib import Path
@@ -241,6 +242,7 @@ router bgp 6500{0}
  neighbor 172.16.0.{1} remote-as external
  network 192.168.{0}.0/24
  redistribute static
+ redistribute connected
 """
 
 
@@ -253,6 +255,7 @@ def test_a_containerlab_file_brings_its_addresses_and_static_routes(up, rondo_la
     up("s.yaml")
     paths = paths_in(tmp_path / "out")
     assert paths["10.1.0.0/16"] == paths["203.0.113.0/24"] == ["", "65001"]
+    assert "203.0.113.1/32" not in paths
     assert paths["192.168.2.0/24"] == ["65002", ""]
     assert "ttl=63" in rondo_lab("exec", "pc", "ping", "-c1", "203.0.113.1").stdout
 
@@ -294,3 +297,33 @@ def test_an_attacker_that_has_crashed_captures_nobody(play, mode):
     events = "[hijack: {as: 1, prefix: 10.0.0.0/8}, crash: 1, restart: 1]"
     results = play(f"topology: {{mesh: 3}}\nevents: {events}", "--mode", mode)
     assert [event["captured"] for event in results["events"]] == [3, 0, 3]
+
+
+def test_containerlab_routers_meet_on_a_bridge(play, tmp_path):
+    nodes = {f"r{n}": {"binds": [f"r{n}.conf:/etc/frr/frr.conf"]} for n in (1, 2)}
+    links = [{"endpoints": [f"r{n}:eth1", f"ix:port{n}"]} for n in (1, 2)]
+    topology = {"nodes": nodes | {"ix": {"kind": "bridge"}}, "links": links}
+    (tmp_path / "ix.yml").write_text(json.dumps({"topology": topology}))
+    for n in (1, 2):
+        (tmp_path / f"r{n}.conf").write_text(CONTAINER.format(n, 3 - n, "lo"))
+    play("topology: {containerlab: ix.yml}")
+    assert paths_in(tmp_path / "out")["10.1.0.0/16"] == ["", "65001"]
+
+
+def test_a_lab_that_is_not_up_yet_goes_with_its_command(prefix, rondo_lab, tmp_path):
+    (tmp_path / "s.yaml").write_text("topology: {mesh: 2}\nevents: [{at: 1h, crash: 1}]")
+    command = [prefix / "bin/rondo-lab", "up", "s.yaml"]
+    env = os.environ | {"RONDO_LAB": f"test-{os.getpid()}"}
+    with subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.PIPE) as starter:
+        try:
+            assert any(b"waiting to crash" in line for line in starter.stderr)
+            assert "not up yet" in rondo_lab("status", status=1).stderr
+        finally:
+            starter.kill()
+    wait_until(lambda: "no lab is up" in rondo_lab("status", status=1).stderr)
+
+
+def test_announcing_the_routers_own_network_leaves_their_sessions_alone(play):
+    events = "[announce: {as: 2, prefix: 10.0.0.0/24}]"
+    results = play(f"topology: {{mesh: 2}}\ntimeout: 30\nevents: {events}", "--mode", "netns")
+    assert (results["routes"], results["drops"]) == (2, 0)

@@ -12,6 +12,7 @@ import signal
 import socket
 import struct
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -85,15 +86,25 @@ def _serve(network: Network, listener: socket.socket) -> socket.socket:
         connection.close()
 
 
-def _detach(ready: int) -> None:
-    os.write(ready, _UP)
+def _end_unless_released(starter: socket.socket) -> None:
+    """Until the lab is up, it goes with the command that is starting it, however that ends."""
+    with contextlib.suppress(OSError):
+        if starter.recv(1):
+            return
+    os._exit(1)
+
+
+def _detach() -> None:
     os.setsid()
     with open(os.devnull, "r+b") as null:
         for stream in range(3):
             os.dup2(null.fileno(), stream)
 
 
-def _own_lab(scenario: Scenario, out: Path | None, listener: socket.socket, ready: int) -> None:
+def _own_lab(
+    scenario: Scenario, out: Path | None, listener: socket.socket, starter: socket.socket
+) -> None:
+    threading.Thread(target=_end_unless_released, args=(starter,), daemon=True).start()
     with run.played(scenario, out, keep_logs=False) as (network, failure):
         if failure:
             console.note(f"note: {failure}")
@@ -101,7 +112,9 @@ def _own_lab(scenario: Scenario, out: Path | None, listener: socket.socket, read
             polling.start(network, scenario.polled)
         if scenario.virtual and network.control:
             network.control.request("live")
-        _detach(ready)
+        listener.listen()
+        _detach()
+        starter.sendall(_UP)
         _serve(network, listener).detach()  # it closes when this process has gone
 
 
@@ -114,16 +127,16 @@ def up(scenario: Scenario, out: Path | None, guard: Callable[[Callable[[], None]
             raise LabError(
                 "a lab is already up: run 'rondo-lab down', or set RONDO_LAB to another name"
             ) from None
-        listener.listen()
-        wait_end, ready_end = os.pipe()
+        wait_end, ready_end = socket.socketpair()
         if (child := os.fork()) == 0:
-            os.close(wait_end)
+            wait_end.close()
             os._exit(guard(lambda: _own_lab(scenario, out, listener, ready_end)))
-    os.close(ready_end)
+    ready_end.close()
     signal.signal(signal.SIGINT, lambda number, frame: os.kill(child, signal.SIGTERM))
-    if os.read(wait_end, len(_UP)) != _UP:
+    if wait_end.recv(len(_UP)) != _UP:
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         return status if status > 0 else 130
+    wait_end.sendall(_UP[:1])
     print("The lab is up. Next: rondo-lab status, rondo-lab vtysh ROUTER, rondo-lab down")
     if scenario.polled is not None:
         name = shlex.quote(console.printable(scenario.topology.routers[scenario.polled].name))
@@ -134,6 +147,8 @@ def up(scenario: Scenario, out: Path | None, guard: Callable[[Callable[[], None]
 def _ask(**request: str) -> dict[str, Any]:
     with socket.socket(socket.AF_UNIX) as connection:
         if connection.connect_ex(_address()) != 0 or not _is_ours(connection):
+            if f" @{_address()[1:]}\n" in Path("/proc/net/unix").read_text(errors="replace"):
+                raise LabError("the lab is not up yet: wait for 'rondo-lab up', or interrupt it")
             raise LabError("no lab is up: start one with 'rondo-lab up SCENARIO.yaml'")
         connection.sendall(json.dumps(request).encode())
         with connection.makefile("rb") as stream:

@@ -1,6 +1,7 @@
 """The kernel's side of a scenario: addresses, veth pairs, and links that fail."""
 
 import ipaddress
+import re
 
 from .. import addressing
 from ..console import Progress
@@ -70,6 +71,8 @@ class VethCabling:
         self._spaces = {name: lab.netns(f"n{number}") for number, name in enumerate(wiring.setup)}
         self._has_room: set[str] = set()
         self.notes: list[str] = []
+        setup = "\n".join(line for lines in wiring.setup.values() for line in lines)
+        self._addresses = set(re.findall(r"address replace ([^/ ]+)", setup))
         raising = {name: list[str]() for name in wiring.setup}
         pairs = []
         for a, a_port, b, b_port in wiring.cables:
@@ -123,8 +126,11 @@ class VethCabling:
         """Gives the origin the first address of each prefix, so that there is something to ping."""
         verb, commands = "replace" if present else "del", []
         for prefix in map(ipaddress.ip_network, prefixes):
-            if prefix.prefixlen > 8:
-                commands.append(f"address {verb} {prefix[min(1, prefix.num_addresses - 1)]} dev lo")
+            host = prefix[min(1, prefix.num_addresses - 1)]
+            if prefix.prefixlen > 8 and str(host) not in self._addresses:
+                # Users' routers may redistribute what is connected, so theirs is no address.
+                kind = "route {} local" if self._topology.wiring else "address {}"
+                commands.append(f"{kind.format(verb)} {host} dev lo")
             if self._topology.wiring:  # these routers may have import-check on
                 commands.append(f"route {verb} blackhole {prefix} proto static metric 9999")
         self._try(self._topology.routers[router].name, commands)

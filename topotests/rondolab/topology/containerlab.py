@@ -16,6 +16,7 @@ from .model import PLAIN, ConfigText, Links, Router, Topology, Wiring
 _PORT = re.compile(r"[A-Za-z0-9][\w.-]{0,14}", re.ASCII)
 _CONFIG_NAMES = ("frr.conf", "zebra.conf", "staticd.conf", "bgpd.conf")
 _BLACKHOLES = {"null0": "blackhole", "blackhole": "blackhole", "reject": "unreachable"}
+_BRIDGES = ("bridge", "ovs-bridge")
 _ENDS_INTERFACE = ("router", "exit", "end", "vrf", "route-map", "line")
 
 
@@ -26,11 +27,19 @@ class _Node:
         self.asn = 0
         self._ports = ports | {"lo"}
         self._notes = notes
+        self._bridging: list[str] = []
         self._addresses: list[str] = []
         self._routes: list[str] = []
 
     def setup(self) -> list[str]:
-        return self._addresses + self._routes
+        return self._bridging + self._addresses + self._routes
+
+    def make_bridge(self) -> None:
+        name = "rondo@bridge"  # no port can be called this
+        self._bridging = [f"link add name {name} up type bridge"]
+        self._bridging += (
+            f"link set dev {one} master {name}" for one in sorted(self._ports - {"lo"})
+        )
 
     def _add_address(self, address: str, port: str, place: str) -> None:
         parsed = ipaddress.ip_interface(address.replace("%", "?"))
@@ -48,7 +57,7 @@ class _Node:
         kind, how = "", ""
         for word in targets:
             if word.lower() in _BLACKHOLES:
-                kind = _BLACKHOLES[word.lower()]
+                kind = _BLACKHOLES[word.lower()] + " "
             elif word in self._ports:
                 how += f" dev {word}"
             elif word.isdecimal():
@@ -58,7 +67,7 @@ class _Node:
         if prefix == "default":
             prefix = "::/0" if ":" in how else "0.0.0.0/0"
         network = ipaddress.ip_network(prefix.replace("%", "?"), strict=False)
-        self._routes.append(f"route append {kind} {network}{how} proto static")
+        self._routes.append(f"route append {kind}{network}{how} proto static")
 
     def _read_line(self, words: list[str], port: str, place: str) -> None:
         match words:
@@ -88,20 +97,32 @@ class _Node:
             except ValueError:
                 self._notes.append(f"{place}: cannot apply '{' '.join(words)}'")
 
+    def _read_command(self, words: list[str], place: str) -> None:
+        words = [word for word in words if word not in ("-4", "-6", "via")]
+        device = []
+        if "dev" in words:  # it may stand anywhere
+            at = words.index("dev")
+            device, words = words[at + 1 : at + 2], words[:at] + words[at + 2 :]
+        match words + device:
+            case ["ip", what, "add" | "replace", address, port] if "address".startswith(what):
+                self._add_address(address, port, place)
+            case ["ip", what, "add" | "replace", prefix, *targets] if "route".startswith(what):
+                self._add_route(prefix, targets)
+            case ["ip", "link", "set", one, other] if "up" in (one, other):
+                pass
+            case ["ip", what, "del" | "delete", "default", *_] if "route".startswith(what):
+                pass  # there is no management network
+            case _:
+                raise ValueError
+
     def read_exec(self, command: Field) -> None:
-        words = [word for word in command.text().split() if word not in ("-4", "-6", "via", "dev")]
-        try:
-            match words:
-                case ["ip", what, "add" | "replace", address, port] if "address".startswith(what):
-                    self._add_address(address, port, command.where())
-                case ["ip", what, "add" | "replace", prefix, *targets] if "route".startswith(what):
-                    self._add_route(prefix, targets)
-                case ["ip", "link", "set", _, "up"]:
-                    pass
-                case _:
-                    raise ValueError
-        except ValueError:
-            self._notes.append(f"{command.where()}: not run: {command.text()}")
+        text = command.text().strip()
+        script = re.fullmatch(r"""(?:/bin/)?(?:ba)?sh -c (["'])(.*)\1""", text, re.DOTALL)
+        for part in filter(str.strip, re.split(r"&&|;|\n", script[2]) if script else [text]):
+            try:
+                self._read_command(part.split(), command.where())
+            except ValueError:
+                self._notes.append(f"{command.where()}: not run: {part.strip()}")
 
 
 def _config_files(name: str, layers: list[dict[str, Field]]) -> list[Path]:
@@ -132,8 +153,8 @@ def _layers(top: dict[str, Field], body: Field) -> list[dict[str, Field]]:
     own, defaults = body.entries(), top["defaults"].entries() if "defaults" in top else {}
     group = inherited("groups", own.get("group"))
     kind = (defaults | group | own).get("kind")
-    if kind and kind.text() not in ("linux", "frr"):
-        kind.fail(f"the lab runs FRR routers and Linux hosts, not '{kind.text()}'")
+    if kind and kind.text() not in ("linux", "frr", *_BRIDGES):
+        kind.fail(f"the lab runs FRR routers, Linux hosts and bridges, not '{kind.text()}'")
     return [defaults, inherited("kinds", kind), group, own]
 
 
@@ -175,7 +196,10 @@ def read(path: Path) -> Topology:
             node.read_config(file)
         for command in (one for keys in layers if "exec" in keys for one in keys["exec"].items()):
             node.read_exec(command)
-        if not node.asn:
+        kinds = [keys["kind"].text() for keys in layers if "kind" in keys]
+        if kinds and kinds[-1] in _BRIDGES:
+            node.make_bridge()
+        elif not node.asn:
             notes.append(f"{path}: {node.name} has no 'router bgp', so it is a plain host")
     speakers = sorted((node for node in nodes if node.asn), key=lambda node: node.asn)
     if not speakers:
