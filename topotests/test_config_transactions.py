@@ -267,3 +267,9 @@ def test_a_second_attribute_unchanged_line_replaces_the_first_as_in_frr(r1):
     line = "neighbor M attribute-unchanged"
     r1.configure(f"router bgp 1\n{line} med\n{line} as-path next-hop\nno {line} next-hop")
     assert f"  {line} as-path\n" in r1.cli("write terminal")
+
+
+def test_more_confederation_members_than_a_line_has_words_load_again(lab):
+    lines = [f" bgp confederation peers {' '.join(map(str, BIG[n::2]))}" for n in (0, 1)]
+    printed = lab.sim("r1", "\n".join(["router bgp 9999", *lines]), "127.0.0.1").cli("write term")
+    assert lab.sim("r2", printed, "127.0.0.2").cli("write term") == printed and " 2000" in printed

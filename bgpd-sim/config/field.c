@@ -25,6 +25,13 @@ char *bgp_leaf_path(char path[BGP_LEAF_TEXT], const char *below, const char *lea
     return path;
 }
 
+void bgp_set_family_state(struct rd_nb_entry *entry, enum bgp_family family, const char *leaf,
+                          uint64_t value)
+{
+    rd_nb_set_number(entry, bgp_leaf(family == BGP_IPV6 ? "state/ipv6-" : "state/ipv4-", leaf),
+                     value);
+}
+
 bool bgp_leaf_is(const struct rd_nb_entry *entry, const char *leaf, const char *value)
 {
     const char *actual = rd_nb_get(entry, leaf);

@@ -44,6 +44,10 @@ char *bgp_leaf_path(char path[BGP_LEAF_TEXT], const char *below, const char *lea
 /* The two joined, as text that lives until the end of the enclosing block. */
 #define bgp_leaf(below, leaf) bgp_leaf_path((char[BGP_LEAF_TEXT]){0}, below, leaf)
 
+/* Sets a counter such as "state/ipv4-paths". */
+void bgp_set_family_state(struct rd_nb_entry *entry, enum bgp_family family, const char *leaf,
+                          uint64_t value);
+
 /* Whether the leaf is set to exactly this. */
 bool bgp_leaf_is(const struct rd_nb_entry *entry, const char *leaf, const char *value);
 /* A leaf as a number; 0 if it is not set, or is no number. */

@@ -12,6 +12,13 @@ rd_cli_handler bgp_peer_line, bgp_peer_family_line;
 /* Prints the former. */
 void bgp_print_session(const struct bgp_printer *printer);
 
+void bgp_peer_to_entry(const struct bgp_peer_settings *own, struct rd_nb_entry *entry);
+/* What has no leaf stays as it is in `old`, which may be NULL. */
+void bgp_peer_from_entry(struct bgp_peer_settings *own, const struct bgp_peer_settings *old,
+                         const struct rd_nb_entry *entry);
+/* The `check` of neighbors and listen ranges. */
+const char *bgp_check_member(struct rd_nb_txn *txn, const struct rd_nb_entry *entry);
+
 /* Whether an entry of either table is a group's, or an unnumbered peer's. */
 bool bgp_entry_is_group(const struct rd_nb_entry *entry);
 bool bgp_entry_is_interface(const struct rd_nb_entry *entry);

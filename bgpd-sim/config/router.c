@@ -180,10 +180,9 @@ static void add_router_state(void *instance, struct rd_nb_entry *entry)
     struct rd_addr id = rd_addr_ipv4(router->id);
     rd_nb_set(entry, "state/router-id", rd_addr_text(&id));
     for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
-        const char *below = family == BGP_IPV6 ? "state/ipv6-" : "state/ipv4-";
         struct bgp_table_counts counts = bgp_routing_table_counts(router, family);
-        rd_nb_set_number(entry, bgp_leaf(below, "prefixes"), counts.prefixes);
-        rd_nb_set_number(entry, bgp_leaf(below, "paths"), counts.paths);
+        bgp_set_family_state(entry, family, "prefixes", counts.prefixes);
+        bgp_set_family_state(entry, family, "paths", counts.paths);
     }
 }
 

@@ -4,6 +4,8 @@
 #include "bgpd-sim/config/peer.h"
 #include "bgpd-sim/config/router.h"
 
+#define MEMBERS_A_LINE 200
+
 static enum rd_cli_status edit_router(struct bgp_edit *edit, bgp_adjust *change)
 {
     if (!rd_nb_find(edit->txn, &bgp_router_table, ""))
@@ -298,15 +300,20 @@ void bgp_print_policy(void *instance, const struct rd_nb_entry *entry, struct rd
     rd_buf_printf(out, "bgp route-map delay-timer %s\n!\n", rd_nb_get(entry, "delay-timer"));
 }
 
+/* A line has a limit of words, and the members of several lines add up. */
 static void print_confederation_peers(const struct rd_nb_entry *entry, struct rd_buf *out)
 {
-    if (!rd_nb_get(entry, "confederation-peers"))
-        return;
-    rd_buf_puts(out, " bgp confederation peers");
-    for (struct rd_nb_leaf leaf = {0}; rd_nb_next_leaf(entry, &leaf);)
-        if (!strcmp(leaf.name, "confederation-peers"))
-            rd_buf_printf(out, " %s", leaf.value);
-    rd_buf_put8(out, '\n');
+    unsigned count = 0;
+    for (struct rd_nb_leaf leaf = {0}; rd_nb_next_leaf(entry, &leaf);) {
+        if (strcmp(leaf.name, "confederation-peers") != 0)
+            continue;
+        if (count % MEMBERS_A_LINE == 0)
+            rd_buf_printf(out, "%s bgp confederation peers", count ? "\n" : "");
+        rd_buf_printf(out, " %s", leaf.value);
+        count++;
+    }
+    if (count)
+        rd_buf_put8(out, '\n');
 }
 
 void bgp_print_router(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out)

@@ -1,8 +1,9 @@
-/* The router as a whole: its one VRF, and its memory. */
+/* The router as a whole: its one VRF, its memory and its activity. */
 #include <string.h>
 
 #include <rondo/base/mem.h>
 
+#include "bgpd-sim/rib/damping.h"
 #include "bgpd-sim/show/peers.h"
 
 #define NO_MAC "00:00:00:00:00:00"
@@ -104,5 +105,43 @@ RD_COMMAND(show_bgp_memory, "view", "show [ip] bgp memory [json]",
     }
     if (json)
         rd_json_end(json);
+    return RD_CLI_OK;
+}
+
+RD_COMMAND(show_activity, "view", "show bgp activity [json]", "Totals over all neighbors\n")
+{
+    const struct bgp_router *router = rd_cli_instance(cli);
+    uint64_t keepalives = 0, prefixes = 0;
+    bool pending = bgp_rib_busy(router);
+
+    for (struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer)) {
+        keepalives += bgp_session_activity(peer).sent.of[BGP_KEEPALIVE - 1];
+        pending |= bgp_session_backed_up(peer);
+        for (enum bgp_family family = 0; family < BGP_FAMILIES; family++)
+            prefixes += bgp_routing_peer_counts(peer, family).accepted;
+    }
+    if (!rd_arg_has(args, "json")) {
+        rd_cli_printf(cli,
+                      "Neighbors %zu, established %u\nKeepalives sent %ju, updates sent %ju%s\n"
+                      "Prefixes received %ju\n",
+                      router->peers.count, router->established_peers, keepalives,
+                      router->updates_sent, pending ? " (more are pending)" : "", prefixes);
+        return RD_CLI_OK;
+    }
+
+    struct rd_json *json = rd_cli_json(cli);
+
+    rd_json_object(json, NULL);
+    rd_json_uint(json, "peers", router->peers.count);
+    rd_json_uint(json, "established", router->established_peers);
+    rd_json_uint(json, "keepalivesSent", keepalives);
+    rd_json_uint(json, "updatesSent", router->updates_sent);
+    rd_json_uint(json, "prefixesReceived", prefixes);
+    rd_json_int(json, "lastUpdateNs", router->last_update.ns);
+    rd_json_bool(json, "updatesPending", pending);
+    rd_json_uint(json, "pathsSuppressed",
+                 bgp_damping_suppressed(router, BGP_IPV4) +
+                     bgp_damping_suppressed(router, BGP_IPV6));
+    rd_json_end(json);
     return RD_CLI_OK;
 }

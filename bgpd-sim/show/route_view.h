@@ -75,8 +75,7 @@ char *bgp_clock_text(rd_time time, char text[32]);
 /* As ctime(), newline included. */
 char *bgp_date_text(uint32_t epoch, char text[32]);
 
-/* route_detail.c. In JSON, the members that describe the prefix, and then an object for each path.
- */
+/* In JSON, the members that describe the prefix, and then an object for each path. */
 void bgp_detail_heading(struct bgp_view *view, const struct bgp_dest *dest);
 void bgp_detail_path(struct bgp_view *view, const struct bgp_dest *dest,
                      const struct bgp_path *path);

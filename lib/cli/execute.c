@@ -115,7 +115,7 @@ static bool is_strange(const struct search *search)
 static struct search find_command(const struct rd_cli *cli, const struct cli_words *words,
                                   struct rd_args *args)
 {
-    struct search search = {.result = {RD_CLI_UNKNOWN},
+    struct search search = {.result.status = RD_CLI_UNKNOWN,
                             .word = words->word,
                             .count = words->count,
                             .depth = cli->depth};

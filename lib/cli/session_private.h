@@ -92,6 +92,8 @@ const struct rd_cli_observer *cli_observers(void);
 enum rd_cli_status cli_configure(struct rd_cli *cli);
 void cli_end_configure(struct rd_cli *cli);
 void cli_prompt(const struct rd_cli *cli, struct rd_buf *out);
+
+/* progress.c */
 /* Around the first part of a command. */
 void cli_begin(struct rd_cli *cli);
 void cli_began(struct rd_cli *cli, enum rd_cli_status status);
