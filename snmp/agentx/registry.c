@@ -63,17 +63,20 @@ static bool has_column(const struct rd_snmp_table *table, uint32_t column)
     return column <= LAST_COLUMN && table->columns >> column & 1;
 }
 
-/* A table that goes backwards would make a walk endless, so it ends there instead. */
-static const void *row_after(struct agentx_region *region, struct rd_oid *index)
+/*
+ * Also copies the old `index` to `before`. A table that goes backwards would make a walk endless,
+ * so it ends there instead.
+ */
+static const void *row_after(struct agentx_region *region, struct rd_oid *index,
+                             struct rd_oid *before)
 {
-    struct rd_oid before;
     const void *row;
 
-    before.length = 0;
-    agentx_oid_extend(&before, index, 0);
+    before->length = 0;
+    agentx_oid_extend(before, index, 0);
     row = region->table->row_after(region->context, index);
-    if (!row || (rd_oid_compare(index, &before) > 0 &&
-                 region->oid.length + 2 + index->length <= RD_OID_MAX))
+    if (!row ||
+        (rd_oid_compare(index, before) > 0 && region->oid.length + 2 + index->length <= RD_OID_MAX))
         return row;
     if (!region->complained)
         rd_log_error("agentx: table %s gave an index that is out of order or too long",
@@ -106,11 +109,8 @@ static const void *search(struct agentx_registry *registry, struct agentx_region
                           struct rd_oid *index)
 {
     struct gap *known = leap(registry, region->table, index), fresh;
-    const void *row;
+    const void *row = row_after(region, index, &fresh.from);
 
-    fresh.from.length = 0;
-    agentx_oid_extend(&fresh.from, index, 0);
-    row = row_after(region, index);
     if (row != RD_SNMP_UNFINISHED)
         return row;
     registry->unfinished = true;
@@ -126,7 +126,7 @@ static const void *search(struct agentx_registry *registry, struct agentx_region
 
 static const void *exact_row(struct agentx_region *region, const struct rd_oid *index)
 {
-    struct rd_oid probe;
+    struct rd_oid probe, before;
     const void *row;
 
     if (!index->length)
@@ -140,7 +140,7 @@ static const void *exact_row(struct agentx_region *region, const struct rd_oid *
     else
         while (probe.length < RD_OID_MAX)
             rd_oid_append(&probe, UINT32_MAX);
-    row = row_after(region, &probe);
+    row = row_after(region, &probe, &before);
     return row && row != RD_SNMP_UNFINISHED && !rd_oid_compare(&probe, index) ? row : NULL;
 }
 
@@ -177,13 +177,27 @@ static uint16_t get_in_region(struct agentx_registry *registry, struct agentx_re
     return row && read_value(registry, region, row, rest[1]) ? 0 : AGENTX_NO_SUCH_INSTANCE;
 }
 
+/* The first region that holds `name`, or comes after it. */
+static unsigned first_region(const struct agentx_registry *registry, const struct rd_oid *name)
+{
+    const struct agentx_region *regions = registry->regions;
+    unsigned i = 0;
+
+    if (registry->count && agentx_oid_starts_with(name, &regions[registry->recent].oid))
+        return registry->recent;
+    while (i < registry->count && rd_oid_compare(&regions[i].oid, name) < 0 &&
+           !agentx_oid_starts_with(name, &regions[i].oid))
+        i++;
+    return i;
+}
+
 void agentx_registry_get(struct agentx_registry *registry, const struct rd_oid *name)
 {
     uint16_t exception = AGENTX_NO_SUCH_OBJECT;
+    unsigned i = first_region(registry, name);
 
-    for (unsigned i = 0; i < registry->count; i++)
-        if (agentx_oid_starts_with(name, &registry->regions[i].oid))
-            exception = get_in_region(registry, &registry->regions[i], name);
+    if (i < registry->count && agentx_oid_starts_with(name, &registry->regions[i].oid))
+        exception = get_in_region(registry, &registry->regions[i], name);
     if (exception)
         agentx_value_reset(&registry->value, exception);
 }
@@ -246,11 +260,10 @@ bool agentx_registry_next(struct agentx_registry *registry, struct rd_oid *name,
         if (registry->value.type < AGENTX_NO_SUCH_OBJECT)
             return true;
     }
-    for (unsigned i = 0; i < registry->count && !registry->unfinished; i++) {
+    for (unsigned i = first_region(registry, name); i < registry->count && !registry->unfinished;
+         i++) {
         struct agentx_region *region = &registry->regions[i];
 
-        if (rd_oid_compare(&region->oid, name) < 0 && !agentx_oid_starts_with(name, &region->oid))
-            continue;
         if (!is_before_end(&region->oid, end))
             break;
         found.length = 0;
@@ -259,6 +272,7 @@ bool agentx_registry_next(struct agentx_registry *registry, struct rd_oid *name,
             continue;
         if (!is_before_end(&found, end))
             break;
+        registry->recent = i;
         name->length = 0;
         agentx_oid_extend(name, &found, 0);
         return true;

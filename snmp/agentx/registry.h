@@ -22,6 +22,7 @@ struct agentx_region {
 struct agentx_registry {
     struct agentx_region *regions;
     unsigned count;
+    unsigned recent;            /* the region of the last successor, where a walk goes on */
     struct rd_snmp_value value; /* the result of the last look-up */
     uint64_t values_read;
 

@@ -140,7 +140,8 @@ static bool offer_zone(struct kernel_mibs *mibs, struct mib_search *search,
     } while (more && !rd_prefix_compare(&at->prefix, &first.prefix) &&
              rd_hop_zone(at->hop) == rd_hop_zone(first.hop));
     rows = (struct route_row *)mibs->hops.data;
-    qsort(rows, count, sizeof(*rows), by_gateway_and_metric);
+    if (count > 1)
+        qsort(rows, count, sizeof(*rows), by_gateway_and_metric);
     for (size_t i = 0, rank = 0; i < count; i++) {
         rank = i && rd_addr_equal(&rows[i].hop->gateway, &rows[i - 1].hop->gateway) ? rank + 1 : 0;
         offer_inet_row(mibs, search, &rows[i], is_first, rank);

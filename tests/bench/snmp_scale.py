@@ -184,21 +184,23 @@ def overrun(lab):
 
 
 def interfaces(lab):
-    """10,000 interfaces"""
+    """10,000 interfaces, all up"""
     netns = lab.netns("host")
     netns.disable_ipv6()
-    snmp.add_interfaces(netns, INTERFACES)
+    snmp.add_interfaces(netns, INTERFACES, up=True)
     master = Master(lab, netns)
     daemon = master.start_rondo_snmp()
     assert master.get(IF_NUMBER) == str(INTERFACES + 1)
+    # The kernel announces carriers in its own time.
+    wait_until(lambda: set(master.walk(f"{IF_ENTRY}.8").values()) == {"1"}, 120)
     before = daemon.process.cpu_seconds()
     time.sleep(6)
     report("idle", f"{(daemon.process.cpu_seconds() - before) / 6:.3%} of a core")
     changes = []
     for pair in range(0, INTERFACES // 2, 250):
-        status = getter(master, f"{IF_ENTRY}.7.{2 * pair + 3}")
-        netns.spawn("ip", "link", "set", f"a{pair}", "up")
-        changes.append(poll_until(status, lambda value: value == 1))
+        status = getter(master, f"{IF_ENTRY}.8.{2 * pair + 3}")
+        netns.spawn("ip", "link", "set", f"a{pair}", "down")
+        changes.append(poll_until(status, lambda value: value == 2))
     report(
         f"slowest of {len(changes)} changes to show", f"{1e3 * max(s for _, s in changes):.1f} ms"
     )

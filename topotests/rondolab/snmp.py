@@ -59,6 +59,7 @@ class Master:
         (lab.dir / name / "snmpd.conf").write_text(
             f"master agentx\nagentXSocket {self.address}\nagentaddress udp:{self.target}\n"
             "rwcommunity public 127.0.0.1\ntrap2sink 127.0.0.1:162 public\n"
+            "v1trapaddress 127.0.0.1\n"
         )
         flags: list[Argument] = ["-f", "-C", "-c", folder / "snmpd.conf", "-LE4"]
         flags += ["-I", "-smux" if own_tables else WITHOUT_POLLERS]
@@ -161,9 +162,11 @@ def add_routes(netns: Namespace, count: int, first: int = 0) -> None:
         netns.ip(*(f"route add {net} via 10.0.0.{2 + i % 8}" for i, net in enumerate(portion)))
 
 
-def add_interfaces(netns: Namespace, count: int) -> None:
-    """veth pairs named a0 and b0, a1 and b1..., which are down."""
+def add_interfaces(netns: Namespace, count: int, up: bool = False) -> None:
+    """veth pairs named a0 and b0, a1 and b1..."""
     queues = "numtxqueues 1 numrxqueues 1"
     netns.ip(
         *(f"link add a{i} {queues} type veth peer name b{i} {queues}" for i in range(count // 2))
     )
+    if up:
+        netns.ip(*(f"link set {end}{i} up" for i in range(count // 2) for end in "ab"))
