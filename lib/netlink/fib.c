@@ -205,13 +205,17 @@ static void exchange(struct fib_table *table, struct batch *batch, struct batch 
     rd_buf_free(&batch->bytes);
 }
 
+/*
+ * From the highest prefix down. After each deletion the kernel scans a trie node from its low end
+ * for the first route left, so deleting upwards takes quadratic time.
+ */
 static void send_batch(struct fib_table *table)
 {
     struct batch batch = {0}, undo = {0};
     struct rd_btree_cursor at;
 
     while (batch.count < BATCH_ROUTES && batch.bytes.size < BATCH_BYTES &&
-           rd_btree_seek(&table->waiting, NULL, &at)) {
+           rd_btree_last(&table->waiting, &at)) {
         uint64_t key[PREFIX_KEY_WORDS];
         union rd_btree_value *route = rd_btree_find(&table->wanted, at.key);
         const struct hop_set *set = hops_of(route);

@@ -73,7 +73,7 @@ bool agentx_read_oid(struct agentx_reader *reader, struct rd_oid *oid)
     return encoded.include;
 }
 
-struct rd_reader agentx_read_octets(struct agentx_reader *reader)
+static struct rd_reader read_octets(struct agentx_reader *reader)
 {
     uint32_t size = agentx_read32(reader);
     struct rd_reader octets = rd_read_field(&reader->bytes, size);
@@ -92,7 +92,7 @@ struct rd_reader agentx_read_context(const struct agentx_header *request,
 {
     if ((request->flags & AGENTX_NON_DEFAULT_CONTEXT) &&
         (is_search(request) || request->type == AGENTX_TEST_SET || request->type == AGENTX_PING))
-        return agentx_read_octets(payload);
+        return read_octets(payload);
     return (struct rd_reader){0};
 }
 
@@ -107,7 +107,7 @@ static void skip_varbind(struct agentx_reader *reader)
     else if (type == AGENTX_COUNTER64)
         rd_read_bytes(&reader->bytes, 8);
     else if (type == AGENTX_OCTETS || type == AGENTX_IP_ADDRESS || type == AGENTX_OPAQUE)
-        agentx_read_octets(reader);
+        read_octets(reader);
     else if (type == AGENTX_OID)
         read_encoded_oid(reader);
     else if (type != AGENTX_NULL && (type < AGENTX_NO_SUCH_OBJECT || type > AGENTX_END_OF_MIB_VIEW))

@@ -86,7 +86,6 @@ uint16_t agentx_read16(struct agentx_reader *reader);
 uint32_t agentx_read32(struct agentx_reader *reader);
 /* Returns the OID's include flag. */
 bool agentx_read_oid(struct agentx_reader *reader, struct rd_oid *oid);
-struct rd_reader agentx_read_octets(struct agentx_reader *reader);
 /* Whether a request's payload is whole, and of a type that a subagent can be sent. */
 bool agentx_is_well_formed(const struct agentx_header *request, struct agentx_reader payload);
 /* Reads the context, if this request has one. It is empty for the default. */
