@@ -20,11 +20,8 @@ static const char *parse_agentx(const char *argument)
 static void mirror_ready(void *context)
 {
     struct kernel_mibs *mibs = context;
-    const struct rd_link *first = rd_mirror_link_after(mibs->mirror, 0);
 
-    /* The first reading opens the counters' socket: now, before clients can use descriptors up. */
-    if (first)
-        rd_mirror_link_counters(mibs->mirror, first);
+    rd_mirror_open_counters(mibs->mirror);
     rd_agentx_start(mibs->agent);
 }
 

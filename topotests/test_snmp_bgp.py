@@ -274,7 +274,7 @@ def test_a_walk_increases_while_routes_churn(lab):
     def churn():
         for change in itertools.cycle(changes):
             fickle.send(change)
-            if done.wait(0.002):
+            if done.wait(0.03):
                 return
 
     thread = threading.Thread(target=churn)

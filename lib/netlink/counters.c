@@ -97,8 +97,6 @@ static struct sample *fetch(struct link_counters *counters, uint32_t index)
     struct netlink_datagram datagram;
     struct nlmsghdr *reply = (struct nlmsghdr *)datagram.bytes;
 
-    if (!counters->sock && !(counters->sock = netlink_open()))
-        return NULL;
     netlink_send(counters->sock, netlink_message(RTM_GETSTATS, 0, &request, sizeof(request), 0),
                  ++counters->sequence);
     while (netlink_receive(counters->sock, &datagram) == 0)
@@ -146,18 +144,27 @@ static void netlink_counters_idle(struct event_timer *timer)
     free_samples(rd_container_of(timer, struct link_counters, idle));
 }
 
+bool rd_mirror_open_counters(struct rd_mirror *mirror)
+{
+    struct nl_sock *sock = mirror->counters ? NULL : netlink_open();
+
+    if (sock) {
+        mirror->counters = rd_alloc(&counters_type, sizeof(*mirror->counters));
+        *mirror->counters = (struct link_counters){.mirror = mirror, .sock = sock};
+        event_job_init(&mirror->counters->job, netlink_counters);
+        event_timer_init(&mirror->counters->idle, netlink_counters_idle);
+    }
+    return mirror->counters;
+}
+
 const struct rtnl_link_stats64 *rd_mirror_link_counters(struct rd_mirror *mirror,
                                                         const struct rd_link *link)
 {
     union rd_btree_value *slot;
     struct sample *sample;
 
-    if (!mirror->counters) {
-        mirror->counters = rd_zalloc(&counters_type, sizeof(*mirror->counters));
-        mirror->counters->mirror = mirror;
-        event_job_init(&mirror->counters->job, netlink_counters);
-        event_timer_init(&mirror->counters->idle, netlink_counters_idle);
-    }
+    if (!rd_mirror_open_counters(mirror))
+        return NULL;
     slot = rd_btree_find(&mirror->counters->samples, &(uint64_t){link->index});
     sample = slot ? slot->pointer : NULL;
     /* One from before the link appeared is of another link with this index. */

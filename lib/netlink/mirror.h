@@ -93,6 +93,8 @@ const struct rd_link *rd_mirror_link_named(const struct rd_mirror *mirror, const
 size_t rd_mirror_link_count(const struct rd_mirror *mirror);
 /* Whether the link is enabled and has a carrier. */
 bool rd_link_is_up(const struct rd_link *link);
+/* Opens the counters' socket ahead of need, before descriptors can run out. False if it cannot. */
+bool rd_mirror_open_counters(struct rd_mirror *mirror);
 /* At most 100 ms old, or with thousands of links up to 800. NULL if the link has just gone. */
 const struct rtnl_link_stats64 *rd_mirror_link_counters(struct rd_mirror *mirror,
                                                         const struct rd_link *link);
