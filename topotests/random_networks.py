@@ -5,7 +5,9 @@ has one outcome, which does not depend on timing.
 """
 
 import random
+import re
 from dataclasses import dataclass, field
+from ipaddress import ip_network
 
 CONFEDERATION = 500
 MEMBERS = (65101, 65102, 65103)
@@ -119,6 +121,32 @@ RECEIVER_OPTIONS = (
     "enforce-first-as",
 )
 
+# What stays at the level of `router bgp`. The rest belongs to the address family.
+ROUTER_LEVEL = re.compile(
+    r" (no )?bgp | neighbor \S+ (remote-as|update-source|local-|passive|timers|enforce-first-as)"
+)
+IPV6_WORDS = (
+    (r"(?m)^access-list", "ipv6 access-list"),
+    (r"set ip next-hop 192.0.2.9", "set ipv6 next-hop global 2001:db8::9"),
+    (r"\bip (prefix-list|address|next-hop)", r"ipv6 \1"),
+    (r"10.9.0.2/31 le 32", "2001:db8:9::2/127 le 128"),
+    (r"10\.9\.0\.", "2001:db8:9::"),
+    (r"\b([lg]e) 24", r"\1 40"),
+)
+
+
+def in_ipv6(text):
+    """The same addresses, prefixes and commands in IPv6. A prefix moves into 2a00::/16."""
+
+    def moved(found):
+        network = ip_network(found[0])
+        bits = 0x2A00 << 112 | int(network.network_address) << 80
+        return str(ip_network((bits, 16 + network.prefixlen)))
+
+    for pattern, replacement in IPV6_WORDS:
+        text = re.sub(pattern, replacement, text)
+    return re.sub(r"[\d.]{7,}/\d+", moved, text)
+
 
 @dataclass
 class Router:
@@ -132,9 +160,17 @@ class Router:
     def address(self):
         return f"10.9.0.{self.number}"
 
-    @property
-    def config(self):
-        return "\n".join([LISTS, *self.maps, f"router bgp {self.asn}", *self.lines])
+    def config(self, family):
+        lines = [
+            LISTS,
+            *self.maps,
+            f"router bgp {self.asn}",
+            *[" no bgp default ipv4-unicast", " bgp default ipv6-unicast"] * (family == "ipv6"),
+            *(line for line in self.lines if ROUTER_LEVEL.match(line)),
+            f" address-family {family} unicast",
+            *(line for line in self.lines if not ROUTER_LEVEL.match(line)),
+        ]
+        return in_ipv6("\n".join(lines)) if family == "ipv6" else "\n".join(lines)
 
     @property
     def is_member(self):
@@ -150,6 +186,7 @@ class Router:
 class Generator:
     def __init__(self, seed):
         self.random = random.Random(seed)
+        self.aggregates = set()
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -199,7 +236,10 @@ class Generator:
         for prefix in self.one_of(AGGREGATES + AS_SET_AGGREGATES * (not router.is_member), 0.25):
             options = ["as-set"] * (prefix in AS_SET_AGGREGATES) + self.some(["summary-only"], 0.4)
             options += self.some(["origin egp", f"route-map {self.route_map(router, False)}"], 0.2)
-            router.lines.append(f" aggregate-address {prefix} {' '.join(options)}")
+            # FRR leaves out its own aggregate if it has learned one that looks the same.
+            if prefix not in self.aggregates or prefix in AGGREGATES:
+                router.lines.append(f" aggregate-address {prefix} {' '.join(options)}")
+            self.aggregates.add(prefix)
         return router
 
     def session(self, sender, receiver, route_servers):

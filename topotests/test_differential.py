@@ -8,11 +8,12 @@ import re
 
 import pytest
 
-from random_networks import AS_SET_AGGREGATES, Generator
+from random_networks import AS_SET_AGGREGATES, Generator, in_ipv6
 from rondolab.testing import wait_until
 
-*FIRST, COUNT = map(int, os.environ.get("RONDO_DIFFERENTIAL_SEEDS", "8").split(","))
+*FIRST, COUNT = map(int, os.environ.get("RONDO_DIFFERENTIAL_SEEDS", "5").split(","))
 PATIENCE = 30
+WITH_SETS = {*AS_SET_AGGREGATES, *map(in_ipv6, AS_SET_AGGREGATES)}
 PLAIN = ("origin", "metric", "locPrf", "weight", "atomicAggregate", "aggregatorAs", "aggregatorId")
 WITH_TEXT = ("aspath", "community", "largeCommunity", "extendedCommunity")
 
@@ -22,7 +23,7 @@ def essentials(prefix, path):
     found |= {key: path.get(key, {}).get("string") for key in WITH_TEXT}
     if found["extendedCommunity"]:  # FRR neither sorts those that it adds nor drops repeats
         found["extendedCommunity"] = sorted(set(found["extendedCommunity"].split()))
-    if prefix in AS_SET_AGGREGATES:  # FRR neither inherits ATOMIC_AGGREGATE nor keeps a set's order
+    if prefix in WITH_SETS:  # FRR neither inherits ATOMIC_AGGREGATE nor keeps a set's order
         found["aspath"] = re.sub(
             "{(.*?)}", lambda set_: str(sorted({*set_[1].split(",")})), found["aspath"]
         )
@@ -33,18 +34,18 @@ def essentials(prefix, path):
     return {key: value for key, value in found.items() if value is not None}
 
 
-def table(daemon):
+def table(daemon, family):
     return {
         (prefix, path["peer"]["peerId"], "aggregated" in path): essentials(prefix, path)
-        for prefix in daemon.routes()
-        for path in daemon.json(f"show bgp ipv4 unicast {prefix}").get("paths", [])
+        for prefix in daemon.routes(family)
+        for path in daemon.json(f"show bgp {family} unicast {prefix}").get("paths", [])
     }
 
 
-def differences(frr, sim):
+def differences(frr, sim, family):
     """Those of the first router that has any: the rest may only follow from them."""
     for theirs, ours in zip(frr, sim, strict=True):
-        expected, got = table(theirs), table(ours)
+        expected, got = table(theirs, family), table(ours, family)
         if expected != got:
             return [
                 f"{ours.name} {key}\n  FRR: {expected.get(key)}\n  sim: {got.get(key)}"
@@ -54,16 +55,18 @@ def differences(frr, sim):
     return []
 
 
+@pytest.mark.parametrize("family", ["ipv4", "ipv6"])
 @pytest.mark.parametrize("seed", range(sum(FIRST), sum(FIRST) + COUNT))
-def test_same_paths_as_frr(lab, seed):
+def test_same_paths_as_frr(lab, seed, family):
     routers = Generator(seed).network()
+    addresses = [in_ipv6(one.address) if family == "ipv6" else one.address for one in routers]
 
     def launch(start, name):
         netns = lab.netns(name)
-        netns.ip(*(f"address add {one.address}/32 dev lo" for one in routers))
+        netns.ip(*(f"address add {address} dev lo" for address in addresses))
         return [
-            start(f"{name}{one.number}", one.config, one.address, netns=netns, wait=False)
-            for one in routers
+            start(f"{name}{one.number}", one.config(family), address, netns=netns, wait=False)
+            for one, address in zip(routers, addresses, strict=True)
         ]
 
     frr, sim = launch(lab.frr, "frr"), launch(lab.sim, "sim")
@@ -73,9 +76,9 @@ def test_same_paths_as_frr(lab, seed):
 
     def agree():
         for _ in range(2):
-            found = differences(frr, sim)
+            found = differences(frr, sim, family)
             assert not found, "\n".join(found)
         return True
 
     wait_until(agree, PATIENCE, "equal tables")
-    assert any(table(daemon) for daemon in sim)
+    assert any(table(daemon, family) for daemon in sim)
