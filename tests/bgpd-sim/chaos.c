@@ -1,6 +1,6 @@
 /*
- * After any history, a quiet network's tables equal those of a fresh start with the same
- * configuration. RONDO_CHAOS_SEEDS=COUNT or FIRST,COUNT chooses the seeds.
+ * After any history, a quiet network's sessions, tables and FIBs equal those of a fresh start
+ * with the same configuration. RONDO_CHAOS_SEEDS=COUNT or FIRST,COUNT chooses the seeds.
  */
 #include "tests/bgpd-sim/chaos.h"
 
@@ -9,46 +9,12 @@
 
 #include "bgpd-sim/rib/local.h"
 #include "bgpd-sim/rib/state.h"
+#include "tests/bgpd-sim/chaos_host.h"
 
 #define DEFAULT_SEEDS 32
-#define STEPS 150
+#define STEPS 200
 /* Longer than any hold, retry, restart or suppression. */
 #define LONG_ENOUGH rd_seconds(1200)
-
-static void copy_configuration(struct bgp_router *to, struct bgp_router *from)
-{
-    struct rd_prefix prefix;
-
-    bgp_router_configure(to, &from->settings);
-    bgp_routing_share_policy(to, from->policy);
-    for (struct bgp_peer *peer = bgp_peer_first(from); peer; peer = bgp_peer_next(peer))
-        bgp_peer_configure_address(to, &peer->address, bgp_peer_own_settings(peer));
-    for (int family = 0; family < BGP_FAMILIES; family++) {
-        for (bool more = bgp_network_after(from, family, NULL, &prefix); more;
-             more = bgp_network_after(from, family, &prefix, &prefix))
-            bgp_network_configure(to, &prefix, bgp_network_settings(from, &prefix));
-        for (bool more = bgp_aggregate_after(from, family, NULL, &prefix); more;
-             more = bgp_aggregate_after(from, family, &prefix, &prefix))
-            bgp_aggregate_configure(to, &prefix, bgp_aggregate_settings(from, &prefix));
-    }
-}
-
-static struct network *fresh_copy(const struct network *old)
-{
-    struct network *fresh = network_new();
-
-    for (size_t i = 0; i < old->count; i++) {
-        copy_configuration(network_router(fresh, old->routers[i]->settings.as), old->routers[i]);
-        for (size_t other = 0; other < i; other++) {
-            struct bgp_peer *peer = network_peer(old->routers[other], old->routers[i]);
-
-            if (peer)
-                bgp_memory_set_state(network_join(fresh->routers[other], fresh->routers[i]),
-                                     bgp_memory_state(peer) ? BGP_MEMORY_DOWN : BGP_MEMORY_UP);
-        }
-    }
-    return fresh;
-}
 
 static bool same_attrs(const struct bgp_attrs *a, const struct bgp_attrs *b)
 {
@@ -118,16 +84,26 @@ static bool same_counts(const struct bgp_router *router, const struct bgp_router
 {
     for (struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer)) {
         struct bgp_peer_route_counts a = bgp_routing_peer_counts(peer, family);
-        struct bgp_peer_route_counts b =
-            bgp_routing_peer_counts(bgp_peer_find_address(other, &peer->address), family);
+        const struct bgp_peer *twin = bgp_peer_find_address(other, &peer->address);
+        struct bgp_peer_route_counts b = bgp_routing_peer_counts(twin, family);
 
-        if (a.accepted != b.accepted || a.sent != b.sent) {
-            print_error("%s counts differently for %s\n", router->settings.hostname,
+        if (a.accepted != b.accepted || a.sent != b.sent ||
+            bgp_peer_is_established(peer) != bgp_peer_is_established(twin)) {
+            print_error("%s has another state or count for %s\n", router->settings.hostname,
                         rd_addr_text(&peer->address));
             return false;
         }
     }
     return true;
+}
+
+static bool same_fib(const struct bgp_router *router, const struct bgp_router *other)
+{
+    if (!router->host ||
+        chaos_host_same_fib(chaos_host_of(router->host), chaos_host_of(other->host)))
+        return true;
+    print_error("%s has installed other routes\n", router->settings.hostname);
+    return false;
 }
 
 static bool same_tables(const struct network *old, const struct network *fresh)
@@ -138,13 +114,19 @@ static bool same_tables(const struct network *old, const struct network *fresh)
                 !is_contained(fresh->routers[i], old->routers[i], family, "fresh") ||
                 !same_counts(old->routers[i], fresh->routers[i], family))
                 return false;
+    for (size_t i = 0; i < old->count; i++)
+        if (!same_fib(old->routers[i], fresh->routers[i]))
+            return false;
     return true;
 }
 
-static void quieten(struct network *network)
+static bool quietens(struct network *network)
 {
     network_run(network, LONG_ENOUGH);
-    network_settle(network);
+    if (network_settles_within(network, LONG_ENOUGH))
+        return true;
+    print_error("the network does not settle\n");
+    return false;
 }
 
 static void stop_originating(struct bgp_router *router, enum bgp_family family)
@@ -153,10 +135,11 @@ static void stop_originating(struct bgp_router *router, enum bgp_family family)
 
     while (bgp_network_after(router, family, NULL, &prefix))
         bgp_network_configure(router, &prefix, NULL);
+    bgp_redistribute_configure(router, family, BGP_FROM_STATIC, NULL);
     for (struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer)) {
         struct bgp_peer_settings own = *bgp_peer_own_settings(peer);
 
-        own.family[family].default_originate = BGP_UNSET;
+        own.family[family].default_originate = BGP_OFF;
         bgp_peer_configure_address(router, &peer->address, &own);
     }
 }
@@ -167,10 +150,14 @@ static bool drains(struct network *network)
     for (size_t i = 0; i < network->count; i++)
         for (int family = 0; family < BGP_FAMILIES; family++)
             stop_originating(network->routers[i], family);
-    quieten(network);
+    if (!quietens(network))
+        return false;
     for (size_t i = 0; i < network->count; i++) {
         for (int family = 0; family < BGP_FAMILIES; family++) {
-            if (network->routers[i]->rib->tables[family].index.count) {
+            const struct chaos_host *host = chaos_host_of(network->routers[i]->host);
+
+            if (network->routers[i]->rib->tables[family].index.count ||
+                (host && host->fib[family].count)) {
                 print_error("r%zu keeps prefixes that nobody originates\n", i + 1);
                 return false;
             }
@@ -189,21 +176,20 @@ static bool survives(uint64_t seed)
     chaos_build(&chaos);
     for (unsigned step = 0; step < (chaos.prefixes > 1000 ? STEPS / 3 : STEPS); step++)
         chaos_step(&chaos);
-    quieten(chaos.network);
 
-    struct network *fresh = fresh_copy(chaos.network);
+    bool fine = quietens(chaos.network);
+    struct network *fresh = chaos_copy(chaos.network);
 
-    quieten(fresh);
-    bool fine = same_tables(chaos.network, fresh);
+    fine = fine && quietens(fresh) && same_tables(chaos.network, fresh);
 
     /* One network is emptied in good order, and the other freed in the midst of its work. */
     struct chaos interrupted = {fresh, {seed}, chaos.prefixes};
 
     for (unsigned step = 0; step < 10; step++)
         chaos_step(&interrupted);
-    network_free(fresh);
+    chaos_free(fresh);
     fine = fine && drains(chaos.network);
-    network_free(chaos.network);
+    chaos_free(chaos.network);
     return fine && rd_mem_outstanding() == allocations;
 }
 
@@ -215,12 +201,14 @@ static void test_no_history_leaves_a_trace(void **state)
     unsigned long count = choice ? strtoul(comma ? comma + 1 : choice, NULL, 10) : DEFAULT_SEEDS;
 
     assert_true(count);
+    rd_log_set_level(RD_LOG_STDERR, LOG_ERR); /* the events warn by the thousand */
     for (unsigned long seed = first; seed < first + count; seed++) {
         if (!survives(seed)) {
             print_error("RONDO_CHAOS_SEEDS=%lu,1 fails\n", seed);
             failures++;
         }
     }
+    rd_log_set_level(RD_LOG_STDERR, LOG_WARNING);
     assert_int_equal(failures, 0);
 }
 

@@ -1,32 +1,12 @@
-#include "bgpd-sim/policy/edit.h"
+/* What happens in the chaos test. */
 #include "bgpd-sim/rib/local.h"
+#include "bgpd-sim/rib/prefix_map.h"
 #include "tests/bgpd-sim/chaos.h"
-
-/* The first two maps suit any session. The others also set what would unsettle an AS's inside. */
-static const char *const maps[] = {"ANY1", "ANY2", "EXTERNAL1", "EXTERNAL2"};
-static const char *const lists[] = {"LIST1", "LIST2", "UNDEFINED"};
-
-static uint32_t pick(struct chaos *chaos, uint32_t bound)
-{
-    return rd_random_below(&chaos->random, bound);
-}
-
-static bool one_in(struct chaos *chaos, uint32_t count)
-{
-    return !pick(chaos, count);
-}
+#include "tests/bgpd-sim/chaos_host.h"
 
 static uint8_t switch_on(struct chaos *chaos, uint32_t one_time_in)
 {
     return one_in(chaos, one_time_in) ? BGP_ON : BGP_UNSET;
-}
-
-/* Prefix `number`, or the one around it that is `wider` bits shorter. */
-static struct rd_prefix numbered(enum bgp_family family, uint32_t number, unsigned wider)
-{
-    struct rd_addr address = {bgp_family_af(family), {32, number >> 8, number}};
-
-    return rd_prefix_of(&address, 24 - wider);
 }
 
 static struct bgp_peer *any_peer(struct chaos *chaos, struct bgp_router *router)
@@ -40,14 +20,9 @@ static struct bgp_peer *any_peer(struct chaos *chaos, struct bgp_router *router)
     return chosen;
 }
 
-static const char *any_map(struct chaos *chaos, bool external)
-{
-    return one_in(chaos, 2) ? maps[pick(chaos, external ? 4 : 2)] : NULL;
-}
-
 static void change_networks(struct chaos *chaos, struct bgp_router *router, bool announce)
 {
-    struct bgp_network_settings settings = {one_in(chaos, 4) ? any_map(chaos, true) : NULL};
+    struct bgp_network_settings settings = {one_in(chaos, 4) ? chaos_any_map(chaos, true) : NULL};
     uint32_t count = 1 + pick(chaos, one_in(chaos, 2) ? chaos->prefixes : 4);
     uint32_t first = pick(chaos, chaos->prefixes), stride = 1 + pick(chaos, 2);
     enum bgp_family family = one_in(chaos, 3);
@@ -64,84 +39,74 @@ static void churn(struct chaos *chaos, struct bgp_router *router)
     change_networks(chaos, router, one_in(chaos, 2));
 }
 
+/*
+ * With matching-MED-only, whether an aggregate suppresses its components depends on their MEDs. If
+ * a neighbor's routes are among them, they depend on the suppression too, and there may be no
+ * stable state or several. So the two options meet only in a router's own range.
+ */
 static void change_aggregate(struct chaos *chaos, struct bgp_router *router)
 {
-    struct rd_prefix prefix = numbered(one_in(chaos, 3), 0, 2 + 3 * pick(chaos, 3));
-    struct bgp_aggregate_settings settings = {.route_map = any_map(chaos, true)};
+    bool own = chaos_has_own_range(router) && one_in(chaos, 2);
+    struct rd_prefix prefix = own ? chaos_own_prefix(router, 0, 22 + pick(chaos, 2))
+                                  : numbered(one_in(chaos, 3), 0, 2 + 3 * pick(chaos, 3));
+    struct bgp_aggregate_settings settings = {.route_map = chaos_any_map(chaos, true)};
 
     settings.summary_only = one_in(chaos, 2);
     settings.as_set = one_in(chaos, 2);
     settings.origin.set = one_in(chaos, 4);
-    settings.suppress_map = !settings.summary_only && one_in(chaos, 3) ? maps[0] : NULL;
+    settings.suppress_map = settings.summary_only ? NULL : chaos_any_map(chaos, false);
+    settings.matching_med_only =
+        (own || (!settings.summary_only && !settings.suppress_map)) && !one_in(chaos, 3);
     bgp_aggregate_configure(router, &prefix, one_in(chaos, 3) ? NULL : &settings);
 }
 
-static void edit_list(struct chaos *chaos, struct bgp_router *router)
+static void change_own_range(struct chaos *chaos, struct bgp_router *router)
 {
-    struct bgp_policy *policy = bgp_routing_edit_policy(router);
+    struct rd_prefix prefix = chaos_own_prefix(router, pick(chaos, 4), 24);
+    struct bgp_network_settings settings = {chaos_any_map(chaos, true)};
+
+    if (chaos_has_own_range(router))
+        bgp_network_configure(router, &prefix, one_in(chaos, 4) ? NULL : &settings);
+}
+
+static void change_static_routes(struct chaos *chaos, struct bgp_router *router)
+{
     enum bgp_family family = one_in(chaos, 3);
-    enum bgp_policy_kind kind = BGP_PREFIX_LIST_IPV4 + family;
-    const char *name = lists[pick(chaos, 2)];
-    uint32_t number = pick(chaos, chaos->prefixes);
-    struct bgp_list_entry entry = {.prefix = numbered(family, number, 1 + pick(chaos, 10)),
-                                   .le = 24};
+    struct rd_btree *statics = &chaos_host_of(router->host)->statics[family];
+    bool one_by_one = one_in(chaos, 2);
 
-    entry.seq = 1 + pick(chaos, 3);
-    if (one_in(chaos, 8)) {
-        bgp_policy_delete(policy, kind, name);
-        return;
+    for (uint32_t count = 1 + pick(chaos, chaos->prefixes); count--;) {
+        struct rd_prefix prefix = numbered(family, pick(chaos, chaos->prefixes), 0);
+
+        if (one_in(chaos, 2))
+            bgp_prefix_map_insert(statics, &prefix)->number = pick(chaos, 2);
+        else
+            bgp_prefix_map_remove(statics, &prefix);
+        if (one_by_one)
+            bgp_router_route_changed(router, &prefix);
     }
-    assert_true(bgp_list_set(policy, kind, name, &entry));
-    bgp_list_set(policy, kind, name, &(struct bgp_list_entry){.seq = 9, true, .any = true});
+    if (!one_by_one)
+        bgp_router_route_changed(router, NULL);
 }
 
-static void edit_map(struct chaos *chaos, struct bgp_router *router)
+static void change_host(struct chaos *chaos, struct bgp_router *router)
 {
-    static const struct {
-        enum bgp_clause clause;
-        bool external;
-        const char *value;
-    } choices[] = {
-        {BGP_MATCH_IP_ADDRESS_LIST, false, "LIST1"},
-        {BGP_MATCH_IPV6_ADDRESS_LIST, false, "LIST2"},
-        {BGP_MATCH_METRIC, false, "5"},
-        {BGP_ACTION_COMMUNITY, false, "1:1 additive"},
-        {BGP_ACTION_COMMUNITY, false, "2:2 no-export"},
-        {BGP_ACTION_LARGE_COMMUNITY, false, "1:2:3"},
-        {BGP_ACTION_AS_PATH_PREPEND, true, "99"},
-        {BGP_ACTION_METRIC, true, "5"},
-        {BGP_ACTION_METRIC, true, "+7"},
-        {BGP_ACTION_ORIGIN, true, "egp"},
-    };
-    struct bgp_policy *policy = bgp_routing_edit_policy(router);
-    uint32_t map = pick(chaos, RD_COUNT(maps));
-    struct bgp_route_map_entry entry = {.seq = 1 + pick(chaos, 2)};
+    struct bgp_redistribute_settings settings = {.route_map = chaos_any_map(chaos, true)};
 
-    entry.permit = !one_in(chaos, 6);
-    for (size_t i = 0; i < RD_COUNT(choices); i++)
-        if (one_in(chaos, 4) && (map >= 2 || !choices[i].external))
-            entry.values[choices[i].clause] = choices[i].value;
-    if (one_in(chaos, 10)) {
-        bgp_policy_delete(policy, BGP_ROUTE_MAP, maps[map]);
+    if (!router->host)
         return;
-    }
-    assert_true(bgp_route_map_set(policy, maps[map], &entry));
-    bgp_route_map_set(policy, maps[map], &(struct bgp_route_map_entry){.seq = 9, .permit = true});
-}
-
-/* Its lists never hold a default route, which could otherwise keep itself alive. */
-static void define_witnesses(struct bgp_router *router)
-{
-    struct bgp_policy *policy = bgp_routing_edit_policy(router);
-
-    for (uint32_t number = 1; number <= 3; number++) {
-        struct bgp_route_map_entry entry = {.seq = number, .permit = true};
-        char name[] = {'0' + number, 0};
-
-        bgp_list_set(policy, BGP_PREFIX_LIST_IPV4, name,
-                     &(struct bgp_list_entry){1, true, .prefix = numbered(BGP_IPV4, number, 0)});
-        entry.values[BGP_MATCH_IP_ADDRESS_LIST] = entry.values[BGP_ACTION_METRIC] = name;
-        assert_true(bgp_route_map_set(policy, "WITNESS", &entry));
+    switch (pick(chaos, 3)) {
+    case 0:
+        chaos_host_of(router->host)->cut_off =
+            one_in(chaos, 3) ? 0 : 2U << pick(chaos, chaos->network->count);
+        bgp_router_route_changed(router, NULL);
+        break;
+    case 1:
+        settings.enabled = !one_in(chaos, 3);
+        bgp_redistribute_configure(router, one_in(chaos, 3), BGP_FROM_STATIC, &settings);
+        break;
+    default:
+        change_static_routes(chaos, router);
     }
 }
 
@@ -150,17 +115,19 @@ static void choose_family_settings(struct chaos *chaos, struct bgp_peer_family_s
 {
     switch (pick(chaos, 8)) {
     case 0:
-        settings->route_map_in = any_map(chaos, external);
+        settings->route_map_in = chaos_any_map(chaos, external);
         break;
     case 1:
-        settings->route_map_out = any_map(chaos, external);
+        settings->route_map_out = chaos_any_map(chaos, external);
         break;
     case 2:
-        settings->prefix_list_in = one_in(chaos, 2) ? lists[pick(chaos, 3)] : NULL;
+        *(one_in(chaos, 3) ? &settings->filter_list_in : &settings->prefix_list_in) =
+            chaos_any_list(chaos);
         break;
     case 3:
-        settings->prefix_list_out = one_in(chaos, 2) ? lists[pick(chaos, 3)] : NULL;
-        settings->unsuppress_map = one_in(chaos, 3) ? maps[0] : NULL;
+        *(one_in(chaos, 3) ? &settings->filter_list_out : &settings->prefix_list_out) =
+            chaos_any_list(chaos);
+        settings->unsuppress_map = chaos_any_map(chaos, false);
         break;
     case 4:
         settings->soft_reconfiguration = switch_on(chaos, 2);
@@ -173,49 +140,134 @@ static void choose_family_settings(struct chaos *chaos, struct bgp_peer_family_s
     case 6:
         settings->addpath_tx_all = switch_on(chaos, 2);
         settings->addpath_tx_best_per_as = switch_on(chaos, 3);
+        settings->disable_addpath_rx = switch_on(chaos, 4);
         break;
     default:
         settings->next_hop_self = switch_on(chaos, 2);
+        settings->unchanged_next_hop = switch_on(chaos, 4);
+        settings->unchanged_med = switch_on(chaos, 4);
         settings->send_standard = one_in(chaos, 4) ? BGP_OFF : BGP_UNSET;
         settings->reflector_client = external ? BGP_UNSET : switch_on(chaos, 2);
     }
 }
 
-static void change_peer(struct chaos *chaos, struct bgp_router *router)
+/* Only one AS may hide itself or its neighbor in a path: some AS must still see every loop. */
+static void disguise(struct chaos *chaos, const struct bgp_peer *peer,
+                     struct bgp_peer_settings *own)
+{
+    bool may_hide = peer->router->settings.as == CHAOS_BIG_AS;
+
+    own->local_as.as = one_in(chaos, 2) ? 800 + (uint8_t)peer->router->id : 0;
+    own->local_as.no_prepend = own->local_as.as && one_in(chaos, 2);
+    own->local_as.replace_as = own->local_as.no_prepend && may_hide && one_in(chaos, 2);
+    own->family[BGP_IPV4].as_override = may_hide ? switch_on(chaos, 3) : BGP_UNSET;
+}
+
+static void choose_session_settings(struct chaos *chaos, const struct bgp_peer *peer,
+                                    struct bgp_peer_settings *own)
+{
+    switch (pick(chaos, 8)) {
+    case 0:
+        own->advertisement_interval = (struct bgp_optional){true, pick(chaos, 6)};
+        break;
+    case 1:
+        own->shutdown = switch_on(chaos, 3);
+        break;
+    case 2:
+        own->group = one_in(chaos, 3) ? NULL : CHAOS_GROUP;
+        break;
+    case 3:
+        /* That means no refresh, and 2-byte numbers. */
+        own->dont_negotiate =
+            peer->router->settings.as <= UINT16_MAX ? switch_on(chaos, 2) : BGP_UNSET;
+        break;
+    case 4:
+        own->family[one_in(chaos, 2)].activate = one_in(chaos, 3) ? BGP_OFF : BGP_UNSET;
+        break;
+    case 5:
+        own->timers.set = one_in(chaos, 2);
+        own->timers.hold = own->timers.set ? 30 : 0;
+        own->graceful_restart_disable = switch_on(chaos, 3);
+        break;
+    case 6:
+        own->role.local = one_in(chaos, 2) ? pick(chaos, BGP_ROLE_PEER + 1) : BGP_ROLE_NONE;
+        own->sender_loop_detection = switch_on(chaos, 3);
+        break;
+    default:
+        if (peer->sort == BGP_EBGP)
+            disguise(chaos, peer, own);
+    }
+}
+
+void chaos_change_peer(struct chaos *chaos, struct bgp_router *router)
 {
     struct bgp_peer *peer = any_peer(chaos, router);
     struct bgp_peer_settings own = *bgp_peer_own_settings(peer);
 
-    if (one_in(chaos, 8))
-        own.advertisement_interval = (struct bgp_optional){true, pick(chaos, 6)};
-    else if (one_in(chaos, 8))
-        own.shutdown = switch_on(chaos, 3);
+    if (one_in(chaos, 3))
+        choose_session_settings(chaos, peer, &own);
     else
-        choose_family_settings(chaos, &own.family[one_in(chaos, 3)],
-                               own.remote_as.number != router->settings.as);
+        choose_family_settings(chaos, &own.family[one_in(chaos, 3)], peer->sort == BGP_EBGP);
     bgp_peer_configure_address(router, &peer->address, &own);
+}
+
+static void change_group(struct chaos *chaos, struct bgp_router *router)
+{
+    struct bgp_peer_settings own = *bgp_peer_group_settings(router, CHAOS_GROUP);
+
+    choose_family_settings(chaos, &own.family[one_in(chaos, 3)], false);
+    bgp_peer_group_configure(router, CHAOS_GROUP, &own);
 }
 
 static void change_router(struct chaos *chaos, struct bgp_router *router)
 {
     struct bgp_router_settings settings = router->settings;
-    bool *const switches[] = {
-        &settings.graceful_restart,          &settings.preserve_forwarding,
-        &settings.deterministic_med,         &settings.suppress_duplicates,
-        &settings.no_client_reflection,      &settings.multipath_relax,
-        &settings.reflector_outbound_policy, &settings.reject_as_sets,
-        &settings.enforce_first_as,          &settings.family[BGP_IPV4].damping.enabled};
+    struct bgp_router_family_settings *family = &settings.family[one_in(chaos, 3)];
+    bool *const switches[] = {&settings.graceful_restart,          &settings.preserve_forwarding,
+                              &settings.deterministic_med,         &settings.suppress_duplicates,
+                              &settings.no_client_reflection,      &settings.multipath_relax,
+                              &settings.reflector_outbound_policy, &settings.reject_as_sets,
+                              &settings.enforce_first_as,          &family->damping.enabled,
+                              &settings.med_missing_as_worst,      &settings.keepalive_batching};
 
     *switches[pick(chaos, RD_COUNT(switches))] ^= 1;
-    settings.family[BGP_IPV4].max_ebgp_paths = 1 + pick(chaos, 3);
+    family->max_ebgp_paths = 1 + pick(chaos, 3);
+    family->max_ibgp_paths = 1 + pick(chaos, 3);
+    settings.shutdown = one_in(chaos, 16);
+    settings.ebgp_requires_policy = one_in(chaos, 16);
+    settings.import_check = one_in(chaos, 4);
+    settings.cluster_id = one_in(chaos, 8);
+    settings.policy_delay = pick(chaos, 2) * 5;
     bgp_router_configure(router, &settings);
+}
+
+static void exceed_limit(struct chaos *chaos, struct bgp_peer *peer)
+{
+    struct bgp_peer_settings own = *bgp_peer_own_settings(peer);
+
+    own.family[BGP_IPV4].max_prefix.limit = 1 + pick(chaos, chaos->prefixes);
+    bgp_peer_configure_address(peer->router, &peer->address, &own);
+    network_run(chaos->network, rd_msec(pick(chaos, 100)));
+    own = *bgp_peer_own_settings(peer);
+    own.family[BGP_IPV4].max_prefix.limit = 0;
+    bgp_peer_configure_address(peer->router, &peer->address, &own);
+}
+
+static void replace_neighbors(struct bgp_peer *peer)
+{
+    struct bgp_peer *far = bgp_memory_far_peer(peer);
+    struct bgp_router *router = peer->router, *other = far->router;
+
+    bgp_peer_delete(peer);
+    bgp_peer_delete(far);
+    chaos_join(router, other);
 }
 
 static void disturb_session(struct chaos *chaos, struct bgp_router *router)
 {
     struct bgp_peer *peer = any_peer(chaos, router);
 
-    switch (pick(chaos, 8)) {
+    switch (pick(chaos, 12)) {
     case 0:
         bgp_memory_set_state(peer, BGP_MEMORY_DOWN);
         break;
@@ -234,6 +286,16 @@ static void disturb_session(struct chaos *chaos, struct bgp_router *router)
     case 5:
         bgp_routing_soft_out(peer, pick(chaos, 2));
         break;
+    case 6:
+        exceed_limit(chaos, peer);
+        break;
+    case 7:
+        replace_neighbors(peer);
+        break;
+    case 8:
+        for (peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer))
+            bgp_session_abort(peer);
+        break;
     default:
         bgp_memory_set_state(peer, BGP_MEMORY_UP);
     }
@@ -242,8 +304,9 @@ static void disturb_session(struct chaos *chaos, struct bgp_router *router)
 static void make_something_happen(struct chaos *chaos)
 {
     static void (*const events[])(struct chaos *, struct bgp_router *) = {
-        churn,       churn,       change_aggregate, edit_list,       edit_map,       change_peer,
-        change_peer, change_peer, change_router,    disturb_session, disturb_session};
+        churn,           churn,          change_own_range,  change_aggregate,  change_host,
+        chaos_edit_list, chaos_edit_map, chaos_change_peer, chaos_change_peer, chaos_change_peer,
+        change_group,    change_router,  disturb_session,   disturb_session,   disturb_session};
     struct bgp_router *router = chaos->network->routers[pick(chaos, chaos->network->count)];
 
     events[pick(chaos, RD_COUNT(events))](chaos, router);
@@ -259,47 +322,4 @@ void chaos_step(struct chaos *chaos)
                     rd_msec(pick(chaos, milliseconds[pick(chaos, RD_COUNT(milliseconds))])));
     for (uint32_t rounds = pick(chaos, 4); rounds--;)
         event_loop_run_once(chaos->network->loop, false);
-}
-
-static struct bgp_router *add_router(struct chaos *chaos, uint32_t as)
-{
-    struct bgp_router *router = network_router(chaos->network, as);
-    struct bgp_router_settings settings = router->settings;
-
-    settings.compare_router_id = settings.always_compare_med = true;
-    settings.family[BGP_IPV6].default_active = true;
-    settings.family[BGP_IPV4].damping = (struct bgp_damping_settings){false, 1, 4, 750, 2000};
-    settings.graceful_restart = settings.preserve_forwarding = one_in(chaos, 2);
-    bgp_router_configure(router, &settings);
-    define_witnesses(router);
-    for (unsigned i = 0; i < 8; i++) {
-        edit_list(chaos, router);
-        edit_map(chaos, router);
-    }
-    return router;
-}
-
-void chaos_build(struct chaos *chaos)
-{
-    struct network *network = chaos->network;
-    uint32_t count = chaos->prefixes > 1000 ? 4 : 4 + pick(chaos, 4);
-    uint32_t in_first_as = 1 + pick(chaos, count - 1);
-
-    for (uint32_t i = 0; i < count; i++) {
-        struct bgp_router *router = add_router(chaos, i < in_first_as ? 1 : 65533 + i);
-        uint32_t certain = pick(chaos, i);
-
-        for (uint32_t other = 0; other < i; other++)
-            if (other == certain || one_in(chaos, 3))
-                network_join(network->routers[other], router);
-    }
-    for (uint32_t i = 0; i < 6 * count; i++)
-        change_peer(chaos, network->routers[i % count]);
-    for (uint32_t number = 0; number < chaos->prefixes; number++) {
-        struct rd_prefix prefix = numbered(BGP_IPV4, number, 0);
-
-        bgp_network_configure(network->routers[count - 1], &prefix,
-                              &(struct bgp_network_settings){0});
-    }
-    network_run(network, rd_seconds(1));
 }

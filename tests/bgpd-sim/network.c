@@ -167,13 +167,20 @@ static bool is_busy(const struct network *network)
     return bgp_memory_in_flight(network->shared);
 }
 
-void network_settle(struct network *network)
+bool network_settles_within(struct network *network, rd_time limit)
 {
     int64_t steps_a_second = rd_seconds(1).ns / NETWORK_DELAY.ns;
 
     for (int64_t step = 0, quiet = 0; quiet < steps_a_second; step++) {
-        assert_true(step < 3600 * steps_a_second);
+        if (step * NETWORK_DELAY.ns >= limit.ns)
+            return false;
         network_run(network, NETWORK_DELAY);
         quiet = is_busy(network) ? 0 : quiet + 1;
     }
+    return true;
+}
+
+void network_settle(struct network *network)
+{
+    assert_true(network_settles_within(network, rd_seconds(3600)));
 }

@@ -49,5 +49,7 @@ const char *network_command(struct network *network, struct bgp_router *router, 
 void network_run(struct network *network, rd_time duration);
 /* Runs until nothing is in flight and no router has work waiting, for a second on end. */
 void network_settle(struct network *network);
+/* The same, but false if that takes longer than `limit`. */
+bool network_settles_within(struct network *network, rd_time limit);
 
 #endif
