@@ -12,7 +12,8 @@
 #include "tests/bgpd-sim/chaos_host.h"
 
 #define DEFAULT_SEEDS 32
-#define STEPS 200
+#define ROUNDS 8
+#define STEPS_PER_ROUND 25
 /* Longer than any hold, retry, restart or suppression. */
 #define LONG_ENOUGH rd_seconds(1200)
 
@@ -166,28 +167,37 @@ static bool drains(struct network *network)
     return true;
 }
 
+static bool equals_fresh_start(struct chaos *chaos)
+{
+    bool fine = quietens(chaos->network);
+    struct chaos fresh = {chaos_copy(chaos->network), chaos->random, chaos->prefixes, 0};
+
+    fine = fine && quietens(fresh.network) && same_tables(chaos->network, fresh.network);
+    /* This one is freed in the midst of its work. */
+    for (unsigned step = 0; step < 10; step++)
+        chaos_step(&fresh);
+    chaos_free(fresh.network);
+    return fine;
+}
+
 static bool survives(uint64_t seed)
 {
     /* Sets of ids change their form at 64, and a batch of UPDATEs ends at 4,096. */
     static const uint32_t sizes[] = {5, 20, 70, 150, 10, 70, 300, 4500};
     size_t allocations = rd_mem_outstanding();
-    struct chaos chaos = {network_new(), {seed}, sizes[seed % RD_COUNT(sizes)]};
+    struct chaos chaos = {network_new(), {seed}, sizes[seed % RD_COUNT(sizes)], 0};
+    bool fine = true;
 
     chaos_build(&chaos);
-    for (unsigned step = 0; step < (chaos.prefixes > 1000 ? STEPS / 3 : STEPS); step++)
-        chaos_step(&chaos);
-
-    bool fine = quietens(chaos.network);
-    struct network *fresh = chaos_copy(chaos.network);
-
-    fine = fine && quietens(fresh) && same_tables(chaos.network, fresh);
-
-    /* One network is emptied in good order, and the other freed in the midst of its work. */
-    struct chaos interrupted = {fresh, {seed}, chaos.prefixes};
-
-    for (unsigned step = 0; step < 10; step++)
-        chaos_step(&interrupted);
-    chaos_free(fresh);
+    for (unsigned round = 0; fine && round < (chaos.prefixes > 1000 ? 2 : ROUNDS); round++) {
+        /* One event often heals what another broke, so most rounds leave most kinds out. */
+        chaos.spared = 0;
+        for (unsigned halvings = pick(&chaos, 4); halvings--;)
+            chaos.spared |= (uint32_t)rd_random_next(&chaos.random);
+        for (unsigned step = 0; step < STEPS_PER_ROUND; step++)
+            chaos_step(&chaos);
+        fine = equals_fresh_start(&chaos);
+    }
     fine = fine && drains(chaos.network);
     chaos_free(chaos.network);
     return fine && rd_mem_outstanding() == allocations;

@@ -19,6 +19,7 @@ struct chaos {
     struct network *network;
     struct rd_random random;
     uint32_t prefixes; /* of each family, that may be originated */
+    uint32_t spared;   /* a bit for each kind of event that does not happen for now */
 };
 
 static inline uint32_t pick(struct chaos *chaos, uint32_t bound)
@@ -58,7 +59,8 @@ bool chaos_has_own_range(const struct bgp_router *router);
 struct rd_prefix chaos_own_prefix(const struct bgp_router *router, uint8_t number, unsigned length);
 
 /* chaos_events.c */
-void chaos_change_peer(struct chaos *chaos, struct bgp_router *router);
+/* Gives a new router's neighbors, host and aggregates some settings. */
+void chaos_furnish(struct chaos *chaos, struct bgp_router *router);
 /* Makes something happen, and lets anything from one round of the loop to minutes pass. */
 void chaos_step(struct chaos *chaos);
 

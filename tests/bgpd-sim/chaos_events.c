@@ -199,7 +199,7 @@ static void choose_session_settings(struct chaos *chaos, const struct bgp_peer *
     }
 }
 
-void chaos_change_peer(struct chaos *chaos, struct bgp_router *router)
+static void change_peer(struct chaos *chaos, struct bgp_router *router)
 {
     struct bgp_peer *peer = any_peer(chaos, router);
     struct bgp_peer_settings own = *bgp_peer_own_settings(peer);
@@ -304,12 +304,27 @@ static void disturb_session(struct chaos *chaos, struct bgp_router *router)
 static void make_something_happen(struct chaos *chaos)
 {
     static void (*const events[])(struct chaos *, struct bgp_router *) = {
-        churn,           churn,          change_own_range,  change_aggregate,  change_host,
-        chaos_edit_list, chaos_edit_map, chaos_change_peer, chaos_change_peer, chaos_change_peer,
-        change_group,    change_router,  disturb_session,   disturb_session,   disturb_session};
+        churn,           churn,          change_own_range, change_aggregate, change_host,
+        chaos_edit_list, chaos_edit_map, change_peer,      change_peer,      change_peer,
+        change_group,    change_router,  disturb_session,  disturb_session,  disturb_session};
     struct bgp_router *router = chaos->network->routers[pick(chaos, chaos->network->count)];
+    uint32_t kind;
 
-    events[pick(chaos, RD_COUNT(events))](chaos, router);
+    do
+        kind = pick(chaos, RD_COUNT(events));
+    while (kind && chaos->spared >> kind & 1);
+    events[kind](chaos, router);
+}
+
+void chaos_furnish(struct chaos *chaos, struct bgp_router *router)
+{
+    for (unsigned i = 0; i < 6; i++) {
+        change_peer(chaos, router);
+        change_host(chaos, router);
+        change_own_range(chaos, router);
+    }
+    while (one_in(chaos, 2))
+        change_aggregate(chaos, router);
 }
 
 void chaos_step(struct chaos *chaos)

@@ -73,8 +73,8 @@ void chaos_build(struct chaos *chaos)
             if (other == certain || (!one_link && one_in(chaos, 3)))
                 chaos_join(network->routers[other], router);
     }
-    for (uint32_t i = 0; i < 6 * count; i++)
-        chaos_change_peer(chaos, network->routers[i % count]);
+    for (uint32_t i = 0; i < count; i++)
+        chaos_furnish(chaos, network->routers[i]);
     for (uint32_t number = 0; number < chaos->prefixes; number++) {
         struct rd_prefix prefix = numbered(BGP_IPV4, number, 0);
 
