@@ -175,9 +175,20 @@ def test_a_table_too_big_for_memory_stops_the_router_in_good_order(lab):
         assert records(UNPACK[name]((lab.dir / name).read_bytes())) > 10
 
 
+@pytest.mark.parametrize("more", [0, 3 * MIB])
+def test_a_configuration_too_big_for_memory_does_not_crash_libyang(lab, more):
+    r1 = lab.sim("r1", CONFIG, ROUTER, env=FAILING_MALLOC)
+    lines = (f" neighbor 127.4.{n >> 8}.{n & 255} remote-as 1\n" for n in range(30_000))
+    (r1.dir / "bgpd.conf").write_text(CONFIG + "".join(lines))
+    cap_memory(r1, more)
+    r1.process.send_signal(signal.SIGHUP)
+    r1.process.wait(20)
+    assert r1.stop() == 1 and "out of memory" in r1.log()
+
+
 def test_an_allocation_beyond_the_reserve_still_removes_the_files(lab):
     r1 = lab.sim("r1", CONFIG, ROUTER, env=FAILING_MALLOC)
-    (r1.dir / "bgpd.conf").write_text("!" * 100 * MIB)
+    (r1.dir / "bgpd.conf").write_text("!" * 32 * MIB)
     cap_memory(r1, 4 * MIB)
     r1.process.send_signal(signal.SIGHUP)
     r1.process.wait(20)

@@ -19,6 +19,10 @@ void rd_mem_count_shared(struct rd_mtype *type, size_t size, size_t usable);
 /* An allocation has failed. This ends the process, unless another try is worth making. */
 void rd_mem_exhausted(const struct rd_mtype *type, size_t size) __attribute__((cold));
 
+/* Before a call into a library that does not survive a failed malloc(): sees that `size` is free.
+ */
+void mem_make_room(const struct rd_mtype *type, size_t size);
+
 /* Both are called within an allocation, on any pthread, and must not allocate. */
 struct mem_guard {
     void (*stop_soon)(void);   /* the reserve is being spent */

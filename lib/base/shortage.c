@@ -13,11 +13,18 @@
 #include <rondo/base/log.h>
 
 #define RESERVE_SIZE ((size_t)8 << 20)
+/* malloc() maps a block this large; and once that is freed, keeps all such blocks in its heap. */
+#define MMAP_THRESHOLD ((size_t)128 << 10)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const struct mem_guard *guard;
 static void *reserve = MAP_FAILED;
 static bool ran_out; /* read without the lock */
+
+static void *map(size_t size)
+{
+    return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
 
 static void release_reserve(void)
 {
@@ -32,8 +39,7 @@ void mem_set_guard(const struct mem_guard *new_guard)
     release_reserve();
     guard = new_guard;
     if (guard)
-        reserve =
-            mmap(NULL, RESERVE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        reserve = map(RESERVE_SIZE);
     pthread_mutex_unlock(&lock);
 }
 
@@ -63,4 +69,25 @@ void rd_mem_exhausted(const struct rd_mtype *type, size_t size)
         guard->stop_soon();
     }
     pthread_mutex_unlock(&lock);
+}
+
+static bool has_room(size_t size)
+{
+    if (size >= MMAP_THRESHOLD) {
+        void *mapped = map(size);
+
+        return mapped != MAP_FAILED && !munmap(mapped, size);
+    }
+
+    void *volatile block = malloc(size);
+    bool found = block;
+
+    free(block);
+    return found;
+}
+
+void mem_make_room(const struct rd_mtype *type, size_t size)
+{
+    while (!has_room(size))
+        rd_mem_exhausted(type, size);
 }

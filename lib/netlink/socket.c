@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <linux/rtnetlink.h>
 
-#include <rondo/base/log.h>
+#include "lib/base/mem_private.h"
+
+RD_MTYPE(message_memory, "netlink", "Netlink message");
 
 struct nl_sock *netlink_open(void)
 {
@@ -42,9 +44,10 @@ int netlink_receive(struct nl_sock *sock, struct netlink_datagram *datagram)
 
 struct nl_msg *netlink_message(int type, int flags, const void *header, size_t size, size_t room)
 {
-    struct nl_msg *message = nlmsg_alloc_size(nlmsg_total_size((int)(size + room)));
+    struct nl_msg *message;
 
-    rd_assert(message);
+    while (!(message = nlmsg_alloc_size(nlmsg_total_size((int)(size + room)))))
+        rd_mem_exhausted(&message_memory, size + room);
     nlmsg_put(message, 0, 0, type, 0, NLM_F_REQUEST | flags);
     nlmsg_append(message, (void *)header, size, NLMSG_ALIGNTO);
     return message;

@@ -10,9 +10,13 @@
 #include <rondo/base/log.h>
 #include <rondo/base/mem.h>
 
+#include "lib/base/mem_private.h"
 #include "lib/northbound/private.h"
 
 #define MAX_KEYS 4
+/* libyang crashes when malloc() fails. These are ample for a module, and for one entry's tree. */
+#define MODULE_ROOM (2 << 20)
+#define ENTRY_ROOM (48 << 10)
 
 RD_MTYPE(schema_memory, "libfrr", "YANG module");
 
@@ -77,6 +81,7 @@ struct nb_schema *nb_schema_hold(const struct rd_nb_model *model)
         schema = rd_alloc(&schema_memory, sizeof(*schema));
         *schema = (struct nb_schema){.next = schemas, .model = model};
         schemas = schema;
+        mem_make_room(&schema_memory, MODULE_ROOM);
         compile(schema);
     }
     schema->holders++;
@@ -201,6 +206,7 @@ static struct lyd_node *build(struct nb_schema *schema, const struct rd_nb_entry
                               struct rd_buf *error)
 {
     static const char not_text[] = "it holds a control character, or is not UTF-8";
+    mem_make_room(&schema_memory, ENTRY_ROOM);
     struct lyd_node *root = is_text(entry->key) ? new_root(schema, entry) : NULL;
     if (!root) {
         rd_buf_printf(error, "Invalid %s: ", entry->table->name);
