@@ -10,6 +10,7 @@ from rondolab import output
 from rondolab.document import Field
 from rondolab.errors import LabError
 from rondolab.scenario.reader import ScenarioReader
+from rondolab.sweep.plan import Sweep, Trial
 from rondolab.sweep.summary import half_width
 from rondolab.topology import caida, containerlab, generate, graphs
 
@@ -223,3 +224,12 @@ def test_confidence_intervals_use_students_t(count, t):
 def test_runs_that_start_together_do_not_share_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert len({output.make_folder(None, "run") for _ in range(3)}) == 3
+
+
+@pytest.mark.parametrize("path", ["events.0.crash", "events[0].crash"])
+def test_a_parameter_is_a_path_into_the_scenario(tmp_path, path):
+    (tmp_path / "s.yaml").write_text(EVENT + "crash: 1\nclock: virtual\nseed: 7")
+    (tmp_path / "sweep.yaml").write_text(f"scenario: s.yaml\nparameters:\n  {path}: [2, 3]")
+    sweep = Sweep(tmp_path / "sweep.yaml")
+    assert sweep.scenario(Trial(1, 0)).events[0].label == "crash AS3"
+    assert "scenario's seed" in next(sweep.notes())

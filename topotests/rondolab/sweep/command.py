@@ -25,9 +25,7 @@ def _check(sweep: Sweep, order: list[int], here: bool) -> int:
             most_memory = max(most_memory, plan.memory)
             plan.memory *= 2  # the established network, and one fork that rewrites much of it
             doctor.require(sweep.name, plan)
-    if sweep.has_collector():
-        notes["a sweep has no collector: repeat a trial with 'rondo-lab run --seed'"] = None
-    for note in notes:
+    for note in (*notes, *sweep.notes()):
         console.note(f"note: {note}")
     return max(1, min(round(host.usable_cores()), host.available_memory() // most_memory - 1))
 

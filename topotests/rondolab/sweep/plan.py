@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -68,7 +69,7 @@ class Sweep:
     def _scenario_document(self, point: int) -> Field:
         document = self._base
         for key, value in zip(self.parameters, self.points[point], strict=True):
-            document = document.replaced(key.split("."), value)
+            document = document.replaced(re.sub(r"\[(\d+)]", r".\1", key).split("."), value)
         return document
 
     def scenario(self, trial: Trial) -> Scenario:
@@ -80,8 +81,12 @@ class Sweep:
         scenario.collector = []
         return scenario
 
-    def has_collector(self) -> bool:
-        return "collector" in self._base.entries()
+    def notes(self) -> Iterator[str]:
+        """On the scenario's keys that have no effect in a sweep."""
+        if "collector" in self._base.entries():
+            yield "a sweep has no collector: repeat a trial with 'rondo-lab run --seed'"
+        if "seed" in self._base.entries() and "seed" not in self._document.entries():
+            yield "trials do not use the scenario's seed: give the sweep its own 'seed'"
 
     def network_key(self, point: int) -> str:
         """Points with the same key can share one established network."""

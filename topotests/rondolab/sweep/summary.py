@@ -97,9 +97,12 @@ def write_report(folder: Path, sweep: Sweep, points: Sequence[Row], warnings: li
     page = Page(sweep.name, summary, warnings)
     across, *others = list(sweep.parameters) or [""]
     positions = _positions([point.get(across, "all trials") for point in points])
+    placed = list(zip(positions, points, strict=True))
+    if isinstance(positions[0], float):
+        placed.sort(key=lambda pair: pair[0])
     for measure, (title, unit, scale) in MEASURES.items():
         lines: dict[str, Series] = {}
-        for x, point in zip(positions, points, strict=True):
+        for x, point in placed:
             name = ", ".join(f"{key.rpartition('.')[2]} {point[key]}" for key in others)
             if (mean := point[f"{measure}_mean"]) is not None:
                 error = scale * (point[f"{measure}_ci95"] or 0)
