@@ -75,8 +75,9 @@ struct rd_nb_model {
 };
 
 /* Defines `const char name[]` as the text of a file, found from the compiler's directory. */
-#define RD_NB_EMBED(name, path)                                                             \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
+#define RD_NB_EMBED(name, path)                                                 \
+    __asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name \
+            ": .incbin \"" path "\"\n.byte 0\n.popsection");                    \
     extern const char name[] __attribute__((visibility("hidden")))
 
 /* Reading an entry. Text is valid until the entry changes. */
