@@ -21,6 +21,7 @@ AC_CHECK_HEADER([bzlib.h], [], [AC_MSG_ERROR([libbz2 is missing: run ./dev deps]
 PKG_CHECK_MODULES([XXHASH], [libxxhash])
 PKG_CHECK_MODULES([LIBYANG], [libyang >= 2.1])
 PKG_CHECK_MODULES([LIBNL], [libnl-3.0])
+PKG_CHECK_MODULES([LIBURING], [liburing >= 2.3])
 PKG_CHECK_MODULES([LIBEDIT], [libedit])
 PKG_CHECK_MODULES([PCRE2], [libpcre2-8])
 PKG_CHECK_MODULES([ZLIB], [zlib])

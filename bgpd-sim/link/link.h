@@ -1,11 +1,13 @@
 /*
  * A link is one connection that carries BGP bytes. Sessions use links only through these calls, and
- * links answer through session/events.h. No call here but poll() calls back.
+ * links answer through session/events.h. No call here but poll() and exchange() calls back.
  */
 #ifndef BGP_LINK_LINK_H
 #define BGP_LINK_LINK_H
 
 #include "bgpd-sim/peer.h"
+
+#define BGP_EXCHANGE_LIMIT 128
 
 struct bgp_link {
     const struct bgp_link_ops *ops;
@@ -29,6 +31,11 @@ struct bgp_link_ops {
 
     /* Delivers what is waiting, or the outcome of dialling. */
     void (*poll)(struct bgp_link *link);
+    /*
+     * As poll() and then sending a KEEPALIVE, for several established peers whose links are of this
+     * kind and not backed up. False, with nothing done, if it has no cheaper way than that.
+     */
+    bool (*exchange)(struct bgp_peer *const *peers, unsigned count);
     /* The session is established. With `batched`, a lone KEEPALIVE is to wait for poll(). */
     void (*serve)(struct bgp_link *link, bool batched);
     /* For a link that is backed up: how long it has been since the peer took a byte. */

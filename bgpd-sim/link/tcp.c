@@ -16,8 +16,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "bgpd-sim/link/ring.h"
 #include "bgpd-sim/link/socket.h"
 #include "bgpd-sim/session/events.h"
+#include "bgpd-sim/wire/message.h"
 #include "bgpd-sim/wire/notification.h"
 
 /* What one link gets in one turn. */
@@ -38,6 +40,8 @@ struct bgp_tcp_shared {
     size_t lingering_count;
     struct event_timer linger_timer;
     struct rd_log_limit shortages;
+    struct bgp_ring *ring;
+    bool ring_tried;
     uint8_t input[BGP_MAX_EXTENDED_MESSAGE + READ_SIZE];
 };
 
@@ -152,7 +156,7 @@ static void destroy(struct tcp_link *self)
     rd_buf_free(&self->partial);
     rd_buf_free(&self->output);
     if (tcp->reading == self)
-        tcp->reading = NULL; /* read_input() frees it */
+        tcp->reading = NULL; /* take_input() frees it */
     else
         rd_free(&tcp_memory, self);
 }
@@ -223,16 +227,16 @@ static void keep_partial(struct tcp_link *self, const uint8_t *bytes, size_t siz
     set_mark(self);
 }
 
-static void read_input(struct bgp_link *link)
+/* `got` new bytes, or a negated errno. They lie in the shared buffer, after room for `partial`. */
+static void take_input(struct tcp_link *self, ssize_t got)
 {
-    struct tcp_link *self = tcp_link_of(link);
+    struct bgp_link *link = &self->link;
     struct bgp_tcp_shared *tcp = self->tcp;
     size_t held = self->partial.size;
-    ssize_t got = recv(fd_of(self), tcp->input + held, READ_SIZE, 0);
 
     if (got <= 0) {
-        if (!got || !would_block())
-            bgp_session_lost(link, got ? errno : self->write_error);
+        if (got != -EAGAIN && got != -EINTR)
+            bgp_session_lost(link, got ? (int)-got : self->write_error);
         return;
     }
     if (held)
@@ -247,6 +251,50 @@ static void read_input(struct bgp_link *link)
     }
     tcp->reading = NULL;
     keep_partial(self, tcp->input + used, size - used);
+}
+
+static void read_input(struct bgp_link *link)
+{
+    struct tcp_link *self = tcp_link_of(link);
+    ssize_t got = recv(fd_of(self), self->tcp->input + self->partial.size, READ_SIZE, 0);
+
+    take_input(self, got < 0 ? -errno : got);
+}
+
+static bool tcp_exchange(struct bgp_peer *const *peers, unsigned count)
+{
+    struct bgp_tcp_shared *tcp = tcp_link_of(peers[0]->session.link)->tcp;
+    struct bgp_ring_exchange exchanges[BGP_EXCHANGE_LIMIT];
+    struct bgp_bytes keepalive = {bgp_keepalive, sizeof(bgp_keepalive)};
+
+    if (!tcp->ring_tried)
+        tcp->ring = bgp_ring_new();
+    tcp->ring_tried = true;
+    if (!tcp->ring)
+        return false;
+    for (unsigned i = 0; i < count; i++)
+        exchanges[i].fd = fd_of(tcp_link_of(peers[i]->session.link));
+    if (!bgp_ring_exchange(tcp->ring, exchanges, count, keepalive)) {
+        bgp_ring_free(tcp->ring);
+        tcp->ring = NULL;
+    }
+    /* All of them first: nothing else may be sent after half a KEEPALIVE. */
+    for (unsigned i = 0; i < count; i++) {
+        size_t sent = RD_MAX(exchanges[i].sent, 0);
+
+        if (rd_unlikely(sent < keepalive.size))
+            tcp_send(peers[i]->session.link, keepalive.data + sent, keepalive.size - sent);
+    }
+    /* What did not fit is still in the socket, and is read in the usual way. */
+    for (unsigned i = 0; i < count; i++) {
+        if (!bgp_peer_is_established(peers[i]))
+            continue;
+        struct tcp_link *self = tcp_link_of(peers[i]->session.link);
+
+        memcpy(tcp->input + self->partial.size, exchanges[i].input, RD_MAX(exchanges[i].got, 0));
+        take_input(self, exchanges[i].got);
+    }
+    return true;
 }
 
 static void finish_connecting(struct tcp_link *self)
@@ -377,6 +425,7 @@ static const struct bgp_link_ops tcp_ops = {
     .local_address = tcp_local_address,
     .describe = tcp_describe,
     .poll = tcp_poll,
+    .exchange = tcp_exchange,
     .serve = tcp_serve,
     .stalled_for = tcp_stalled_for,
 };
@@ -484,5 +533,6 @@ void bgp_tcp_shared_free(struct bgp_shared *shared)
         return;
     rd_list_for_each_safe (node, &shared->tcp->lingering)
         stop_lingering(rd_container_of(node, struct tcp_link, lingering));
+    bgp_ring_free(shared->tcp->ring);
     rd_free(&tcp_memory, shared->tcp);
 }

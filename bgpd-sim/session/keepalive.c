@@ -23,6 +23,7 @@
 /* The send hold time (RFC 9687) in hold times, as in FRR. */
 #define SEND_HOLD_FACTOR 2
 #define PREFETCH_DISTANCE 8
+#define WORTH_EXCHANGING 4
 
 RD_MTYPE(ticker_memory, "bgpd", "BGP keepalive ticker");
 
@@ -35,7 +36,7 @@ struct bgp_ticker {
     uint32_t count, room;
     uint32_t unserved; /* a tick goes from the last peer to the first, and may pause */
     uint16_t interval;
-    bool shared, ticking;
+    bool shared, ticking, one_by_one;
 };
 
 static rd_time hold_deadline(const struct bgp_session *session, rd_time heard)
@@ -79,6 +80,14 @@ static bool send_hold_expired(struct bgp_session *session)
                                                      rd_seconds(SEND_HOLD_FACTOR * session->hold));
 }
 
+static void watch_hold_if_near(struct bgp_peer *peer, rd_time next_tick)
+{
+    const struct bgp_session *session = &peer->session;
+
+    if (rd_unlikely(!rd_time_before(next_tick, hold_deadline(session, heard_at_least(session)))))
+        watch_hold(peer);
+}
+
 static void serve(struct bgp_peer *peer, rd_time next_tick)
 {
     struct bgp_session *session = &peer->session;
@@ -97,9 +106,40 @@ static void serve(struct bgp_peer *peer, rd_time next_tick)
     } else if (!session->withheld) {
         bgp_session_write(session->link, BGP_KEEPALIVE, bgp_keepalive, sizeof(bgp_keepalive), 1);
     }
+    watch_hold_if_near(peer, next_tick);
+}
 
-    if (rd_unlikely(!rd_time_before(next_tick, hold_deadline(session, heard_at_least(session)))))
-        watch_hold(peer);
+static bool can_exchange(const struct bgp_session *session)
+{
+    return session->batched && session->link->ops->exchange && !session->link->backed_up;
+}
+
+/* Serves the next few peers together. False if their links cannot do that. */
+static bool serve_several(struct bgp_ticker *ticker, rd_time next_tick)
+{
+    struct bgp_peer *peers[BGP_EXCHANGE_LIMIT];
+    unsigned count = 0;
+
+    for (; count < RD_MIN(ticker->unserved, BGP_EXCHANGE_LIMIT); count++) {
+        peers[count] = ticker->peers[ticker->unserved - 1 - count];
+        if (!can_exchange(&peers[count]->session))
+            break;
+    }
+    if (count < WORTH_EXCHANGING)
+        return false;
+    /* First, since a session that ends there leaves the ticker. */
+    ticker->unserved -= count;
+    if (!peers[0]->session.link->ops->exchange(peers, count)) {
+        ticker->unserved += count;
+        ticker->one_by_one = true;
+        return false;
+    }
+    for (unsigned i = 0; i < count; i++) {
+        bgp_session_note_sent(peers[i], BGP_KEEPALIVE, bgp_keepalive, sizeof(bgp_keepalive), 1);
+        if (peers[i]->session.state == BGP_ESTABLISHED)
+            watch_hold_if_near(peers[i], next_tick);
+    }
+    return true;
 }
 
 static void free_ticker(struct bgp_ticker *ticker)
@@ -153,6 +193,8 @@ static void bgp_keepalive_tick(struct event_timer *timer)
         ticker->unserved = ticker->count;
     ticker->ticking = true;
     while (ticker->unserved && !event_job_should_yield(loop)) {
+        if (!ticker->one_by_one && serve_several(ticker, next_tick))
+            continue;
         prefetch_ahead(ticker);
         serve(ticker->peers[--ticker->unserved], next_tick);
     }

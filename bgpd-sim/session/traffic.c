@@ -18,15 +18,20 @@ static bool is_end_of_rib(const uint8_t *message, size_t size)
            message[EMPTY + 1] == MP_UNREACH_NLRI && message[size - 4] == 3;
 }
 
-void bgp_session_write(struct bgp_link *link, enum bgp_message_type type, const uint8_t *messages,
-                       size_t size, size_t count)
+void bgp_session_note_sent(struct bgp_peer *peer, enum bgp_message_type type,
+                           const uint8_t *messages, size_t size, size_t count)
 {
-    struct bgp_peer *peer = link->peer;
 
     peer->session.sent.of[type - 1] += count;
     peer->session.last_write = bgp_now(peer);
     peer->router->shared->totals.keepalives_sent += type == BGP_KEEPALIVE;
     rd_hook_call(peer->router->shared->on_send, peer, ((struct bgp_bytes){messages, size}));
+}
+
+void bgp_session_write(struct bgp_link *link, enum bgp_message_type type, const uint8_t *messages,
+                       size_t size, size_t count)
+{
+    bgp_session_note_sent(link->peer, type, messages, size, count);
     link->ops->send(link, messages, size);
 }
 

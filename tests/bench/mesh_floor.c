@@ -2,9 +2,11 @@
  * The least that the kernel charges for a full mesh's keepalives: N processes that do nothing but
  * read and write 19 bytes a second on a TCP connection to each of the others, in one tick each,
  * with SO_RCVLOWAT so that no message wakes anyone. It runs in a network namespace of its own.
+ * With --io-uring a tick is one system call in all.
  */
 #include <arpa/inet.h>
 #include <err.h>
+#include <liburing.h>
 #include <net/if.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
@@ -12,6 +14,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -35,6 +38,7 @@ struct tally {
 /* In shared memory. */
 struct mesh {
     int routers, window;
+    bool io_uring;
     pthread_barrier_t barrier;
     struct tally tallies[MOST_ROUTERS];
 };
@@ -136,14 +140,62 @@ static long wait_until(int poller, int64_t deadline)
     return received;
 }
 
+static const char message[MESSAGE];
+
+static long tick_by_calls(const int *fds, int count)
+{
+    long received = 0;
+
+    for (int i = 0; i < count; i++) {
+        received += take_messages(fds[i]);
+        send(fds[i], message, MESSAGE, MSG_DONTWAIT | MSG_NOSIGNAL);
+    }
+    return received;
+}
+
+static void open_ring(struct io_uring *ring, const int *fds, int count)
+{
+    int result = io_uring_queue_init(2 * count, ring,
+                                     IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN);
+
+    if (result < 0 || (result = io_uring_register_files(ring, fds, count)) < 0)
+        errx(1, "io_uring: %s", strerror(-result));
+}
+
+/* Nothing waits, so every request is complete when the call returns. */
+static long tick_by_ring(struct io_uring *ring, int count)
+{
+    static char bytes[64 * MESSAGE];
+    struct io_uring_cqe *done;
+    long received = 0;
+
+    for (int i = 0; i < count; i++) {
+        struct io_uring_sqe *in = io_uring_get_sqe(ring), *out = io_uring_get_sqe(ring);
+
+        io_uring_prep_recv(in, i, bytes, sizeof(bytes), MSG_DONTWAIT);
+        io_uring_sqe_set_flags(in, IOSQE_FIXED_FILE);
+        io_uring_sqe_set_data64(in, true);
+        io_uring_prep_send(out, i, message, MESSAGE, MSG_DONTWAIT | MSG_NOSIGNAL);
+        io_uring_sqe_set_flags(out, IOSQE_FIXED_FILE | IOSQE_CQE_SKIP_SUCCESS);
+        io_uring_sqe_set_data64(out, false);
+    }
+    io_uring_submit_and_wait(ring, count);
+    for (; io_uring_peek_cqe(ring, &done) == 0; io_uring_cqe_seen(ring, done))
+        received += done->user_data && done->res > 0 ? done->res / MESSAGE : 0;
+    return received;
+}
+
 static void run_router(struct mesh *mesh, int self)
 {
-    static const char message[MESSAGE];
+    struct io_uring ring;
     struct rd_random random = {self};
     struct tally tally = {0};
     int fds[MOST_ROUTERS], poller = connect_all(mesh, self, fds);
     int64_t due = read_clock(CLOCK_MONOTONIC) + (int64_t)rd_random_below(&random, SECOND);
     int64_t last = due;
+
+    if (mesh->io_uring)
+        open_ring(&ring, fds, mesh->routers - 1);
 
     /* One more tick follows the window, so that the load stays whole for those still in theirs. */
     for (int tick = -WARM_UP_TICKS; tick <= mesh->window; tick++, due += SECOND) {
@@ -159,10 +211,8 @@ static void run_router(struct mesh *mesh, int self)
             mesh->tallies[self] = tally;
             mesh->tallies[self].cpu = read_clock(CLOCK_PROCESS_CPUTIME_ID) - tally.cpu;
         }
-        for (int i = 0; i < mesh->routers - 1; i++) {
-            tally.received += take_messages(fds[i]);
-            send(fds[i], message, MESSAGE, MSG_DONTWAIT | MSG_NOSIGNAL);
-        }
+        tally.received += mesh->io_uring ? tick_by_ring(&ring, mesh->routers - 1)
+                                         : tick_by_calls(fds, mesh->routers - 1);
     }
     pthread_barrier_wait(&mesh->barrier);
 }
@@ -176,9 +226,10 @@ static void report(const struct mesh *mesh)
         sum.received += mesh->tallies[i].received;
         sum.longest_gap = RD_MAX(sum.longest_gap, mesh->tallies[i].longest_gap);
     }
-    printf("floor: %d routers, %ld keepalives/s, %.3f cores, %.2f us each, longest gap %.2f s\n",
-           mesh->routers, sum.received / mesh->window, (double)sum.cpu / SECOND / mesh->window,
-           (double)sum.cpu / 1000 / (double)sum.received, (double)sum.longest_gap / SECOND);
+    printf("floor%s: %d routers, %ld keepalives/s, %.3f cores, %.2f us each, longest gap %.2f s\n",
+           mesh->io_uring ? " with io_uring" : "", mesh->routers, sum.received / mesh->window,
+           (double)sum.cpu / SECOND / mesh->window, (double)sum.cpu / 1000 / (double)sum.received,
+           (double)sum.longest_gap / SECOND);
 }
 
 static int number(const char *text, int least, int most)
@@ -197,10 +248,13 @@ int main(int argc, char **argv)
         mmap(NULL, sizeof(*mesh), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pthread_barrierattr_t between_processes;
 
-    if (argc < 2 || argc > 3)
-        errx(2, "usage: mesh_floor ROUTERS [SECONDS]");
     if (mesh == MAP_FAILED)
         err(1, "mmap");
+    mesh->io_uring = argc > 1 && strcmp(argv[1], "--io-uring") == 0;
+    argc -= mesh->io_uring;
+    argv += mesh->io_uring;
+    if (argc < 2 || argc > 3)
+        errx(2, "usage: mesh_floor [--io-uring] ROUTERS [SECONDS]");
     mesh->routers = number(argv[1], 2, MOST_ROUTERS);
     mesh->window = argc > 2 ? number(argv[2], 1, 3600) : 10;
     pthread_barrierattr_init(&between_processes);

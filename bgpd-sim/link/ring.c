@@ -1,0 +1,78 @@
+#include "bgpd-sim/link/ring.h"
+
+#include <errno.h>
+#include <liburing.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bgpd-sim/link/socket.h"
+
+RD_MTYPE(ring_memory, "bgpd", "BGP io_uring");
+
+struct bgp_ring {
+    struct io_uring uring;
+};
+
+struct bgp_ring *bgp_ring_new(void)
+{
+    const char *setting = getenv("RONDO_IO_URING");
+    struct bgp_ring *ring;
+    struct io_uring uring;
+
+    if (setting && strcmp(setting, "0") == 0)
+        return NULL;
+    /* These flags need Linux 6.1, by when MSG_DONTWAIT had long meant that nothing is retried. */
+    int result = io_uring_queue_init(2 * BGP_EXCHANGE_LIMIT, &uring,
+                                     IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN);
+
+    if (!result && bgp_socket_is_reserved(uring.ring_fd)) {
+        io_uring_queue_exit(&uring);
+        result = -EMFILE;
+    }
+    if (result) {
+        rd_log(LOG_INFO, "keepalives go without io_uring: %s", strerror(-result));
+        return NULL;
+    }
+    ring = rd_alloc(&ring_memory, sizeof(*ring));
+    ring->uring = uring;
+    return ring;
+}
+
+void bgp_ring_free(struct bgp_ring *ring)
+{
+    if (ring)
+        io_uring_queue_exit(&ring->uring);
+    rd_free(&ring_memory, ring);
+}
+
+bool bgp_ring_exchange(struct bgp_ring *ring, struct bgp_ring_exchange *exchanges, unsigned count,
+                       struct bgp_bytes output)
+{
+    struct io_uring *uring = &ring->uring;
+    struct io_uring_cqe *done;
+
+    for (struct bgp_ring_exchange *one = exchanges; one < exchanges + count; one++) {
+        struct io_uring_sqe *in = io_uring_get_sqe(uring), *out = io_uring_get_sqe(uring);
+
+        one->got = one->sent = -EAGAIN;
+        io_uring_prep_recv(in, one->fd, one->input, sizeof(one->input), MSG_DONTWAIT);
+        io_uring_sqe_set_data(in, &one->got);
+        io_uring_prep_send(out, one->fd, output.data, output.size, MSG_DONTWAIT | MSG_NOSIGNAL);
+        io_uring_sqe_set_data(out, &one->sent);
+    }
+
+    int submitted = io_uring_submit(uring);
+
+    for (int left = submitted; left > 0;) {
+        int result = io_uring_wait_cqe(uring, &done);
+
+        if (result == -EINTR)
+            continue;
+        /* The kernel might yet write to the caller's stack. */
+        rd_assert(result == 0);
+        *(int *)io_uring_cqe_get_data(done) = done->res;
+        io_uring_cqe_seen(uring, done);
+        left--;
+    }
+    return submitted == 2 * (int)count;
+}
