@@ -83,6 +83,13 @@ struct bgp_router {
     struct event_timer review; /* of the peers, after a change in the host */
 };
 
+/* Asks for every cache line of an object, which need not exist. */
+static inline void bgp_prefetch(const void *object, size_t size)
+{
+    for (uintptr_t at = (uintptr_t)object & ~(uintptr_t)63; at < (uintptr_t)object + size; at += 64)
+        __builtin_prefetch((const void *)at);
+}
+
 /* A router with the traditional defaults, no AS and no peers. */
 struct bgp_router *bgp_router_new(struct bgp_shared *shared, struct bgp_host *host, uint64_t seed);
 void bgp_router_free(struct bgp_router *router);

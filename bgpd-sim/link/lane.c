@@ -53,6 +53,18 @@ struct bgp_parcel *bgp_lane_send(struct bgp_lane *lane, size_t size)
     return parcel;
 }
 
+static void prefetch_batch(const struct bgp_lane *lane, const struct bgp_parcel **batch,
+                           size_t count)
+{
+    bool deeper = count > 1;
+
+    for (unsigned depth = 0; deeper; depth++) {
+        deeper = false;
+        for (size_t i = 0; i < count; i++)
+            deeper |= lane->ops->prefetch(batch[i], depth);
+    }
+}
+
 /*
  * Delivers a few parcels of the first chunk, taken together so that their cache misses overlap.
  * False if none was due, or if it is time to yield.
@@ -69,12 +81,10 @@ static bool deliver_batch(struct bgp_lane *lane, rd_time now)
 
         if (rd_time_before(now, parcel->due))
             break;
-        lane->ops->prefetch(parcel, false);
         batch[count++] = parcel;
         at += bgp_parcel_span(parcel->size);
     }
-    for (size_t i = 0; i < count; i++)
-        lane->ops->prefetch(batch[i], true);
+    prefetch_batch(lane, batch, count);
     for (; done < count && !yield; done++) {
         lane->ops->deliver(lane, batch[done]);
         chunk->read += bgp_parcel_span(batch[done]->size);

@@ -21,8 +21,8 @@ struct bgp_lane;
 struct bgp_lane_ops {
     /* Takes a parcel that is due. It may send more. */
     void (*deliver)(struct bgp_lane *lane, const struct bgp_parcel *parcel);
-    /* Hints that a parcel is coming up: first with `imminent` false, then with it true. */
-    void (*prefetch)(const struct bgp_parcel *parcel, bool imminent);
+    /* Hints that a parcel is coming up. While it returns true, it is called a `depth` further. */
+    bool (*prefetch)(const struct bgp_parcel *parcel, unsigned depth);
 };
 
 struct bgp_lane {

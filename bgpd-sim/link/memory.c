@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "bgpd-sim/link/lane.h"
+#include "bgpd-sim/rib/rib.h"
 #include "bgpd-sim/session/events.h"
 
 /* Bytes on their way to one end, above which the other is backed up. */
@@ -258,14 +259,27 @@ static void deliver(struct bgp_lane *lane, const struct bgp_parcel *parcel)
     free_if_unused(cable);
 }
 
-static void prefetch(const struct bgp_parcel *parcel, bool imminent)
+static bool prefetch(const struct bgp_parcel *parcel, unsigned depth)
 {
-    const char *at = imminent ? (const char *)parcel->to->owner : (const char *)parcel->to - 32;
-
-    if (at) {
-        __builtin_prefetch(at);
-        __builtin_prefetch(at + 64);
+    if (!depth) {
+        bgp_prefetch((const char *)parcel->to - sizeof(*parcel->to),
+                     sizeof(struct cable) + sizeof(*parcel->to));
+        return true;
     }
+    const struct bgp_peer *peer = parcel->to->owner;
+
+    if (!peer)
+        return false;
+    if (depth == 1) {
+        bgp_prefetch(peer,
+                     is_keepalive(parcel) ? offsetof(struct bgp_session, timer) : sizeof(*peer));
+        return !is_keepalive(parcel);
+    }
+    if (depth == 2)
+        bgp_prefetch(peer->routing.source, peer->routing.source ? sizeof(struct bgp_source) : 0);
+    /* An End-of-RIB is too short to name a route. */
+    return !is_keepalive(parcel) && bgp_rib_prefetch(peer->router, depth - 2) &&
+           parcel->size > BGP_HEADER_SIZE + 4;
 }
 
 static const struct bgp_lane_ops lane_ops = {.deliver = deliver, .prefetch = prefetch};

@@ -12,6 +12,7 @@
 #define LONGEST_DELAY_US 3600000000U
 /* What a route of a router's own counts as, and so one that is injected there. */
 #define OWN_PREFERENCE 300
+#define PREFETCH_DEPTHS 5
 
 RD_MTYPE(network_memory, "bgpd", "Packed network");
 
@@ -21,6 +22,16 @@ static uint64_t seed_for(uint64_t seed, uint32_t index)
 
     random.state = rd_random_next(&random) + index;
     return rd_random_next(&random);
+}
+
+void network_prefetch(const struct network *network, uint32_t index)
+{
+    for (unsigned depth = 0; depth < PREFETCH_DEPTHS; depth++) {
+        uint32_t ahead = index + 2 * (PREFETCH_DEPTHS - depth);
+
+        if (ahead < network->count && network->nodes[ahead].router)
+            bgp_rib_prefetch(network->nodes[ahead].router, depth);
+    }
 }
 
 void network_reseed(struct network *network, uint64_t seed)
@@ -62,8 +73,9 @@ void network_add_router(struct network *network, uint32_t index, uint64_t seed)
     bgp_routing_share_policy(router, relations_policy(network, 0));
 }
 
-struct bgp_peer *network_add_peer(struct network *network, struct node *node,
-                                  const struct node *far, enum relation relation)
+/* The neighbor at `node` for `far`, who is this to it. */
+static struct bgp_peer *add_peer(struct network *network, struct node *node, const struct node *far,
+                                 enum relation relation)
 {
     struct bgp_peer_settings own = {.group = relation_group(relation)};
     struct rd_addr address = rd_addr_ipv4(far->address);
@@ -200,7 +212,7 @@ static bool add_link(struct network *network, struct table_file *file)
             continue;
         size_t before = node->router->peers.count;
 
-        peers[end] = network_add_peer(network, node, far, relations[end]);
+        peers[end] = add_peer(network, node, far, relations[end]);
         if (node->router->peers.count == before)
             return refuse_line(file, "these routers already have a link");
         int error = far->router || node->router->listeners

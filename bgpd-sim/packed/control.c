@@ -188,6 +188,7 @@ static bool handle_fork(struct request *request)
     close(control.fd);
     control.fd = fd;
     control.forked = true;
+    take_own_pages();
     network_reseed(network, seed);
     return true;
 }

@@ -88,12 +88,12 @@ struct network *network_load(struct request *request);
 /* False if the collector's file is incomplete. */
 bool network_close(struct network *network);
 void network_add_router(struct network *network, uint32_t index, uint64_t seed);
-/* The neighbor at `node` for `far`, who is this to it. */
-struct bgp_peer *network_add_peer(struct network *network, struct node *node,
-                                  const struct node *far, enum relation relation);
 void network_reseed(struct network *network, uint64_t seed);
 /* NO_NODE if no router has the address. */
 uint32_t network_find(const struct network *network, const struct rd_addr *address);
+
+/* For a walk over all the routers that has come to `index`: those ahead are fetched by degrees. */
+void network_prefetch(const struct network *network, uint32_t index);
 
 static inline struct node *node_of(const struct network *network, const struct bgp_router *router)
 {
@@ -111,6 +111,9 @@ struct bgp_peer_settings relation_settings(const struct network *network, enum r
 /* The policy that routers with these defences share. */
 struct bgp_policy *relations_policy(struct network *network, unsigned defences);
 request_handler handle_adopt, handle_leak;
+
+/* own_pages.c: for a process that has just been forked */
+void take_own_pages(void);
 
 /* progress.c */
 void progress_start(struct network *network);

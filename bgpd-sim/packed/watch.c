@@ -109,9 +109,11 @@ static bool read_watch(struct request *request, const json_t *json, struct watch
         bgp_idset_add(&watch->attackers, attacker - network->nodes);
         rd_btree_insert(&watch->attacking_ases, &(uint64_t){attacker->as});
     }
-    for (uint32_t i = 0; i < network->count && watch->attacking_ases.count; i++)
+    for (uint32_t i = 0; i < network->count && watch->attacking_ases.count; i++) {
+        network_prefetch(network, i);
         if (network->nodes[i].router)
             reconsider(watch, &network->nodes[i]);
+    }
     take_sample(network, watch);
     return true;
 }

@@ -230,6 +230,10 @@ void bgp_groups_export(struct bgp_table *table, uint32_t index, uint64_t touched
         struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
         uint64_t dests = group->key.add_path ? touched : new_best;
 
+        bgp_prefetch(node->next, sizeof(*group));
+        __builtin_prefetch(group->routes.root);
+        __builtin_prefetch(group->members);
+
         if (dests && group->count)
             export_word(group, index, dests, !table->router->settings.suppress_duplicates);
     }

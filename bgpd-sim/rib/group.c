@@ -60,6 +60,7 @@ static void free_group(struct bgp_group *group)
     rd_name_unref(group->key.unsuppress_map);
     rd_name_unref(group->key.default_map);
     rd_list_remove(&group->link);
+    group->table->groups_holding_back -= group->holding_back;
     group->table->add_path_groups -= group->key.add_path != BGP_SEND_BEST;
     rd_list_remove(&group->ready_link);
     event_timer_stop(group->table->router->loop, &group->mrai_timer);
@@ -222,6 +223,8 @@ static bool tell_members(struct bgp_group *group)
 /* One turn for a group that has members. True if it needs another. */
 static bool serve(struct bgp_group *group)
 {
+    for (unsigned i = 0; i < group->count; i++)
+        bgp_prefetch(group->members[i], sizeof(struct bgp_member));
     if (move_one_member(group))
         return true;
     bool more = feed_a_little(group);

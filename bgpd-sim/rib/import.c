@@ -8,23 +8,20 @@
 
 #define BLACKHOLE_COMMUNITY 0xffff029aU
 
-struct bgp_source *bgp_import_source(struct bgp_peer *peer)
+static void make_source(struct bgp_peer *peer)
 {
     struct bgp_host *host = peer->router->host;
-    struct bgp_source *source = peer->routing.source;
     struct bgp_resolution resolution;
+    struct bgp_source *source = bgp_source_new(peer->router, BGP_SOURCE_PEER, &peer->address,
+                                               peer->remote_as, peer->remote_id);
 
-    if (source)
-        return source;
-    source = bgp_source_new(peer->router, BGP_SOURCE_PEER, &peer->address, peer->remote_as,
-                            peer->remote_id);
     source->peer = peer;
     source->sort = peer->sort;
     source->ifindex = peer->ifindex;
     if (!source->ifindex && host && host->ops->resolve(host, &peer->address, &resolution) &&
         resolution.connected)
         source->ifindex = resolution.gateway.ifindex;
-    return peer->routing.source = source;
+    peer->routing.source = source;
 }
 
 bool bgp_import_keeps_received(const struct bgp_peer *peer, enum bgp_family family)
@@ -48,7 +45,8 @@ void bgp_import_begin(struct bgp_import *import, struct bgp_peer *peer, enum bgp
     import->keep_received = bgp_import_keeps_received(peer, family);
     import->received = import->result = NULL;
     bgp_filters_find(&import->filters, peer->router, &names, family);
-    bgp_import_source(peer);
+    if (!peer->routing.source)
+        make_source(peer);
 }
 
 void bgp_import_end(struct bgp_import *import)

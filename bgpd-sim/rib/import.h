@@ -18,8 +18,6 @@ struct bgp_import {
     struct bgp_attr_set checked, last_result;
 };
 
-/* The peer's source, made if it has none. */
-struct bgp_source *bgp_import_source(struct bgp_peer *peer);
 /* Whether routes are kept as received: if asked, or if the peer could not send them again. */
 bool bgp_import_keeps_received(const struct bgp_peer *peer, enum bgp_family family);
 

@@ -90,12 +90,17 @@ static struct rd_slab *slab_for(struct bgp_rib_shared *shared, size_t size)
     return &shared->attr_slabs[index];
 }
 
+static uint32_t hash_of(const struct rd_hash *table, const struct bgp_attrs *attrs)
+{
+    return rd_hash_bytes(table, (const char *)attrs + CONTENT_AT, bgp_attrs_size(attrs) - CONTENT_AT);
+}
+
 static struct bgp_attrs *find_or_copy(struct bgp_rib_shared *shared, const struct bgp_attrs *wanted)
 {
     struct rd_hash *table = shared->attrs;
     size_t size = bgp_attrs_size(wanted);
     const char *content = (const char *)wanted + CONTENT_AT;
-    uint32_t hash = rd_hash_bytes(table, content, size - CONTENT_AT);
+    uint32_t hash = hash_of(table, wanted);
     struct bgp_attrs *attrs;
 
     for (struct rd_hash_node *node = rd_hash_first(table, hash); node; node = rd_hash_next(node)) {
@@ -112,10 +117,9 @@ static struct bgp_attrs *find_or_copy(struct bgp_rib_shared *shared, const struc
     return attrs;
 }
 
-struct bgp_attrs *bgp_attrs_intern(struct bgp_shared *shared, const struct bgp_attr_set *set)
+/* In the scratch arena. NULL if it is too big. */
+static struct bgp_attrs *packed_copy(struct bgp_scratch *scratch, const struct bgp_attr_set *set)
 {
-    struct bgp_scratch *scratch = &shared->rib->scratch;
-    size_t mark = scratch->used;
     size_t size = set->as_path.size + set->communities.size + set->large_communities.size +
                   set->extended_communities.size + set->cluster_list.size + set->unknown.size;
 
@@ -125,9 +129,30 @@ struct bgp_attrs *bgp_attrs_intern(struct bgp_shared *shared, const struct bgp_a
         bgp_scratch_alloc(scratch, sizeof(*packed) + 32 + size + numbers_size(set->has));
 
     pack(packed, set);
-    packed = find_or_copy(shared->rib, packed);
+    return packed;
+}
+
+struct bgp_attrs *bgp_attrs_intern(struct bgp_shared *shared, const struct bgp_attr_set *set)
+{
+    struct bgp_scratch *scratch = &shared->rib->scratch;
+    size_t mark = scratch->used;
+    struct bgp_attrs *packed = packed_copy(scratch, set);
+
+    if (packed)
+        packed = find_or_copy(shared->rib, packed);
     bgp_scratch_rewind(scratch, mark);
     return packed;
+}
+
+void bgp_attrs_prefetch(struct bgp_shared *shared, const struct bgp_attr_set *set)
+{
+    struct bgp_scratch *scratch = &shared->rib->scratch;
+    size_t mark = scratch->used;
+    const struct bgp_attrs *packed = packed_copy(scratch, set);
+
+    if (packed)
+        rd_hash_prefetch(shared->rib->attrs, hash_of(shared->rib->attrs, packed));
+    bgp_scratch_rewind(scratch, mark);
 }
 
 void bgp_attrs_release(struct bgp_shared *shared, struct bgp_attrs *attrs)

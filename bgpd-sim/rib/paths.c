@@ -1,4 +1,6 @@
 /* Adding, replacing and removing paths, and the counts that follow them. */
+#include <string.h>
+
 #include "bgpd-sim/rib/crowd.h"
 #include "bgpd-sim/rib/damping.h"
 #include "bgpd-sim/rib/next_hop.h"
@@ -12,19 +14,14 @@ static struct bgp_extended_path *extension(struct bgp_path *path)
     return path->flags & BGP_PATH_EXTENDED ? (struct bgp_extended_path *)path : NULL;
 }
 
-static struct bgp_path *allocate(struct bgp_shared *shared, const struct bgp_path *content,
-                                 bool extended, uint32_t path_id)
+static struct bgp_path *allocate_extended(struct bgp_shared *shared, const struct bgp_path *content,
+                                          uint32_t path_id)
 {
-    struct bgp_path *path =
-        rd_slab_alloc(extended ? &shared->rib->extended_paths : &shared->rib->paths);
+    struct bgp_extended_path *extended = rd_slab_alloc(&shared->rib->extended_paths);
 
-    *path = *content;
-    if (extended) {
-        path->flags |= BGP_PATH_EXTENDED;
-        extension(path)->received = NULL;
-        extension(path)->rx_id = path_id;
-    }
-    return path;
+    *extended = (struct bgp_extended_path){*content, NULL, path_id};
+    extended->path.flags |= BGP_PATH_EXTENDED;
+    return &extended->path;
 }
 
 static void free_path(struct bgp_shared *shared, struct bgp_path *path)
@@ -135,7 +132,7 @@ static struct bgp_path *replace(const struct place *place, struct bgp_path **lin
     struct bgp_path *path = *link;
 
     if (extended && !extension(path)) {
-        *link = allocate(shared, path, true, 0);
+        *link = allocate_extended(shared, path, 0);
         if (place->crowd)
             bgp_crowd_moved(place->crowd, path, *link);
         rd_slab_free(&shared->rib->paths, path);
@@ -167,16 +164,20 @@ bool bgp_path_put(struct bgp_table *table, struct bgp_source *source,
     if (link) {
         path = replace(&place, link, attrs, extended);
     } else {
-        struct bgp_path fresh = {
-            .next = dest->paths, .source = source, .tx_id = next_tx_id(dest, place.crowd)};
+        uint16_t tx_id = next_tx_id(dest, place.crowd);
 
-        if (others >= MAX_PATHS_FROM_SOURCE || !fresh.tx_id) {
+        if (others >= MAX_PATHS_FROM_SOURCE || !tx_id) {
             if (!others)
                 bgp_idset_remove(&source->dests[table->family], id);
             return false;
         }
         table->prefixes += !dest->paths;
-        path = dest->paths = allocate(shared, &fresh, extended, path_id);
+        path = extended ? allocate_extended(shared, &(struct bgp_path){0}, path_id)
+                        : memset(rd_slab_alloc(&shared->rib->paths), 0, sizeof(*path));
+        path->next = dest->paths;
+        path->source = source;
+        path->tx_id = tx_id;
+        dest->paths = path;
         if (place.crowd)
             bgp_crowd_linked(place.crowd, path);
         take_attrs(&place, path, attrs, false);

@@ -10,6 +10,7 @@
 
 /* Prefixes whose places in the table are fetched from memory together. */
 #define PREFETCH_RUN 16
+#define VALUES_AHEAD 2
 
 static void object(struct bgp_update *update, const char *problem)
 {
@@ -72,16 +73,21 @@ static void fetch_run(struct run *run, struct bgp_nlri *nlri, const struct bgp_i
     uint64_t keys[PREFETCH_RUN * sizeof(struct bgp_prefix_key) / sizeof(uint64_t)];
     size_t words = import->table->index.extra_words + 1U, count = 0;
 
-    for (;
-         count < PREFETCH_RUN && bgp_nlri_next(nlri, &run->prefixes[count], &run->path_ids[count]);
-         count++) {
-        struct bgp_prefix_key key = bgp_prefix_key(&run->prefixes[count]);
+    while (count < PREFETCH_RUN &&
+           bgp_nlri_next(nlri, &run->prefixes[count], &run->path_ids[count]))
+        count++;
+    /* Apart, since a word that has just been written a byte at a time is slow to read. */
+    for (size_t i = 0; i < count; i++) {
+        struct bgp_prefix_key key = bgp_prefix_key(&run->prefixes[i]);
 
-        memcpy(keys + count * words, &key, sizeof(key));
-        bgp_policy_prefetch(import->filters.object[BGP_FILTER_PREFIX_LIST], &run->prefixes[count]);
+        for (size_t word = 0; word < words; word++)
+            keys[i * words + word] = key.words[word];
+        bgp_policy_prefetch(import->filters.object[BGP_FILTER_PREFIX_LIST], &run->prefixes[i]);
     }
     run->count = count;
     rd_btree_prefetch(&import->table->index, keys, count, run->hints);
+    for (size_t i = 0; i < RD_MIN(count, VALUES_AHEAD); i++)
+        rd_btree_prefetch_values(&import->table->index, run->hints[i]);
 }
 
 static void announce(struct bgp_peer *peer, struct bgp_nlri nlri, const struct bgp_attr_set *attrs)
@@ -91,12 +97,16 @@ static void announce(struct bgp_peer *peer, struct bgp_nlri nlri, const struct b
     size_t total = 0;
 
     bgp_import_begin(&import, peer, nlri.family);
+    bgp_import_attrs(&import, attrs);
+    /* Most often policy leaves them as they are. */
+    if (import.table->index.height > 1)
+        bgp_attrs_prefetch(peer->router->shared, &import.checked);
     while (nlri.bytes.left) {
         fetch_run(&run, &nlri, &import);
-        if (!total)
-            bgp_import_attrs(&import, attrs);
         /* The hints hold: only selection and sending take a prefix out of the index. */
         for (size_t i = 0; i < run.count; i++) {
+            if (i + VALUES_AHEAD < run.count)
+                rd_btree_prefetch_values(&import.table->index, run.hints[i + VALUES_AHEAD]);
             import.table->hint = run.hints[i];
             if (is_unicast(peer, &run.prefixes[i]))
                 bgp_import_prefix(&import, &run.prefixes[i], run.path_ids[i]);

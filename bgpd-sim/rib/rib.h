@@ -107,7 +107,17 @@ static inline uint32_t bgp_path_rx_id(const struct bgp_path *path)
     return path->flags & BGP_PATH_EXTENDED ? ((const struct bgp_extended_path *)path)->rx_id : 0;
 }
 
-struct rd_prefix bgp_dest_prefix(const struct bgp_dest *dest);
+static inline struct rd_prefix bgp_dest_prefix(const struct bgp_dest *dest)
+{
+    struct rd_prefix prefix = {.addr.family = bgp_family_af(dest->family), .length = dest->length};
+
+    if (dest->family == BGP_IPV6)
+        __builtin_memcpy(prefix.addr.bytes, dest->address, 16);
+    else
+        __builtin_memcpy(prefix.addr.bytes, dest->address, 4);
+    return prefix;
+}
+
 /* NULL if no path is usable. */
 const struct bgp_path *bgp_dest_best(const struct bgp_router *router, const struct bgp_dest *dest);
 
@@ -139,6 +149,12 @@ void bgp_rib_withdraw(struct bgp_router *router, struct bgp_source *source,
 /* Chooses best paths now for what has been added, instead of in the background. False if it
  * yielded. */
 bool bgp_rib_settle(struct bgp_router *router);
+
+/*
+ * Asks for the memory of a router with few routes, which lies several pointers deep. Whoever is
+ * about to visit many routers calls it for each with `depth` 0, then 1, and on while it says true.
+ */
+bool bgp_rib_prefetch(const struct bgp_router *router, unsigned depth);
 
 /* Whether work is waiting: selection, a sweep, a policy change, or an UPDATE that is owed. */
 bool bgp_rib_busy(const struct bgp_router *router);

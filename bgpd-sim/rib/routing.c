@@ -363,6 +363,8 @@ struct bgp_table_counts bgp_routing_table_counts(const struct bgp_router *router
 
 static bool owes_anything(const struct bgp_table *table)
 {
+    if (!table->groups_holding_back)
+        return false;
     rd_list_for_each (node, &table->groups) {
         const struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
 

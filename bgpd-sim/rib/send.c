@@ -329,20 +329,35 @@ static bool make_ready(struct bgp_member *member, rd_time now)
     return false;
 }
 
+static void prefetch_sessions(const struct bgp_group *group)
+{
+    const struct bgp_peer *peers[BGP_GROUP_LIMIT];
+    unsigned count = 0;
+
+    for (unsigned i = 0; i < group->count; i++) {
+        if (has_business(group->members[i])) {
+            peers[count] = group->members[i]->peer;
+            bgp_prefetch(peers[count], offsetof(struct bgp_session, slot));
+            bgp_prefetch(&peers[count++]->router, 40);
+        }
+    }
+    while (count--)
+        bgp_prefetch((const char *)peers[count]->session.link - 40, 144);
+}
+
 bool bgp_group_send(struct bgp_group *group)
 {
     struct bgp_router *router = group->table->router;
     rd_time now = event_loop_now(router->loop);
     struct bgp_member *ready[BGP_GROUP_LIMIT], *leader = NULL;
     unsigned count = 0;
+    bool holding_back = false;
 
+    prefetch_sessions(group);
     /* The member furthest behind leads, so that those who have drifted apart meet again. */
-    for (unsigned i = 0; i < group->count; i++)
-        __builtin_prefetch(&group->members[i]->peer->session);
-    group->holding_back = false;
     for (unsigned i = 0; i < group->count; i++) {
         if (!make_ready(group->members[i], now)) {
-            group->holding_back |=
+            holding_back |=
                 group->members[i]->owed_everything || !bgp_idset_empty(&group->members[i]->owed);
             continue;
         }
@@ -350,6 +365,8 @@ bool bgp_group_send(struct bgp_group *group)
         if (!leader || group->members[i]->next_word < leader->next_word)
             leader = group->members[i];
     }
+    group->table->groups_holding_back += holding_back - group->holding_back;
+    group->holding_back = holding_back;
     if (!leader)
         return false;
 

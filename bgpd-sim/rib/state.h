@@ -49,7 +49,8 @@ struct bgp_table {
     uint8_t family, dest_size;
     bool damping_paused; /* while a change is our own policy's doing, and so no flap */
     struct rd_list groups;
-    struct rd_btree crowds;   /* by prefix */
+    struct rd_btree crowds; /* by prefix */
+    uint32_t groups_holding_back;
     uint32_t add_path_groups; /* the only ones that care for more than the best path */
     struct bgp_slots *slots;
     struct bgp_aggregates *aggregates;

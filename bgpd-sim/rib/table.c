@@ -5,6 +5,8 @@
 
 /* Dests, whose going leaves enough free in the heap to hand back to the system. */
 #define WORTH_RETURNING 65536
+/* Looking at this many costs less than a search for each prefix length. */
+#define FEW_DESTS 16
 
 RD_MTYPE(dest_memory, "bgpd", "Prefixes");
 
@@ -139,17 +141,6 @@ void bgp_table_trim(struct bgp_table *table, uint32_t id)
         shrink(table);
 }
 
-struct rd_prefix bgp_dest_prefix(const struct bgp_dest *dest)
-{
-    struct rd_prefix prefix = {.addr.family = bgp_family_af(dest->family), .length = dest->length};
-
-    if (dest->family == BGP_IPV6)
-        memcpy(prefix.addr.bytes, dest->address, 16);
-    else
-        memcpy(prefix.addr.bytes, dest->address, 4);
-    return prefix;
-}
-
 const struct bgp_path *bgp_dest_best(const struct bgp_router *router, const struct bgp_dest *dest)
 {
     const struct bgp_path *path = dest->paths;
@@ -193,15 +184,57 @@ static bool has_listed_path(const struct bgp_dest *dest)
     return false;
 }
 
+static bool qualifies(const struct bgp_router *router, const struct bgp_dest *dest, bool usable)
+{
+    return dest && (usable ? bgp_dest_best(router, dest) != NULL : has_listed_path(dest));
+}
+
 const struct bgp_dest *bgp_rib_match(const struct bgp_router *router, const struct rd_addr *address,
                                      bool usable)
 {
-    for (int length = 8 * (int)rd_family_bytes(address->family); length >= 0; length--) {
-        struct rd_prefix prefix = rd_prefix_of(address, length);
-        const struct bgp_dest *dest = bgp_rib_find(router, &prefix);
+    const struct bgp_table *table = &router->rib->tables[bgp_family_of(address)];
+    const struct bgp_dest *longest = NULL;
 
-        if (dest && (usable ? bgp_dest_best(router, dest) != NULL : has_listed_path(dest)))
-            return dest;
+    if (table->id_limit > FEW_DESTS) {
+        for (int length = 8 * (int)rd_family_bytes(address->family); length >= 0; length--) {
+            struct rd_prefix prefix = rd_prefix_of(address, length);
+            const struct bgp_dest *dest = bgp_rib_find(router, &prefix);
+
+            if (qualifies(router, dest, usable))
+                return dest;
+        }
+        return NULL;
     }
-    return NULL;
+    for (uint32_t id = 0; id < table->id_limit; id++) {
+        const struct bgp_dest *dest = bgp_table_dest(table, id);
+        struct rd_prefix prefix = bgp_dest_prefix(dest);
+
+        if ((!longest || dest->length > longest->length) && rd_prefix_contains(&prefix, address) &&
+            qualifies(router, dest, usable))
+            longest = dest;
+    }
+    return longest;
+}
+
+bool bgp_rib_prefetch(const struct bgp_router *router, unsigned depth)
+{
+    if (depth < 2) {
+        bgp_prefetch(depth ? (void *)router->rib : router,
+                     depth ? sizeof(*router->rib) : sizeof(*router));
+        return true;
+    }
+    for (int family = 0; family < BGP_FAMILIES; family++) {
+        const struct bgp_table *table = &router->rib->tables[family];
+
+        if (!table->id_limit)
+            continue;
+        if (depth == 2) {
+            __builtin_prefetch(table->index.root);
+            __builtin_prefetch(table->chunks);
+        } else {
+            __builtin_prefetch(depth == 3 ? (void *)table->chunks[0]
+                                          : bgp_table_dest(table, 0)->paths);
+        }
+    }
+    return depth < 4;
 }

@@ -3,7 +3,7 @@
  * is a child and its key that child's lower bound; its first key repeats the bound that its parent
  * has for it. So entries move between siblings in the same way at every level.
  *
- * A full node gives entries to a sibling before it splits, which leaves random input about 85%
+ * A full node gives entries to a sibling before it splits, which leaves random input over 80%
  * dense. A root leaf is allocated only as large as it needs to be. Every node but the root holds
  * at least two entries. Leaves are not linked: a walk seeks again at the end of each.
  */
@@ -270,15 +270,19 @@ static union rd_btree_value *put_in_pair(struct rd_btree_node *left, struct rd_b
     return put(right, index - left->count, key, words);
 }
 
+/* With less room than this, the two would soon be full again. */
 static bool can_take_entries(const struct rd_btree_node *node)
 {
-    return node->count + 2 <= node->capacity;
+    return node->count + 5 <= node->capacity;
 }
 
 /* Makes room in a full node by way of a sibling, and adds the entry. NULL if neither has room. */
 static union rd_btree_value *put_by_sharing(struct step at, struct step up, const uint64_t *key,
                                             unsigned words)
 {
+    for (unsigned i = RD_MAX(up.index, 1) - 1; i < RD_MIN(up.index + 2, up.node->count); i++)
+        prefetch_bytes(child_at(up.node, i, words),
+                       i == up.index ? 0 : node_size(LEAF_CAPACITY, words));
     if (up.index > 0 && can_take_entries(child_at(up.node, up.index - 1, words))) {
         struct rd_btree_node *left = child_at(up.node, up.index - 1, words);
         unsigned index = left->count + at.index;
@@ -528,8 +532,9 @@ SPECIALISED void locate_leaves(const struct rd_btree *tree, const uint64_t *keys
                 nodes[i], search_steadily(nodes[i], keys + i * words, words, INNER_CAPACITY),
                 words);
     }
+    /* The keys alone: a processor drops what it is asked for beyond a few dozen lines. */
     for (size_t i = 0; i < count; i++)
-        prefetch_bytes(nodes[i], node_size(LEAF_CAPACITY, words));
+        prefetch_bytes(nodes[i], (LEAF_CAPACITY * words + 1) * sizeof(uint64_t) + CACHE_LINE - 1);
 }
 
 void rd_btree_prefetch(const struct rd_btree *tree, const uint64_t *keys, size_t count,
@@ -541,6 +546,13 @@ void rd_btree_prefetch(const struct rd_btree *tree, const uint64_t *keys, size_t
         locate_leaves(tree, keys, count, hints, words_of(tree));
     else
         locate_leaves(tree, keys, count, hints, 1);
+}
+
+void rd_btree_prefetch_values(const struct rd_btree *tree, struct rd_btree_node *hint)
+{
+    if (hint)
+        prefetch_bytes((const void *)key_at(hint, LEAF_CAPACITY, words_of(tree)),
+                       LEAF_CAPACITY * sizeof(union rd_btree_value));
 }
 
 SPECIALISED union rd_btree_value *insert_in_leaf(struct rd_btree *tree, struct rd_btree_node *leaf,

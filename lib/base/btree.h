@@ -59,6 +59,8 @@ bool rd_btree_next(const struct rd_btree *tree, struct rd_btree_cursor *cursor);
  */
 void rd_btree_prefetch(const struct rd_btree *tree, const uint64_t *keys, size_t count,
                        struct rd_btree_node **hints);
+/* Fetches the values there too, which is best done a key or two ahead. `hint` may be NULL. */
+void rd_btree_prefetch_values(const struct rd_btree *tree, struct rd_btree_node *hint);
 /* As rd_btree_insert(), and faster given that key's hint. Any other good hint, or NULL, will do. */
 union rd_btree_value *rd_btree_insert_near(struct rd_btree *tree, const uint64_t *key,
                                            struct rd_btree_node *hint);

@@ -130,8 +130,13 @@ static void split_bucket(struct rd_hash *table)
     size_t lengths[2] = {0};
 
     /* The chains that are next to be split are cold. */
-    if (source + 2 < added)
-        __builtin_prefetch(chain_of(*bucket_at(table, source + 2)));
+    for (uint32_t ahead = 1; ahead <= 3 && source + ahead < added; ahead++) {
+        const struct rd_hash_node *node = chain_of(*bucket_at(table, source + ahead));
+
+        for (uint32_t fetched = 3 - ahead; node && fetched; fetched--)
+            node = node->next;
+        __builtin_prefetch(node);
+    }
     open_bucket(table, *bucket);
     for (struct rd_hash_node *node = chain_of(*bucket); node; node = node->next) {
         bool moves = (node->hash & table->mask) == added;

@@ -57,7 +57,7 @@ static inline void mem_uncount(struct rd_mtype *type, size_t usable)
 }
 
 /*
- * MEM_PAGE_SIZE bytes, aligned to that size, untouched and uncounted; `type` is for the error
+ * MEM_PAGE_SIZE bytes, aligned to that size and uncounted; `type` is for the error
  * message. Freeing one gives its memory back to the system at once.
  */
 void *rd_page_alloc(const struct rd_mtype *type);

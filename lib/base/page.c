@@ -33,6 +33,8 @@ void rd_page_free(void *page)
 #include <unistd.h>
 
 #define CHUNK_SIZE (64 * MEM_PAGE_SIZE)
+/* With this many pages in use, one more will soon be full. */
+#define MANY_PAGES 512
 #define ALL_FREE (~(uint64_t)1)
 
 struct chunk {
@@ -42,6 +44,7 @@ struct chunk {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct rd_list roomy = {&roomy, &roomy};
+static size_t pages_in_use;
 
 static void add_chunk(const struct rd_mtype *type)
 {
@@ -76,8 +79,17 @@ void *rd_page_alloc(const struct rd_mtype *type)
     chunk->free_pages &= chunk->free_pages - 1;
     if (!chunk->free_pages)
         rd_list_remove(&chunk->link);
+
+    char *page = (char *)chunk + index * MEM_PAGE_SIZE;
+    bool many = ++pages_in_use > MANY_PAGES;
+
     pthread_mutex_unlock(&lock);
-    return (char *)chunk + index * MEM_PAGE_SIZE;
+#ifdef MADV_POPULATE_WRITE
+    /* One call costs less than a fault for each system page. */
+    if (many)
+        madvise(page, MEM_PAGE_SIZE, MADV_POPULATE_WRITE);
+#endif
+    return page;
 }
 
 void rd_page_free(void *page)
@@ -89,6 +101,7 @@ void rd_page_free(void *page)
     if ((size_t)getpagesize() <= MEM_PAGE_SIZE)
         madvise(page, MEM_PAGE_SIZE, MADV_DONTNEED);
     pthread_mutex_lock(&lock);
+    pages_in_use--;
     if (!chunk->free_pages)
         rd_list_append(&roomy, &chunk->link);
     chunk->free_pages |= (uint64_t)1 << offset / MEM_PAGE_SIZE;
