@@ -84,8 +84,10 @@ static void report_count(struct rd_buf *out, const char *before, uint64_t count,
 
 static void name_family(struct rd_buf *out, uint16_t afi, uint16_t safi)
 {
-    static const char *const names[] = {
-        [2] = "multicast", [4] = "labeled-unicast", [128] = "VPN", [133] = "flowspec"};
+    static const char *const names[] = {[BGP_SAFI_MULTICAST] = "multicast",
+                                        [4] = "labeled-unicast",
+                                        [128] = "VPN",
+                                        [133] = "flowspec"};
 
     if ((afi == 1 || afi == 2) && safi < RD_COUNT(names) && names[safi])
         rd_buf_printf(out, "IPv%d %s", afi == 1 ? 4 : 6, names[safi]);

@@ -179,10 +179,14 @@ static void replay_peer_index(struct bgp_mrt_replay *replay, struct rd_reader bo
 static enum bgp_family read_rib_family(struct bgp_mrt_replay *replay, uint16_t subtype,
                                        struct rd_reader *body)
 {
-    /* The four specific subtypes count through AFI 1 and 2, each with SAFI 1 and 2. */
-    uint16_t afi = subtype == MRT_RIB_GENERIC ? rd_read16(body) : subtype / 2;
-    uint8_t safi = subtype == MRT_RIB_GENERIC ? rd_read8(body) : 1 + subtype % 2;
+    bool multicast = subtype == MRT_RIB_IPV4_MULTICAST || subtype == MRT_RIB_IPV6_MULTICAST;
+    uint16_t afi = bgp_family_afi(subtype < MRT_RIB_IPV6_UNICAST ? BGP_IPV4 : BGP_IPV6);
+    uint8_t safi = multicast ? BGP_SAFI_MULTICAST : BGP_SAFI_UNICAST;
 
+    if (subtype == MRT_RIB_GENERIC) {
+        afi = rd_read16(body);
+        safi = rd_read8(body);
+    }
     if (!body->failed)
         return carried_family(replay, afi, safi);
     note_malformed(replay, TOO_SHORT);

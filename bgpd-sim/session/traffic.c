@@ -2,21 +2,7 @@
 #include "bgpd-sim/session/private.h"
 #include "bgpd-sim/wire/message.h"
 #include "bgpd-sim/wire/notification.h"
-
-/* An UPDATE with nothing in it, or with only an empty MP_UNREACH_NLRI (RFC 4724 2). */
-static bool is_end_of_rib(const uint8_t *message, size_t size)
-{
-    enum {
-        EMPTY = BGP_HEADER_SIZE + 4,
-        MP_UNREACH_NLRI = 15
-    };
-
-    if (size == EMPTY)
-        return true;
-    return (size == EMPTY + 6 || size == EMPTY + 7) &&
-           rd_load32(message + BGP_HEADER_SIZE) == size - EMPTY &&
-           message[EMPTY + 1] == MP_UNREACH_NLRI && message[size - 4] == 3;
-}
+#include "bgpd-sim/wire/update.h"
 
 void bgp_session_note_sent(struct bgp_peer *peer, enum bgp_message_type type,
                            const uint8_t *messages, size_t size, size_t count)
@@ -40,7 +26,7 @@ void bgp_session_send(struct bgp_peer *peer, enum bgp_message_type type, const u
 {
     if (peer->session.state != BGP_ESTABLISHED || !size)
         return;
-    if (type == BGP_UPDATE && !is_end_of_rib(messages, size)) {
+    if (type == BGP_UPDATE && !bgp_is_end_of_rib(messages, size)) {
         peer->router->updates_sent += count;
         peer->router->shared->totals.updates_sent += count;
     }
@@ -107,7 +93,7 @@ static void pass_to_routing(struct bgp_peer *peer, struct bgp_bytes message)
 
     if (bgp_message_type(message) == BGP_UPDATE) {
         peer->session.last_update = (uint32_t)rd_to_seconds(peer->session.last_read);
-        if (!is_end_of_rib(message.data, message.size))
+        if (!bgp_is_end_of_rib(message.data, message.size))
             peer->router->shared->totals.last_update = peer->router->last_update =
                 peer->session.last_read;
         accepted = bgp_routing_receive_update(peer, bgp_message_body(message), &error);

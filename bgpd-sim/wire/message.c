@@ -15,7 +15,7 @@ static bool length_suits(uint8_t type, size_t length, bool extended)
     case BGP_OPEN:
         return length >= BGP_HEADER_SIZE + 10 && length <= BGP_MAX_MESSAGE;
     case BGP_UPDATE:
-        return length >= BGP_HEADER_SIZE + 4 && length <= most;
+        return length >= BGP_EMPTY_UPDATE && length <= most;
     case BGP_NOTIFICATION:
         return length >= BGP_HEADER_SIZE + 2 && length <= most;
     case BGP_KEEPALIVE:

@@ -7,10 +7,12 @@
 
 #define BGP_MARKER_SIZE 16
 #define BGP_HEADER_SIZE 19
+#define BGP_EMPTY_UPDATE (BGP_HEADER_SIZE + 4) /* with its two length fields */
 #define BGP_MAX_MESSAGE 4096
 #define BGP_MAX_EXTENDED_MESSAGE 65535
 #define BGP_AS_TRANS 23456
 #define BGP_SAFI_UNICAST 1
+#define BGP_SAFI_MULTICAST 2
 
 enum bgp_message_type {
     BGP_OPEN = 1,

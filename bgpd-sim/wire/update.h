@@ -2,6 +2,7 @@
 #ifndef BGP_WIRE_UPDATE_H
 #define BGP_WIRE_UPDATE_H
 
+#include "bgpd-sim/wire/attr_codes.h"
 #include "bgpd-sim/wire/attrs.h"
 
 /* What a session negotiated, or what an MRT record says. */
@@ -99,5 +100,15 @@ bool bgp_update_add(struct bgp_update_writer *writer, const struct rd_prefix *pr
 void bgp_update_flush(struct bgp_update_writer *writer);
 /* Appends an End-of-RIB message. */
 void bgp_end_of_rib_put(struct rd_buf *out, enum bgp_family family);
+
+/* Whether a whole UPDATE is empty, or has only an empty MP_UNREACH_NLRI (RFC 4724 section 2). */
+static inline bool bgp_is_end_of_rib(const uint8_t *message, size_t size)
+{
+    if (size == BGP_EMPTY_UPDATE)
+        return true;
+    return (size == BGP_EMPTY_UPDATE + 6 || size == BGP_EMPTY_UPDATE + 7) &&
+           rd_load32(message + BGP_HEADER_SIZE) == size - BGP_EMPTY_UPDATE &&
+           message[BGP_EMPTY_UPDATE + 1] == BGP_ATTR_MP_UNREACH && message[size - 4] == 3;
+}
 
 #endif

@@ -4,9 +4,6 @@
 #include "bgpd-sim/wire/attr_codes.h"
 #include "bgpd-sim/wire/update.h"
 
-/* Marker, length, type, and the two length fields of an UPDATE. */
-#define UPDATE_OVERHEAD (BGP_HEADER_SIZE + 4)
-
 struct encoder {
     struct rd_buf *out;
     uint8_t partial;
@@ -210,7 +207,7 @@ size_t bgp_update_begin(struct bgp_update_writer *writer, const struct bgp_attr_
         writer->next_hop_in_encoded =
             bgp_attrs_encode(&writer->encoded, attrs, writer->family, &writer->format, scratch);
 
-    size_t fixed = UPDATE_OVERHEAD + writer->encoded.size;
+    size_t fixed = BGP_EMPTY_UPDATE + writer->encoded.size;
 
     if (writer->multiprotocol)
         fixed += 7 + (attrs ? 2 + next_hop_size(attrs) : 0);
