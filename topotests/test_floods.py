@@ -23,6 +23,7 @@ CONFIG = """router bgp 65001
  neighbor 127.0.0.100 timers 1 3
 """
 LINES = 1000
+FLOOD = 600
 MONITOR = "XRONDO_monitor "
 
 
@@ -182,7 +183,7 @@ def test_floods_of_connections_cost_a_bounded_amount(lab):
     def connect_more():
         """Strangers, the range, a neighbor and the witness's own address; silent, or babbling."""
         nonlocal made
-        for _ in range(min(30, 1000 - made)):
+        for _ in range(min(30, FLOOD - made)):
             made += 1
             host = f"{made // 250}.{made % 250 + 1}"
             for source in (f"127.2.{host}", f"127.1.{host}", "127.3.0.1", "127.0.0.100"):
@@ -199,8 +200,10 @@ def test_floods_of_connections_cost_a_bounded_amount(lab):
         for _ in range(50):
             assert stack.enter_context(Vty(r1.socket_path)).receive().status == 13
         outlast_the_hold_time(witness, connect_more)
+        while made < FLOOD:
+            connect_more()
     # Dynamic neighbors, lingering connections, CLI clients and a few more.
-    assert made > 300 and max(held) <= 100 + 128 + 256 + 4
+    assert max(held) <= 100 + 128 + 256 + 4
     wait_until(lambda: usage.descriptors(r1) <= before[1])
     wait_until(lambda: not usage.allocations(r1) - before[0] - Counter({"Buffer": 2}))
     assert_never_dropped(r1)

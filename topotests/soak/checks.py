@@ -19,6 +19,8 @@ _PATIENCE_S = 40
 _SPARE_BLOCKS = 4
 _SPARE_BYTES = 64 << 10
 _SPARE_RSS = 2 << 20
+# Nodes start nearly full, and churn may leave them a third full: they may double.
+_TREES = "B-tree node"
 
 
 class Failure(Exception):
@@ -115,7 +117,8 @@ class Usage:
     def __str__(self) -> str:
         rss = f"{self.rss / 2**20:5.1f} MiB RSS" if self.rss else "no RSS under ASan"
         counted = f"{self.blocks.total():6} blocks, {self.bytes.total() >> 10:5} KiB"
-        return f"{self.descriptors:3} descriptors, {counted}, {rss}"
+        trees = f"{self.bytes[_TREES] >> 10} in B-trees"
+        return f"{self.descriptors:3} descriptors, {counted} ({trees}), {rss}"
 
     def check_against(self, name: str, first: Self) -> None:
         def at_most(what: str, now: int, then: int, allowance: float) -> None:
@@ -123,13 +126,8 @@ class Usage:
 
         at_most("descriptors", self.descriptors, first.descriptors, 0)
         for kind, count in self.blocks.items():
-            # Trees of the same content differ in shape with their history.
-            spare = first.blocks[kind] / 4 if kind == "B-tree node" else 0
+            spare = first.blocks[kind] if kind == _TREES else 0
             at_most(f"blocks of {kind}", count, first.blocks[kind], spare + _SPARE_BLOCKS)
-        at_most(
-            "counted bytes",
-            self.bytes.total(),
-            first.bytes.total(),
-            _SPARE_BYTES + first.bytes.total() / 20,
-        )
+        now, then = (one.bytes.total() - one.bytes[_TREES] for one in (self, first))
+        at_most("counted bytes", now, then, _SPARE_BYTES)
         at_most("resident bytes", self.rss, first.rss, _SPARE_RSS + first.rss / 10)
