@@ -22,6 +22,7 @@ static void run_cli(struct bgp_bytes input)
     char *line, *rest;
 
     world_start_with_routes(&world);
+    fuzz_log_everything(true);
     fuzz_command(world.cli, "configure");
     rd_buf_append(&text, input.data, input.size);
     for (rest = (char *)rd_buf_text(&text); (line = strsep(&rest, "\n"));) {
@@ -48,6 +49,11 @@ static const char *const cli_seeds[] = {
     "rollback\ndo show yang operational-data\n",
     "do show bgp summary json\ndo show bgp neighbors 10.0.0.9\ndo clear bgp * soft\n"
     "do show ip bgp neighbors 10.0.0.3 advertised-routes json\ndo show ip bgp | include 20\n",
+    "access-list A permit 20.0.0.0 0.0.255.0\nip prefix-list A permit 20.0.0.0/8 le 24\n"
+    "debug bgp updates\nroute-map A permit 10\nmatch ip address A\nset as-path replace any\n"
+    "router bgp 65001\nneighbor 10.0.0.3 route-map A out\nneighbor 10.0.0.3 default-originate\n\n"
+    "do show ip access-list json\ndo show ip prefix-list A 20.0.0.0/8\n"
+    "do show ip bgp neighbors 10.0.0.9 received-routes\n",
     "XFRR_start_configuration\nno router bgp\nrouter bgp 65001\nneighbor 10.0.0.2 remote-as 1\n"
     "XFRR_end_configuration\ndo show running-config\n",
     NULL,

@@ -15,6 +15,17 @@ const struct fuzz_target *const fuzz_targets[] = {
     &fuzz_message, &fuzz_session, &fuzz_mrt, &fuzz_agentx, &fuzz_cli,
     &fuzz_vty,     &fuzz_config,  &fuzz_roa, &fuzz_packed, NULL};
 
+static bool discard_line(void *context, int level, const char *line, size_t size)
+{
+    return true;
+}
+
+void fuzz_log_everything(bool on)
+{
+    rd_log_set_level(RD_LOG_MONITOR, on ? LOG_DEBUG : RD_LOG_OFF);
+    rd_log_set_monitor(on ? discard_line : NULL, NULL);
+}
+
 void fuzz_init(void)
 {
     struct rd_buf faults = {0};
@@ -78,6 +89,7 @@ void fuzz_run(const struct fuzz_target *target, struct bgp_bytes input)
     size_t allocations = count_allocations();
 
     target->run((struct bgp_bytes){copy, input.size});
+    fuzz_log_everything(false);
     free(copy);
     if (count_allocations() != allocations)
         list_allocations();

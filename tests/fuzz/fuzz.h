@@ -30,6 +30,8 @@ void fuzz_init(void);
  * requires that it leaves no counted allocation.
  */
 void fuzz_run(const struct fuzz_target *target, struct bgp_bytes input);
+/* Has log lines of every level formatted, and thrown away, until the end of this input. */
+void fuzz_log_everything(bool on);
 void fuzz_put_hex(struct rd_buf *out, const char *hex);
 /* Appends a seed, or a word of the dictionary. */
 void fuzz_put(const struct fuzz_target *target, const char *text, struct rd_buf *out);

@@ -50,7 +50,7 @@ static const char *const dictionary[] = {FUZZ_ATTRIBUTES,
                                          "000d 0008",
                                          "0010 0000",
                                          "0011 0004",
-                                         "00000000 0010 0005 00000018 " MRT_SESSION "0006 0001",
+                                         ("00000000 0010 0005 00000018 " MRT_SESSION "0006 0001"),
                                          NULL};
 
 const struct fuzz_target fuzz_mrt = {

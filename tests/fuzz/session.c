@@ -75,19 +75,25 @@ static void run(struct bgp_bytes input)
 
 #define HANDSHAKE "01003a " FUZZ_OPEN "040000 "
 #define ROUTES "020080 " FUZZ_UPDATE4 "8001 020054 " FUZZ_UPDATE6
+#define PATH(id) "000000" id " 101400 "
+#define PATHS(high) PATH(high "1") PATH(high "2") PATH(high "3") PATH(high "4") PATH(high "5")
 #define END_OF_RIB "020004 00000000 "
 
 static const char *const seeds[] = {
     "00 " HANDSHAKE ROUTES END_OF_RIB "050004 00010101 050004 00010201 050004 00020001 8001 82",
     "03 " HANDSHAKE ROUTES "81 8005 " HANDSHAKE "020008 0004 18140001 0000 030002 0602 80ff",
-    "10 " HANDSHAKE "8501 09 400206 0301 0000fdf2 8502 07 800404 00000001 8301 8001",
+    /* A crowd: add-path, and many paths for one prefix. */
+    "00 010018 04 fdf2 00b4 0a000009 0e 020c 41040000fdf2 450400010103 040000 "
+    "0200a4 0000 0014 40010100 400206 0201 0000fdf2 400304 0a000009 " PATHS("0") PATHS("1")
+        PATHS("2") PATHS("3") "8001 02000b 0007 00000001 101400 0000 8001",
+    "30 " HANDSHAKE "8501 09 400206 0301 0000fdf2 8502 07 800404 00000001 8301 8001",
     "0c 010013 04 fdf2 0003 0a000009 09 0207 090104 0200 4600 "
     "8413 ffffffffffffffffffffffffffffffff 0013 04 8501 07 400204 0201fdf2 8002 82",
     NULL,
 };
 
 static const char *const dictionary[] = {FUZZ_ATTRIBUTES,
-                                         HANDSHAKE,
+                                         (HANDSHAKE),
                                          END_OF_RIB,
                                          "040000",
                                          "8001",

@@ -63,6 +63,12 @@ void world_start(struct world *world, unsigned options)
     add_listener(world, false);
     add_listener(world, true);
     add_speaker(world, options);
+    if (options & WORLD_DEBUGGING) {
+        fuzz_log_everything(true);
+        fuzz_command(world->cli, "debug bgp updates");
+        fuzz_command(world->cli, "debug bgp neighbor-events");
+        fuzz_command(world->cli, "debug bgp bestpath 0.0.0.0/0");
+    }
     network_run(network, rd_seconds(1));
 }
 

@@ -17,6 +17,7 @@ enum world_option {
     WORLD_MAXIMUM_PREFIX = 1 << 2,
     WORLD_ROLE = 1 << 3,
     WORLD_CONFEDERATION = 1 << 4,
+    WORLD_DEBUGGING = 1 << 5,
 };
 
 struct world {
