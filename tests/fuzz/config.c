@@ -30,6 +30,16 @@ static void load(struct rd_cli *cli, struct bgp_bytes file, enum rd_batch kind, 
     rd_buf_puts(printed, rd_buf_text(fuzz_command(cli, "show running-config")));
 }
 
+/* Equal text is not enough: a setting that is never printed would be lost unseen. */
+static void require_same_data(struct rd_cli *first, struct rd_cli *second)
+{
+    struct rd_buf *data = fuzz_command(first, "show configuration running json");
+
+    fuzz_require_json(data);
+    fuzz_require_same(data, fuzz_command(second, "show configuration running json"),
+                      "printed configuration loads to the same settings");
+}
+
 static bool is_readable(struct bgp_bytes file)
 {
     struct rd_buf text = {0};
@@ -52,7 +62,6 @@ static void run(struct bgp_bytes input)
     struct rd_buf printed = {0}, again = {0};
 
     load(first, file, RD_BATCH_MERGE, false, &printed);
-    fuzz_require_json(fuzz_command(first, "show configuration running json"));
     if (mark) {
         load(second, (struct bgp_bytes){input.data, earlier}, RD_BATCH_MERGE, false, &again);
         load(second, file, RD_BATCH_REPLACE, false, &again);
@@ -61,6 +70,7 @@ static void run(struct bgp_bytes input)
     } else {
         load(second, (struct bgp_bytes){printed.data, printed.size}, RD_BATCH_MERGE, true, &again);
         fuzz_require_same(&printed, &again, "printed configuration loads to the same text");
+        require_same_data(first, second);
     }
     rd_buf_free(&printed);
     rd_buf_free(&again);
