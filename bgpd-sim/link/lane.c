@@ -5,7 +5,9 @@
 /* Chunks grow while a lane fills, so that a lane with one message stays small. */
 #define FIRST_CHUNK 256
 #define LARGEST_CHUNK (64 * 1024)
-#define BATCH 16
+#define BATCH 128
+/* Parcels ahead of the one being delivered: the furthest is fetched at depth 0, the next at 1... */
+#define LOOK_AHEAD 8
 
 RD_MTYPE(chunk_memory, "bgpd", "BGP messages in flight");
 
@@ -53,16 +55,17 @@ struct bgp_parcel *bgp_lane_send(struct bgp_lane *lane, size_t size)
     return parcel;
 }
 
-static void prefetch_batch(const struct bgp_lane *lane, const struct bgp_parcel **batch,
-                           size_t count)
-{
-    bool deeper = count > 1;
+struct batch {
+    const struct bgp_parcel *parcels[BATCH];
+    bool fetched[BATCH];
+    int count;
+};
 
-    for (unsigned depth = 0; deeper; depth++) {
-        deeper = false;
-        for (size_t i = 0; i < count; i++)
-            deeper |= lane->ops->prefetch(batch[i], depth);
-    }
+static void prefetch_beyond(const struct bgp_lane *lane, struct batch *batch, int current)
+{
+    for (int i = RD_MAX(current + 1, 0); i <= current + LOOK_AHEAD && i < batch->count; i++)
+        if (!batch->fetched[i])
+            batch->fetched[i] = !lane->ops->prefetch(batch->parcels[i], current + LOOK_AHEAD - i);
 }
 
 /*
@@ -72,22 +75,25 @@ static void prefetch_batch(const struct bgp_lane *lane, const struct bgp_parcel 
 static bool deliver_batch(struct bgp_lane *lane, rd_time now)
 {
     struct bgp_lane_chunk *chunk = lane->head;
-    const struct bgp_parcel *batch[BATCH];
-    size_t count = 0, done = 0;
+    struct batch batch;
     bool yield = false;
 
-    for (size_t at = chunk->read; count < BATCH && at < chunk->written;) {
+    batch.count = 0;
+    for (size_t at = chunk->read; batch.count < BATCH && at < chunk->written;) {
         const struct bgp_parcel *parcel = parcel_at(chunk, at);
 
         if (rd_time_before(now, parcel->due))
             break;
-        batch[count++] = parcel;
+        batch.fetched[batch.count] = false;
+        batch.parcels[batch.count++] = parcel;
         at += bgp_parcel_span(parcel->size);
     }
-    prefetch_batch(lane, batch, count);
-    for (; done < count && !yield; done++) {
-        lane->ops->deliver(lane, batch[done]);
-        chunk->read += bgp_parcel_span(batch[done]->size);
+    for (int i = -LOOK_AHEAD; i < 0 && batch.count > 1; i++)
+        prefetch_beyond(lane, &batch, i);
+    for (int i = 0; i < batch.count && !yield; i++) {
+        prefetch_beyond(lane, &batch, i);
+        lane->ops->deliver(lane, batch.parcels[i]);
+        chunk->read += bgp_parcel_span(batch.parcels[i]->size);
         yield = event_job_should_yield(lane->loop);
     }
     if (chunk->read == chunk->written) {
@@ -96,7 +102,7 @@ static bool deliver_batch(struct bgp_lane *lane, rd_time now)
             lane->tail = NULL;
         rd_free(&chunk_memory, chunk);
     }
-    return count && !yield;
+    return batch.count && !yield;
 }
 
 static void bgp_lane_timer(struct event_timer *timer)

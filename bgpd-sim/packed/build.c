@@ -12,7 +12,7 @@
 #define LONGEST_DELAY_US 3600000000U
 /* What a route of a router's own counts as, and so one that is injected there. */
 #define OWN_PREFERENCE 300
-#define PREFETCH_DEPTHS 5
+#define PREFETCH_DEPTHS 6
 
 RD_MTYPE(network_memory, "bgpd", "Packed network");
 

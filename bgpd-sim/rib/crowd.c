@@ -3,9 +3,9 @@
 #include "bgpd-sim/rib/next_hop.h"
 
 /* Numbers of paths. Below these, walking the list costs less than the bookkeeping. */
-#define CROWDED 16
+#define CROWDED 12
 #define DISPERSED (CROWDED / 2)
-#define INDEXED 64
+#define INDEXED 24
 
 RD_MTYPE(crowd_memory, "bgpd", "Prefixes with many paths");
 

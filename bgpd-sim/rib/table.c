@@ -231,10 +231,17 @@ bool bgp_rib_prefetch(const struct bgp_router *router, unsigned depth)
         if (depth == 2) {
             __builtin_prefetch(table->index.root);
             __builtin_prefetch(table->chunks);
-        } else {
-            __builtin_prefetch(depth == 3 ? (void *)table->chunks[0]
-                                          : bgp_table_dest(table, 0)->paths);
+        } else if (depth == 3) {
+            __builtin_prefetch(table->chunks[0]);
+        } else if (depth == 4) {
+            __builtin_prefetch(bgp_table_dest(table, 0)->paths);
+        } else if (bgp_table_dest(table, 0)->paths) {
+            const struct bgp_path *path = bgp_table_dest(table, 0)->paths;
+
+            __builtin_prefetch(path->next);
+            __builtin_prefetch(path->attrs);
+            __builtin_prefetch(path->source);
         }
     }
-    return depth < 4;
+    return depth < 5;
 }

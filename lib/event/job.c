@@ -105,6 +105,8 @@ static void serve(struct event_loop *loop, struct rd_list *jobs)
 
     while (!rd_list_empty(jobs) &&
            (loop->is_virtual ? items < EVENT_SLICE_ITEMS : loop->mark < until)) {
+        /* Among thousands of jobs, each is cold by the time that its turn comes. */
+        __builtin_prefetch(jobs->next->next->next);
         step(loop, rd_container_of(jobs->next, struct event_job, link));
         items += 1 + loop->slice.items;
     }
