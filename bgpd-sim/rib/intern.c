@@ -92,7 +92,8 @@ static struct rd_slab *slab_for(struct bgp_rib_shared *shared, size_t size)
 
 static uint32_t hash_of(const struct rd_hash *table, const struct bgp_attrs *attrs)
 {
-    return rd_hash_bytes(table, (const char *)attrs + CONTENT_AT, bgp_attrs_size(attrs) - CONTENT_AT);
+    return rd_hash_bytes(table, (const char *)attrs + CONTENT_AT,
+                         bgp_attrs_size(attrs) - CONTENT_AT);
 }
 
 static struct bgp_attrs *find_or_copy(struct bgp_rib_shared *shared, const struct bgp_attrs *wanted)
@@ -144,15 +145,15 @@ struct bgp_attrs *bgp_attrs_intern(struct bgp_shared *shared, const struct bgp_a
     return packed;
 }
 
-void bgp_attrs_prefetch(struct bgp_shared *shared, const struct bgp_attr_set *set)
+uint32_t bgp_attrs_hash(struct bgp_shared *shared, const struct bgp_attr_set *set)
 {
     struct bgp_scratch *scratch = &shared->rib->scratch;
     size_t mark = scratch->used;
     const struct bgp_attrs *packed = packed_copy(scratch, set);
+    uint32_t hash = packed ? hash_of(shared->rib->attrs, packed) : 0;
 
-    if (packed)
-        rd_hash_prefetch(shared->rib->attrs, hash_of(shared->rib->attrs, packed));
     bgp_scratch_rewind(scratch, mark);
+    return hash;
 }
 
 void bgp_attrs_release(struct bgp_shared *shared, struct bgp_attrs *attrs)

@@ -20,8 +20,8 @@ struct bgp_attrs {
 
 /* A new reference to the one copy of `set`. NULL if its parts exceed 65,535 bytes. */
 struct bgp_attrs *bgp_attrs_intern(struct bgp_shared *shared, const struct bgp_attr_set *set);
-/* Hints that `set` will soon be interned. */
-void bgp_attrs_prefetch(struct bgp_shared *shared, const struct bgp_attr_set *set);
+/* What `set` would be filed under in the table of attribute sets. */
+uint32_t bgp_attrs_hash(struct bgp_shared *shared, const struct bgp_attr_set *set);
 /* Drops a reference. `attrs` may be NULL. */
 void bgp_attrs_release(struct bgp_shared *shared, struct bgp_attrs *attrs);
 /* Fills `set`, which borrows from `attrs`. */

@@ -19,6 +19,20 @@ static inline struct bgp_prefix_key bgp_prefix_key(const struct rd_prefix *prefi
     return (struct bgp_prefix_key){{(uint64_t)rd_load32(bytes) << 8 | prefix->length}};
 }
 
+/* The keys of prefixes of one family, end to end, as rd_btree_prefetch() takes them. */
+static inline void bgp_prefix_keys(uint64_t *keys, const struct rd_prefix *prefixes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct bgp_prefix_key key = bgp_prefix_key(&prefixes[i]);
+
+        *keys++ = key.words[0];
+        if (prefixes[i].addr.family == AF_INET6) {
+            *keys++ = key.words[1];
+            *keys++ = key.words[2];
+        }
+    }
+}
+
 static inline struct rd_prefix bgp_prefix_at(const struct rd_btree_cursor *cursor,
                                              enum bgp_family family)
 {

@@ -1,6 +1,4 @@
 /* Acting on UPDATE and ROUTE-REFRESH messages. */
-#include <string.h>
-
 #include "bgpd-sim/rib/group.h"
 #include "bgpd-sim/rib/import.h"
 #include "bgpd-sim/rib/source.h"
@@ -71,19 +69,14 @@ struct run {
 static void fetch_run(struct run *run, struct bgp_nlri *nlri, const struct bgp_import *import)
 {
     uint64_t keys[PREFETCH_RUN * sizeof(struct bgp_prefix_key) / sizeof(uint64_t)];
-    size_t words = import->table->index.extra_words + 1U, count = 0;
+    size_t count = 0;
 
     while (count < PREFETCH_RUN &&
            bgp_nlri_next(nlri, &run->prefixes[count], &run->path_ids[count]))
         count++;
-    /* Apart, since a word that has just been written a byte at a time is slow to read. */
-    for (size_t i = 0; i < count; i++) {
-        struct bgp_prefix_key key = bgp_prefix_key(&run->prefixes[i]);
-
-        for (size_t word = 0; word < words; word++)
-            keys[i * words + word] = key.words[word];
+    for (size_t i = 0; i < count; i++)
         bgp_policy_prefetch(import->filters.object[BGP_FILTER_PREFIX_LIST], &run->prefixes[i]);
-    }
+    bgp_prefix_keys(keys, run->prefixes, count);
     run->count = count;
     rd_btree_prefetch(&import->table->index, keys, count, run->hints);
     for (size_t i = 0; i < RD_MIN(count, VALUES_AHEAD); i++)
@@ -98,9 +91,6 @@ static void announce(struct bgp_peer *peer, struct bgp_nlri nlri, const struct b
 
     bgp_import_begin(&import, peer, nlri.family);
     bgp_import_attrs(&import, attrs);
-    /* Most often policy leaves them as they are. */
-    if (import.table->index.height > 1)
-        bgp_attrs_prefetch(peer->router->shared, &import.checked);
     while (nlri.bytes.left) {
         fetch_run(&run, &nlri, &import);
         /* The hints hold: only selection and sending take a prefix out of the index. */
@@ -141,8 +131,8 @@ static bool take_announcements(struct bgp_peer *peer, struct bgp_update *update,
     return bgp_import_within_limit(peer, nlri.family, error);
 }
 
-static bool apply_update(struct bgp_peer *peer, struct bgp_update *update, struct bgp_bytes body,
-                         struct bgp_error *error)
+bool bgp_routing_receive_update(struct bgp_peer *peer, struct bgp_update *update,
+                                struct bgp_bytes body, struct bgp_error *error)
 {
     bool plain = is_wanted(peer, &update->announced),
          multiprotocol = is_wanted(peer, &update->mp_announced);
@@ -171,23 +161,6 @@ static bool apply_update(struct bgp_peer *peer, struct bgp_update *update, struc
             bgp_source_sweep(peer->router, peer->routing.source, 1 << update->end_of_rib);
     }
     return true;
-}
-
-bool bgp_routing_receive_update(struct bgp_peer *peer, struct bgp_bytes body,
-                                struct bgp_error *error)
-{
-    struct bgp_wire_format format = {
-        .as4 = peer->negotiated.as4, .add_path = peer->negotiated.add_path_rx, .sort = peer->sort};
-    struct bgp_scratch *scratch = bgp_scratch_of(peer->router);
-    size_t mark = scratch->used;
-    struct bgp_update update;
-
-    bgp_update_decode(&update, body, &format, scratch);
-
-    bool fine = apply_update(peer, &update, body, error);
-
-    bgp_scratch_rewind(scratch, mark);
-    return fine;
 }
 
 /* Until End-of-RIB, a marker would remove routes that have yet to return (RFC 7313 section 4). */

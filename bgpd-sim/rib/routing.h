@@ -5,6 +5,7 @@
 #include "bgpd-sim/router.h"
 
 struct bgp_peer;
+struct bgp_update;
 
 /* Routing's part of a peer; all zeroes to begin with. */
 struct bgp_peer_routing {
@@ -47,8 +48,8 @@ void bgp_routing_peer_gone(struct bgp_peer *peer);
 void bgp_routing_writable(struct bgp_peer *peer);
 
 /* Take a message's body. False means: end the session with `error`, as bgp_session_fail() does. */
-bool bgp_routing_receive_update(struct bgp_peer *peer, struct bgp_bytes body,
-                                struct bgp_error *error);
+bool bgp_routing_receive_update(struct bgp_peer *peer, struct bgp_update *update,
+                                struct bgp_bytes body, struct bgp_error *error);
 bool bgp_routing_receive_refresh(struct bgp_peer *peer, struct bgp_bytes body,
                                  struct bgp_error *error);
 

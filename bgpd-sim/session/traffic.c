@@ -1,4 +1,5 @@
 /* Messages in and out of a session, and what others may ask of its connection. */
+#include "bgpd-sim/rib/read_ahead.h"
 #include "bgpd-sim/session/private.h"
 #include "bgpd-sim/wire/message.h"
 #include "bgpd-sim/wire/notification.h"
@@ -86,7 +87,13 @@ static void refuse_unexpected(struct bgp_link *link, uint8_t type)
     bgp_session_refuse(link, &(struct bgp_error){BGP_ERROR_FSM, subcode, {&type, 1}});
 }
 
-static void pass_to_routing(struct bgp_peer *peer, struct bgp_bytes message)
+/* The bytes from the current message on. */
+struct input {
+    struct bgp_bytes rest;
+    struct bgp_read_ahead ahead;
+};
+
+static void pass_to_routing(struct bgp_peer *peer, struct bgp_bytes message, struct input *input)
 {
     struct bgp_error error;
     bool accepted;
@@ -96,7 +103,9 @@ static void pass_to_routing(struct bgp_peer *peer, struct bgp_bytes message)
         if (!bgp_is_end_of_rib(message.data, message.size))
             peer->router->shared->totals.last_update = peer->router->last_update =
                 peer->session.last_read;
-        accepted = bgp_routing_receive_update(peer, bgp_message_body(message), &error);
+        accepted =
+            bgp_routing_receive_update(peer, bgp_read_ahead_next(&input->ahead, peer, input->rest),
+                                       bgp_message_body(message), &error);
     } else {
         accepted = bgp_routing_receive_refresh(peer, bgp_message_body(message), &error);
     }
@@ -104,7 +113,8 @@ static void pass_to_routing(struct bgp_peer *peer, struct bgp_bytes message)
         bgp_session_fail(peer, &error);
 }
 
-static void handle_in_handshake(struct bgp_link *link, struct bgp_bytes message)
+static void handle_in_handshake(struct bgp_link *link, struct bgp_bytes message,
+                                struct input *input)
 {
     struct bgp_peer *peer = link->peer;
     enum bgp_message_type type = bgp_message_type(message);
@@ -120,13 +130,13 @@ static void handle_in_handshake(struct bgp_link *link, struct bgp_bytes message)
         /* The peer has made up its mind about the collision. */
         bgp_handshake_release(peer);
         if (link->peer)
-            pass_to_routing(peer, message);
+            pass_to_routing(peer, message, input);
     } else {
         refuse_unexpected(link, type);
     }
 }
 
-static void handle(struct bgp_link *link, struct bgp_bytes message)
+static void handle(struct bgp_link *link, struct bgp_bytes message, struct input *input)
 {
     enum bgp_message_type type = bgp_message_type(message);
 
@@ -135,11 +145,11 @@ static void handle(struct bgp_link *link, struct bgp_bytes message)
 
         bgp_session_notified(link, &error);
     } else if (state_of(link) != BGP_ESTABLISHED) {
-        handle_in_handshake(link, message);
+        handle_in_handshake(link, message, input);
     } else if (type == BGP_OPEN) {
         refuse_unexpected(link, type);
     } else if (type != BGP_KEEPALIVE) {
-        pass_to_routing(link->peer, message);
+        pass_to_routing(link->peer, message, input);
     }
 }
 
@@ -148,26 +158,33 @@ size_t bgp_session_receive(struct bgp_link *link, const uint8_t *bytes, size_t s
     struct bgp_peer *peer = link->peer;
     struct bgp_session *session = &peer->session;
     rd_time now = bgp_now(peer);
-    size_t used = 0;
+    struct input input;
+    size_t unused = 0;
 
-    while (used < size && link->peer) {
-        struct bgp_bytes rest = {bytes + used, size - used}, message;
+    input.rest = (struct bgp_bytes){bytes, size};
+    input.ahead.scratch = NULL;
+    while (input.rest.size && link->peer) {
         bool extended = state_of(link) >= BGP_OPEN_CONFIRM && session->extended;
+        struct bgp_bytes message;
         struct bgp_error error;
-        enum bgp_frame frame = bgp_message_frame(rest, extended, &message, &error);
+        enum bgp_frame frame = bgp_message_frame(input.rest, extended, &message, &error);
 
-        if (frame == BGP_FRAME_PARTIAL)
-            return used;
+        if (frame == BGP_FRAME_PARTIAL) {
+            unused = input.rest.size;
+            break;
+        }
         if (frame == BGP_FRAME_BAD) {
             bgp_session_refuse(link, &error);
             break;
         }
-        used += message.size;
         session->received.of[bgp_message_type(message) - 1]++;
         if (link == session->link)
             session->last_read = now;
         rd_hook_call(peer->router->shared->on_message, peer, message);
-        handle(link, message);
+        handle(link, message, &input);
+        input.rest.data += message.size;
+        input.rest.size -= message.size;
     }
-    return size;
+    bgp_read_ahead_end(&input.ahead);
+    return size - unused;
 }

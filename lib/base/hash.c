@@ -225,6 +225,18 @@ void rd_hash_prefetch(const struct rd_hash *table, uint32_t hash)
     __builtin_prefetch(bucket_for(table, hash));
 }
 
+void rd_hash_prefetch_entry(const struct rd_hash *table, uint32_t hash, unsigned position)
+{
+    const struct rd_hash_node *node = chain_of(*bucket_for(table, hash));
+
+    for (; node && position; position--)
+        node = node->hash == hash ? NULL : node->next;
+    if (node) {
+        __builtin_prefetch(node);
+        __builtin_prefetch((const char *)node + 64);
+    }
+}
+
 void rd_hash_insert(struct rd_hash *table, struct rd_hash_node *node, uint32_t hash)
 {
     uintptr_t *bucket = bucket_for(table, hash);

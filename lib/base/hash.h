@@ -35,6 +35,8 @@ void rd_hash_remove(struct rd_hash *table, struct rd_hash_node *node);
 size_t rd_hash_count(const struct rd_hash *table);
 /* Hints that `hash` will be looked up soon. */
 void rd_hash_prefetch(const struct rd_hash *table, uint32_t hash);
+/* The hints that may follow it, once memory has had time: for the chain's entry 0, then 1... */
+void rd_hash_prefetch_entry(const struct rd_hash *table, uint32_t hash, unsigned position);
 
 #define RD_HASH_LONGEST_REPORTED 23
 
