@@ -51,7 +51,10 @@ struct bgp_host_ops {
     /* The preferred route for exactly this prefix. */
     bool (*find_route)(struct bgp_host *host, const struct rd_prefix *prefix,
                        struct bgp_host_route *out);
-    /* The preferred route of the first prefix after `after` (NULL: the first of all). */
+    /*
+     * The preferred route of the first prefix after `after` (NULL: the first of all). Among many
+     * unusable routes it may stop early, with only a prefix and the protocol BGP_PROTOCOLS.
+     */
     bool (*next_route)(struct bgp_host *host, enum bgp_family family, const struct rd_prefix *after,
                        struct bgp_host_route *out);
 

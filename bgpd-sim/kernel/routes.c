@@ -162,6 +162,8 @@ static bool seek_prefix(const struct bgp_kernel *kernel, struct rd_prefix *prefi
     return routed;
 }
 
+#define MOST_SKIPPED 64
+
 bool bgp_kernel_next_route(struct bgp_host *host, enum bgp_family family,
                            const struct rd_prefix *after, struct bgp_host_route *out)
 {
@@ -169,9 +171,14 @@ bool bgp_kernel_next_route(struct bgp_host *host, enum bgp_family family,
 
     if (after)
         prefix = (struct rd_prefix){after->addr, after->length + 1};
-    for (; seek_prefix(bgp_kernel_of(host), &prefix); prefix.length++)
+    for (unsigned skipped = 0; seek_prefix(bgp_kernel_of(host), &prefix); prefix.length++) {
         if (bgp_kernel_find_route(host, &prefix, out))
             return true;
+        if (++skipped == MOST_SKIPPED) {
+            *out = (struct bgp_host_route){.prefix = prefix, .protocol = BGP_PROTOCOLS};
+            return true;
+        }
+    }
     return false;
 }
 

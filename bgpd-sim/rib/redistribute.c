@@ -76,7 +76,8 @@ static bool redistribute_routes(struct event_job *job)
             router->host->ops->next_route(router->host, family, after->addr.family ? after : NULL,
                                           &route)) {
             *after = route.prefix;
-            take_route(redistribution, &route);
+            if (route.protocol != BGP_PROTOCOLS)
+                take_route(redistribution, &route);
         } else {
             redistribution->walking &= ~(1U << family);
             bgp_source_sweep(router, redistribution->source, 1 << family);
