@@ -24,6 +24,7 @@
 #define SEND_HOLD_FACTOR 2
 #define PREFETCH_DISTANCE 8
 #define WORTH_EXCHANGING 4
+#define ON_TIME rd_msec(50)
 
 RD_MTYPE(ticker_memory, "bgpd", "BGP keepalive ticker");
 
@@ -88,6 +89,20 @@ static void watch_hold_if_near(struct bgp_peer *peer, rd_time next_tick)
         watch_hold(peer);
 }
 
+/*
+ * KEEPALIVEs are to be a second apart (RFC 4271 section 4.4), and a session's first tick comes when
+ * it will. But a router that is running late cannot count on its next one.
+ */
+static bool first_tick_is_too_soon(struct bgp_peer *peer)
+{
+    struct bgp_session *session = &peer->session;
+    rd_time now = bgp_now(peer);
+
+    session->ticked = true;
+    return rd_time_before(now, rd_time_add(session->last_write, rd_seconds(1))) &&
+           rd_time_before(now, rd_time_add(session->ticker->due, ON_TIME));
+}
+
 static void serve(struct bgp_peer *peer, rd_time next_tick)
 {
     struct bgp_session *session = &peer->session;
@@ -103,7 +118,7 @@ static void serve(struct bgp_peer *peer, rd_time next_tick)
             bgp_session_fail(peer, &(struct bgp_error){.code = BGP_ERROR_SEND_HOLD_TIMER});
             return;
         }
-    } else if (!session->withheld) {
+    } else if (!session->withheld && (session->ticked || !first_tick_is_too_soon(peer))) {
         bgp_session_write(session->link, BGP_KEEPALIVE, bgp_keepalive, sizeof(bgp_keepalive), 1);
     }
     watch_hold_if_near(peer, next_tick);
@@ -111,7 +126,8 @@ static void serve(struct bgp_peer *peer, rd_time next_tick)
 
 static bool can_exchange(const struct bgp_session *session)
 {
-    return session->batched && session->link->ops->exchange && !session->link->backed_up;
+    return session->batched && session->ticked && session->link->ops->exchange &&
+           !session->link->backed_up;
 }
 
 /* Serves the next few peers together. False if their links cannot do that. */
@@ -252,6 +268,7 @@ static void join(struct bgp_peer *peer)
     }
     place(ticker, peer, ticker->count++);
     peer->session.ticker = ticker;
+    peer->session.ticked = false;
 }
 
 static void leave(struct bgp_peer *peer)

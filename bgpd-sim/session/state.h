@@ -79,6 +79,7 @@ struct bgp_session {
     uint8_t state;            /* enum bgp_state */
     uint8_t failures;         /* in a row; they lengthen the wait before dialling */
     bool batched : 1;         /* keepalives wait in the link until the tick */
+    bool ticked : 1;          /* a tick has come since its first KEEPALIVE */
     bool quiet : 1;           /* keepalives are accounted for, not sent */
     bool extended : 1;        /* a copy of negotiated.extended_message, in this cache line */
     bool queued : 1;          /* waiting for its turn to dial */

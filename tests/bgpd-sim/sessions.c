@@ -124,6 +124,23 @@ static void test_quiet_keepalives_are_counted_not_sent(void **state)
     assert_int_equal(network->shared->totals.keepalives_sent, 2);
 }
 
+/* A silent link is not quiet, so its ticks are real. */
+static void test_the_first_tick_keeps_a_second_from_the_last_keepalive(void **state)
+{
+    struct network *network = *state;
+    struct bgp_router *a = network_router(network, 1), *b = network_router(network, 2);
+    struct bgp_peer *peer = network_join(a, b);
+
+    network_configure(network, a, "timers bgp 1 30");
+    while (!bgp_peer_is_established(peer))
+        network_run(network, rd_msec(1));
+    bgp_memory_set_state(peer, BGP_MEMORY_SILENT);
+    network_run(network, rd_msec(900));
+    assert_int_equal(peer->session.sent.of[BGP_KEEPALIVE - 1], 1);
+    network_run(network, rd_msec(1100));
+    assert_int_equal(peer->session.sent.of[BGP_KEEPALIVE - 1], 2);
+}
+
 static void test_silent_peer_expires_on_time(void **state)
 {
     struct pair pair = join_pair(*state, "timers bgp 10 30", "");
@@ -428,6 +445,7 @@ int run_session_tests(void)
         NETWORK_TEST(test_negotiation),
         NETWORK_TEST(test_hooks_hear_each_state_and_message),
         NETWORK_TEST(test_quiet_keepalives_are_counted_not_sent),
+        NETWORK_TEST(test_the_first_tick_keeps_a_second_from_the_last_keepalive),
         NETWORK_TEST(test_silent_peer_expires_on_time),
         NETWORK_TEST(test_short_silence_loses_nothing),
         NETWORK_TEST(test_signalled_failure_ends_both_at_once),
