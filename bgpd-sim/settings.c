@@ -99,8 +99,16 @@ union settings_bytes {
     uint64_t words[sizeof(struct bgp_peer_settings) / sizeof(uint64_t)];
 };
 
+/* A group's members mostly add the same few settings to it, so its latest outcome is kept. */
+struct outcome {
+    const struct bgp_peer_settings *own, *effective; /* both held */
+    struct bgp_router_settings router;               /* only its defaults are read */
+    bool unnumbered;
+};
+
 struct entry {
-    struct rd_hash_node node; /* owner_data counts the references */
+    struct rd_hash_node node;
+    struct outcome *latest; /* owner_data counts the references */
     union settings_bytes value;
 };
 
@@ -196,6 +204,7 @@ static const struct bgp_peer_settings *find_or_add(struct bgp_settings_pool *poo
         }
     }
     entry = rd_alloc(&settings_memory, sizeof(*entry));
+    entry->latest = NULL;
     memcpy(&entry->value, value, sizeof(*value));
     change_strings(pool, &entry->value, rd_name_ref);
     rd_hash_insert(pool->table, &entry->node, hash);
@@ -214,17 +223,38 @@ const struct bgp_peer_settings *bgp_settings_intern(struct bgp_settings_pool *po
     return settings;
 }
 
+static struct entry *entry_of(const struct bgp_peer_settings *settings)
+{
+    return rd_container_of(settings, struct entry, value);
+}
+
+static const struct bgp_peer_settings *hold(const struct bgp_peer_settings *settings)
+{
+    entry_of(settings)->node.owner_data++;
+    return settings;
+}
+
+static void free_outcome(struct bgp_settings_pool *pool, struct outcome *outcome)
+{
+    if (!outcome)
+        return;
+    bgp_settings_release(pool, outcome->own);
+    bgp_settings_release(pool, outcome->effective);
+    rd_free(&settings_memory, outcome);
+}
+
 void bgp_settings_release(struct bgp_settings_pool *pool, const struct bgp_peer_settings *settings)
 {
     if (!settings)
         return;
 
-    struct entry *entry = rd_container_of(settings, struct entry, value);
+    struct entry *entry = entry_of(settings);
 
     if (--entry->node.owner_data)
         return;
     rd_hash_remove(pool->table, &entry->node);
     change_strings(pool, &entry->value, unref);
+    free_outcome(pool, entry->latest);
     rd_free(&settings_memory, entry);
 }
 
@@ -314,11 +344,11 @@ bool bgp_settings_same_defaults(const struct bgp_router_settings *a,
            a->family[BGP_IPV6].default_active == b->family[BGP_IPV6].default_active;
 }
 
-const struct bgp_peer_settings *bgp_settings_effective(struct bgp_settings_pool *pool,
-                                                       const struct bgp_peer_settings *own,
-                                                       const struct bgp_peer_settings *group,
-                                                       const struct bgp_router_settings *router,
-                                                       bool unnumbered)
+static const struct bgp_peer_settings *combine(struct bgp_settings_pool *pool,
+                                               const struct bgp_peer_settings *own,
+                                               const struct bgp_peer_settings *group,
+                                               const struct bgp_router_settings *router,
+                                               bool unnumbered)
 {
     union settings_bytes value;
 
@@ -335,4 +365,26 @@ const struct bgp_peer_settings *bgp_settings_effective(struct bgp_settings_pool 
             *setting = *setting != BGP_OFF;
     }
     return find_or_add(pool, &value);
+}
+
+const struct bgp_peer_settings *bgp_settings_effective(struct bgp_settings_pool *pool,
+                                                       const struct bgp_peer_settings *own,
+                                                       const struct bgp_peer_settings *group,
+                                                       const struct bgp_router_settings *router,
+                                                       bool unnumbered)
+{
+    /* A member names its group and a group names none, so what is held forms no cycle. */
+    if (!group || group->group)
+        return combine(pool, own, group, router, unnumbered);
+
+    struct outcome *old = entry_of(group)->latest, *latest;
+
+    if (old && old->own == own && old->unnumbered == unnumbered &&
+        bgp_settings_same_defaults(&old->router, router))
+        return hold(old->effective);
+    latest = entry_of(group)->latest = rd_alloc(&settings_memory, sizeof(*latest));
+    *latest = (struct outcome){hold(own), combine(pool, own, group, router, unnumbered), *router,
+                               unnumbered};
+    free_outcome(pool, old);
+    return hold(latest->effective);
 }

@@ -12,7 +12,10 @@ void bgp_settings_pool_free(struct bgp_settings_pool *pool);
 /* A new reference to the one copy of `settings`. */
 const struct bgp_peer_settings *bgp_settings_intern(struct bgp_settings_pool *pool,
                                                     const struct bgp_peer_settings *settings);
-/* A new reference to what a neighbor gets from its own settings, its group's and its router's. */
+/*
+ * A new reference to what a neighbor gets from its own settings, its group's and its router's.
+ * The first two come from the pool; `group` may be NULL.
+ */
 const struct bgp_peer_settings *bgp_settings_effective(struct bgp_settings_pool *pool,
                                                        const struct bgp_peer_settings *own,
                                                        const struct bgp_peer_settings *group,
