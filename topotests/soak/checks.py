@@ -19,8 +19,9 @@ _PATIENCE_S = 40
 _SPARE_BLOCKS = 4
 _SPARE_BYTES = 64 << 10
 _SPARE_RSS = 2 << 20
-# Nodes start nearly full, and churn may leave them a third full: they may double.
-_TREES = "B-tree node"
+# With the same routes, these may be so many times larger. Churn leaves tree nodes and hash tables
+# as little as a third full, and one prefix with a high id keeps the ids of a table twice as big.
+_ELASTIC = {"B-tree node": 3, "Hash index": 3, "Prefixes": 3}
 
 
 class Failure(Exception):
@@ -117,8 +118,8 @@ class Usage:
     def __str__(self) -> str:
         rss = f"{self.rss / 2**20:5.1f} MiB RSS" if self.rss else "no RSS under ASan"
         counted = f"{self.blocks.total():6} blocks, {self.bytes.total() >> 10:5} KiB"
-        trees = f"{self.bytes[_TREES] >> 10} in B-trees"
-        return f"{self.descriptors:3} descriptors, {counted} ({trees}), {rss}"
+        rigid = f"{self._rigid_bytes() >> 10} rigid"
+        return f"{self.descriptors:3} descriptors, {counted} ({rigid}), {rss}"
 
     def check_against(self, name: str, first: Self) -> None:
         def at_most(what: str, now: int, then: int, allowance: float) -> None:
@@ -126,8 +127,13 @@ class Usage:
 
         at_most("descriptors", self.descriptors, first.descriptors, 0)
         for kind, count in self.blocks.items():
-            spare = first.blocks[kind] if kind == _TREES else 0
-            at_most(f"blocks of {kind}", count, first.blocks[kind], spare + _SPARE_BLOCKS)
-        now, then = (one.bytes.total() - one.bytes[_TREES] for one in (self, first))
-        at_most("counted bytes", now, then, _SPARE_BYTES)
+            if kind in _ELASTIC:
+                then = first.bytes[kind]
+                at_most(f"bytes of {kind}", self.bytes[kind], then, (_ELASTIC[kind] - 1) * then)
+            else:
+                at_most(f"blocks of {kind}", count, first.blocks[kind], _SPARE_BLOCKS)
+        at_most("other counted bytes", self._rigid_bytes(), first._rigid_bytes(), _SPARE_BYTES)
         at_most("resident bytes", self.rss, first.rss, _SPARE_RSS + first.rss / 10)
+
+    def _rigid_bytes(self) -> int:
+        return sum(size for kind, size in self.bytes.items() if kind not in _ELASTIC)
