@@ -13,6 +13,11 @@ struct bgp_ring {
     struct io_uring uring;
 };
 
+static void report_unusable(const char *reason)
+{
+    rd_log(LOG_INFO, "keepalives go without io_uring: %s", reason);
+}
+
 struct bgp_ring *bgp_ring_new(void)
 {
     const char *setting = getenv("RONDO_IO_URING");
@@ -30,7 +35,7 @@ struct bgp_ring *bgp_ring_new(void)
         result = -EMFILE;
     }
     if (result) {
-        rd_log(LOG_INFO, "keepalives go without io_uring: %s", strerror(-result));
+        report_unusable(strerror(-result));
         return NULL;
     }
     ring = rd_alloc(&ring_memory, sizeof(*ring));
@@ -74,5 +79,11 @@ bool bgp_ring_exchange(struct bgp_ring *ring, struct bgp_ring_exchange *exchange
         io_uring_cqe_seen(uring, done);
         left--;
     }
-    return submitted == 2 * (int)count;
+    if (submitted == 2 * (int)count)
+        return true;
+    /* The kernel stops at a request that it refuses, whose error says nothing of the socket. */
+    if (submitted > 0 && submitted % 2 && exchanges[submitted / 2].got < 0)
+        exchanges[submitted / 2].got = -EAGAIN;
+    report_unusable(submitted < 0 ? strerror(-submitted) : "the kernel refused a request");
+    return false;
 }

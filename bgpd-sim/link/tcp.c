@@ -282,6 +282,7 @@ static bool tcp_exchange(struct bgp_peer *const *peers, unsigned count)
     for (unsigned i = 0; i < count; i++) {
         size_t sent = RD_MAX(exchanges[i].sent, 0);
 
+        bgp_session_keepalive_sent(peers[i]->session.link);
         if (rd_unlikely(sent < keepalive.size))
             tcp_send(peers[i]->session.link, keepalive.data + sent, keepalive.size - sent);
     }

@@ -12,6 +12,8 @@ void bgp_session_accept(struct bgp_peer *peer, struct bgp_link *link);
 /* Acts on the whole messages in `bytes` and returns their size. It may close the link. */
 size_t bgp_session_receive(struct bgp_link *link, const uint8_t *bytes, size_t size);
 void bgp_session_drained(struct bgp_link *link);
+/* The link has sent a KEEPALIVE, in exchange(). */
+void bgp_session_keepalive_sent(struct bgp_link *link);
 /* The connection has ended, with an errno or 0. This closes the link. */
 void bgp_session_lost(struct bgp_link *link, int error);
 /* Dialling would be worth a try now. */

@@ -150,11 +150,9 @@ static bool serve_several(struct bgp_ticker *ticker, rd_time next_tick)
         ticker->one_by_one = true;
         return false;
     }
-    for (unsigned i = 0; i < count; i++) {
-        bgp_session_note_sent(peers[i], BGP_KEEPALIVE, bgp_keepalive, sizeof(bgp_keepalive), 1);
+    for (unsigned i = 0; i < count; i++)
         if (peers[i]->session.state == BGP_ESTABLISHED)
             watch_hold_if_near(peers[i], next_tick);
-    }
     return true;
 }
 

@@ -47,9 +47,6 @@ bool bgp_rival_promote(struct bgp_peer *peer);
 /* traffic.c */
 void bgp_session_write(struct bgp_link *link, enum bgp_message_type type, const uint8_t *messages,
                        size_t size, size_t count);
-/* Its bookkeeping alone. */
-void bgp_session_note_sent(struct bgp_peer *peer, enum bgp_message_type type,
-                           const uint8_t *messages, size_t size, size_t count);
 
 /* keepalive.c: from OpenConfirm on. */
 void bgp_keepalive_start(struct bgp_peer *peer);

@@ -5,20 +5,24 @@
 #include "bgpd-sim/wire/notification.h"
 #include "bgpd-sim/wire/update.h"
 
-void bgp_session_note_sent(struct bgp_peer *peer, enum bgp_message_type type,
-                           const uint8_t *messages, size_t size, size_t count)
+static void note_sent(struct bgp_peer *peer, enum bgp_message_type type, const uint8_t *messages,
+                      size_t size, size_t count)
 {
-
     peer->session.sent.of[type - 1] += count;
     peer->session.last_write = bgp_now(peer);
     peer->router->shared->totals.keepalives_sent += type == BGP_KEEPALIVE;
     rd_hook_call(peer->router->shared->on_send, peer, ((struct bgp_bytes){messages, size}));
 }
 
+void bgp_session_keepalive_sent(struct bgp_link *link)
+{
+    note_sent(link->peer, BGP_KEEPALIVE, bgp_keepalive, sizeof(bgp_keepalive), 1);
+}
+
 void bgp_session_write(struct bgp_link *link, enum bgp_message_type type, const uint8_t *messages,
                        size_t size, size_t count)
 {
-    bgp_session_note_sent(link->peer, type, messages, size, count);
+    note_sent(link->peer, type, messages, size, count);
     link->ops->send(link, messages, size);
 }
 

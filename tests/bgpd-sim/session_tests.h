@@ -8,5 +8,6 @@ int run_handshake_tests(void);
 int run_neighbor_tests(void);
 int run_session_codec_tests(void);
 int run_session_tests(void);
+int run_tick_tests(void);
 
 #endif
