@@ -45,6 +45,23 @@ const struct bgp_list_entry *bgp_list_deciding(const struct bgp_policy_object *l
     return rule ? bgp_list_get(list, rule->seq) : NULL;
 }
 
+bool bgp_prefix_list_denies_all(struct bgp_policy_object *list, unsigned routes)
+{
+    struct rd_btree_cursor first;
+
+    if (!list || !rd_btree_seek(&list->entries, NULL, &first))
+        return !list;
+
+    struct rd_prefix all = {.addr.family = bgp_kind_family(list->kind)};
+    struct bgp_prefix_rule *rule = bgp_prefix_index_find(&list->index, &all, *first.key);
+
+    if (!rule || rule->permit || rule->min_length ||
+        rule->max_length < 8 * rd_family_bytes(all.addr.family))
+        return false;
+    rule->hits += routes;
+    return true;
+}
+
 void bgp_policy_prefetch(const struct bgp_policy_object *list, const struct rd_prefix *prefix)
 {
     if (list)

@@ -40,6 +40,12 @@ struct bgp_policy_object *bgp_policy_find(const struct bgp_policy *policy,
 
 /* For prefix lists and access lists. */
 bool bgp_policy_permits_prefix(struct bgp_policy_object *list, const struct rd_prefix *prefix);
+/*
+ * Whether this prefix list or route-map is undefined, or starts by denying everything. If so, its
+ * counters rise as if it had been asked about that many routes.
+ */
+bool bgp_prefix_list_denies_all(struct bgp_policy_object *list, unsigned routes);
+bool bgp_route_map_denies_all(struct bgp_policy_object *map, unsigned routes);
 /* Hints that the list, which may be NULL, will soon be asked about `prefix`. */
 void bgp_policy_prefetch(const struct bgp_policy_object *list, const struct rd_prefix *prefix);
 bool bgp_policy_permits_as_path(struct bgp_policy_object *list, struct bgp_bytes as_path);

@@ -212,6 +212,22 @@ bool bgp_route_map_apply(const struct bgp_policy *policy, struct bgp_policy_obje
     return map && run_map(&trip, map, 0);
 }
 
+bool bgp_route_map_denies_all(struct bgp_policy_object *map, unsigned routes)
+{
+    struct rd_btree_cursor first;
+
+    if (!map || !rd_btree_seek(&map->entries, NULL, &first))
+        return !map;
+
+    struct item *item = first.value->pointer;
+
+    if (item->permit || item->count)
+        return false;
+    map->invoked += routes;
+    item->invoked += routes;
+    return true;
+}
+
 bool bgp_route_map_apply_for(const struct bgp_policy *policy, struct bgp_policy_object *map,
                              struct bgp_route *subject, struct bgp_route *route, uint32_t *seq)
 {

@@ -194,11 +194,28 @@ static struct bgp_attrs *witnessed_default(const struct bgp_default_route *defau
                : NULL;
 }
 
+/* A feeder or a collector is often sent nothing at all, and then its share of a table is free. */
+static bool stays_empty(const struct bgp_group *group, struct bgp_export *export, uint32_t index,
+                        uint64_t dests)
+{
+    const struct bgp_table *table = group->table;
+    unsigned routes = 0;
+
+    if (table->id_limit <= 64 || !bgp_idset_empty(&group->present) || group->default_route)
+        return false;
+    for (uint32_t id; dests && (id = index * 64 + __builtin_ctzll(dests)) < table->id_limit;
+         dests &= dests - 1)
+        routes += bgp_table_dest(table, id)->selected;
+    return bgp_export_denies_all(export, routes);
+}
+
 static void export_word(struct bgp_group *group, uint32_t index, uint64_t dests, bool even_if_same)
 {
     struct bgp_export export;
 
     bgp_export_begin(&export, group->table, &group->key);
+    if (stays_empty(group, &export, index, dests))
+        dests = 0;
     for (; dests; dests &= dests - 1) {
         uint32_t id = index * 64 + __builtin_ctzll(dests);
 

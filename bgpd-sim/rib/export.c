@@ -354,6 +354,24 @@ static bool admits_prefix(const struct bgp_export *export, const struct rd_prefi
            bgp_filters_permit_prefix(&export->filters, prefix);
 }
 
+bool bgp_export_denies_all(struct bgp_export *export, unsigned routes)
+{
+    const struct bgp_filter_names *names = &export->key->filters;
+    struct bgp_policy_object *const *objects = export->filters.object;
+
+    if (export->key->unsuppress_map)
+        return false;
+    if (names->name[BGP_FILTER_PREFIX_LIST])
+        return bgp_prefix_list_denies_all(objects[BGP_FILTER_PREFIX_LIST], routes);
+    /* Another filter would have to count what it sees. */
+    for (int i = 0; i < BGP_FILTERS; i++)
+        if (i != BGP_FILTER_ROUTE_MAP && names->name[i])
+            return false;
+    if (names->name[BGP_FILTER_ROUTE_MAP])
+        return bgp_route_map_denies_all(objects[BGP_FILTER_ROUTE_MAP], routes);
+    return bgp_filters_missing(export->table->router, names, export->key->sort);
+}
+
 struct bgp_attrs *bgp_export_path(struct bgp_export *export, const struct bgp_dest *dest,
                                   const struct bgp_path *path)
 {

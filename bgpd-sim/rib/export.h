@@ -51,6 +51,8 @@ struct bgp_export {
 /* No path may be freed before bgp_export_end(). */
 void bgp_export_begin(struct bgp_export *export, struct bgp_table *table,
                       const struct bgp_export_key *key);
+/* True if it is plain that no path would be exported, and policy has counted `routes` as denied. */
+bool bgp_export_denies_all(struct bgp_export *export, unsigned routes);
 /* The attributes to send, borrowed until the next call, with a zero next hop for ours; or NULL. */
 struct bgp_attrs *bgp_export_path(struct bgp_export *export, const struct bgp_dest *dest,
                                   const struct bgp_path *path);

@@ -527,10 +527,15 @@ SPECIALISED void locate_leaves(const struct rd_btree *tree, const uint64_t *keys
     for (unsigned level = tree->height - 1; level; level--) {
         for (size_t i = 0; i < count; i++)
             prefetch_bytes(nodes[i], level == 1 ? node_size(INNER_CAPACITY, words) / 2 : 0);
+        /* For a moment each holds the place of its child's pointer. */
+        for (size_t i = 0; i < count; i++) {
+            unsigned index = search_steadily(nodes[i], keys + i * words, words, INNER_CAPACITY);
+
+            nodes[i] = (void *)(key_at(nodes[i], INNER_CAPACITY, words) + index);
+            __builtin_prefetch(nodes[i]);
+        }
         for (size_t i = 0; i < count; i++)
-            nodes[i] = inner_child(
-                nodes[i], search_steadily(nodes[i], keys + i * words, words, INNER_CAPACITY),
-                words);
+            nodes[i] = ((union rd_btree_value *)nodes[i])->pointer;
     }
     /* The keys alone: a processor drops what it is asked for beyond a few dozen lines. */
     for (size_t i = 0; i < count; i++)

@@ -25,6 +25,7 @@
 #define LENGTH_BITS ((uintptr_t) _Alignof(struct rd_hash_node) - 1)
 /* The table shrinks below this many buckets an entry, by this many buckets a removal. */
 #define SPARSENESS 3
+#define SPLIT_TOGETHER 16
 
 /* Statistics may be read by another pthread. Only the owner writes, so this is a plain add. */
 #define adjust(counter, by) __atomic_store_n(&(counter), (counter) + (by), __ATOMIC_RELAXED)
@@ -129,14 +130,6 @@ static void split_bucket(struct rd_hash *table)
     struct rd_hash_node *chains[2], **ends[2] = {&chains[0], &chains[1]};
     size_t lengths[2] = {0};
 
-    /* The chains that are next to be split are cold. */
-    for (uint32_t ahead = 1; ahead <= 3 && source + ahead < added; ahead++) {
-        const struct rd_hash_node *node = chain_of(*bucket_at(table, source + ahead));
-
-        for (uint32_t fetched = 3 - ahead; node && fetched; fetched--)
-            node = node->next;
-        __builtin_prefetch(node);
-    }
     open_bucket(table, *bucket);
     for (struct rd_hash_node *node = chain_of(*bucket); node; node = node->next) {
         bool moves = (node->hash & table->mask) == added;
@@ -148,6 +141,25 @@ static void split_bucket(struct rd_hash *table)
     *ends[0] = *ends[1] = NULL;
     close_bucket(table, bucket, chains[0], lengths[0]);
     close_bucket(table, bucket_at(table, added), chains[1], lengths[1]);
+}
+
+/* The chains that are next to be split are cold, so a large table takes several together. */
+static void grow(struct rd_hash *table)
+{
+    uint32_t count = table->buckets < PAGE_BUCKETS ? 1 : SPLIT_TOGETHER;
+    const struct rd_hash_node *nodes[SPLIT_TOGETHER];
+
+    for (uint32_t i = 0; i < count; i++)
+        nodes[i] = chain_of(*bucket_at(table, (table->buckets + i) & table->mask >> 1));
+    for (unsigned depth = 0; depth < 3 && count > 1; depth++) {
+        for (uint32_t i = 0; i < count; i++) {
+            if (depth && nodes[i])
+                nodes[i] = nodes[i]->next;
+            __builtin_prefetch(nodes[i]);
+        }
+    }
+    while (count--)
+        split_bucket(table);
 }
 
 static void merge_bucket(struct rd_hash *table)
@@ -245,8 +257,8 @@ void rd_hash_insert(struct rd_hash *table, struct rd_hash_node *node, uint32_t h
     node->next = chain_of(*bucket);
     close_bucket(table, bucket, node, open_bucket(table, *bucket) + 1);
     adjust(table->count, 1);
-    if (table->count > table->buckets && table->buckets < UINT32_MAX)
-        split_bucket(table);
+    if (table->count > table->buckets && table->buckets < UINT32_MAX - SPLIT_TOGETHER)
+        grow(table);
 }
 
 void rd_hash_remove(struct rd_hash *table, struct rd_hash_node *node)
