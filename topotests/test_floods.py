@@ -205,7 +205,9 @@ def test_floods_of_connections_cost_a_bounded_amount(lab):
     # Dynamic neighbors, lingering connections, CLI clients and a few more.
     assert max(held) <= 100 + 128 + 256 + 4
     wait_until(lambda: usage.descriptors(r1) <= before[1])
-    wait_until(lambda: not usage.allocations(r1) - before[0] - Counter({"Buffer": 2}))
+    # The group remembers what its latest member came to.
+    kept = Counter({"Buffer": 2, "BGP peer settings": 3})
+    wait_until(lambda: not usage.allocations(r1) - before[0] - kept)
     assert_never_dropped(r1)
     log = r1.log()
     assert log.count("\n") < 100
