@@ -9,6 +9,7 @@ import contextlib
 import random
 import re
 import select
+import statistics
 import struct
 import threading
 import time
@@ -217,7 +218,7 @@ class Subject:
             wait_until(lambda: self.counts() == expected, 120, f"the counts to be {expected}")
             cpu = self.settle() - start
         peak = self.memory_mib("VmHWM")
-        results[work, self.name] = cpu, peak
+        results.setdefault((work, self.name), []).append((cpu, peak))
         print(
             f"{work:7} {self.name:5} {cpu:6.2f} s CPU  {self.memory_mib('VmRSS'):5.0f} MiB"
             f" (peak {peak:.0f})  {self.peers.drops} drops{self.longest_callback()}",
@@ -225,7 +226,7 @@ class Subject:
         )
 
 
-Results = dict[tuple[str, str], tuple[float, float]]
+Results = dict[tuple[str, str], list[tuple[float, float]]]
 
 
 def dump_json(daemon: VtyDaemon) -> None:
@@ -254,26 +255,37 @@ def run(name: str, work: str, table: Table, with_dump: bool, results: Results) -
         subject.peers.close()
 
 
+def report(results: Results) -> None:
+    cpu = {key: statistics.median(turn[0] for turn in turns) for key, turns in results.items()}
+    peak = {key: max(turn[1] for turn in turns) for key, turns in results.items()}
+    for work, name in results:
+        ours, bird = (work, name), (work, "bird")
+        if name == "sim" and bird in results:
+            print(
+                f"{work}: {cpu[ours]:.2f} s, {cpu[ours] / cpu[bird]:.2f}x BIRD's {cpu[bird]:.2f} s;"
+                f" {peak[ours] / peak[bird]:.2f}x its peak memory"
+            )
+    if ("filter", "sim") in results and ("take", "sim") in results:
+        print(f"filter: {cpu['filter', 'sim'] / cpu['take', 'sim']:.2f}x the unfiltered CPU")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--daemon", default="sim,bird,frr")
     parser.add_argument("--work", default=",".join(WORKLOADS))
     parser.add_argument("--prefixes", type=int, default=1_000_000)
     parser.add_argument("--scattered", action="store_true", help="one prefix to an UPDATE")
+    parser.add_argument("--turns", type=int, default=5, help="of take and filter; medians count")
     options = parser.parse_args()
     table, works = make_table(options.prefixes, options.scattered), options.work.split(",")
     results: Results = {}
     for work in (work for work in works if work != "dump"):
-        for name in options.daemon.split(","):
-            # FRR would take many minutes to load the list.
-            if (name, work) != ("frr", "filter"):
-                run(name, work, table, work == "take" and "dump" in works, results)
-    for (work, name), (cpu, peak) in results.items():
-        if name == "sim" and (bird := results.get((work, "bird"))):
-            print(f"{work}: {cpu / bird[0]:.2f}x BIRD's CPU, {peak / bird[1]:.2f}x its peak memory")
-    if ("filter", "sim") in results and ("take", "sim") in results:
-        ratio = results["filter", "sim"][0] / results["take", "sim"][0]
-        print(f"filter: {ratio:.2f}x the unfiltered CPU")
+        for turn in range(1 if work == "pass" else options.turns):
+            for name in options.daemon.split(","):
+                # FRR is slow, and would take many minutes to load the list.
+                if name != "frr" or (work != "filter" and not turn):
+                    run(name, work, table, work == "take" and "dump" in works and not turn, results)
+    report(results)
 
 
 if __name__ == "__main__":

@@ -61,18 +61,28 @@ static void keep_key(void *key)
 {
 }
 
+/* A B-tree's nodes come from slabs, which malloc knows nothing of. */
+static size_t bytes_in_use(void)
+{
+    size_t bytes = mallinfo2().uordblks;
+
+    for (const struct rd_mtype *type = rd_mtype_next(NULL); type; type = rd_mtype_next(type))
+        bytes += rd_mtype_stats(type).bytes;
+    return bytes;
+}
+
 static void report_tree(const char *name, double started, size_t bytes_before)
 {
     printf("%-8s %d random inserts: %4.0f ns and %.1f bytes each\n", name, TREE_KEYS,
            (cpu_ms() - started) * 1e6 / TREE_KEYS,
-           (double)(mallinfo2().uordblks - bytes_before) / TREE_KEYS);
+           (double)(bytes_in_use() - bytes_before) / TREE_KEYS);
 }
 
 static void compare_trees(void)
 {
     struct rd_random random = {1};
     struct rd_btree tree = {0};
-    size_t bytes = mallinfo2().uordblks;
+    size_t bytes = bytes_in_use();
     double started = cpu_ms();
     void *root = NULL;
 
@@ -80,7 +90,7 @@ static void compare_trees(void)
         rd_btree_insert(&tree, (uint64_t[]){rd_random_next(&random)});
     report_tree("rd_btree", started, bytes);
     rd_btree_clear(&tree);
-    bytes = mallinfo2().uordblks;
+    bytes = bytes_in_use();
     started = cpu_ms();
     for (int i = 0; i < TREE_KEYS; i++)
         tsearch((void *)(uintptr_t)rd_random_next(&random), &root, compare_keys);
