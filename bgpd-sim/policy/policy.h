@@ -88,6 +88,11 @@ struct bgp_route {
 /* The link bandwidth among these extended communities, in bytes a second; 0 if there is none. */
 uint64_t bgp_link_bandwidth(struct bgp_bytes extended_communities);
 
+/* The prefix list that the first entry of `map` (which may be NULL) matches addresses by, or NULL.
+ */
+struct bgp_policy_object *bgp_route_map_first_list(const struct bgp_policy *policy,
+                                                   struct bgp_policy_object *map,
+                                                   enum bgp_family family);
 /* Runs the route through the map, which edits `attrs`. False if it is denied. */
 bool bgp_route_map_apply(const struct bgp_policy *policy, struct bgp_policy_object *map,
                          struct bgp_route *route);

@@ -212,6 +212,24 @@ bool bgp_route_map_apply(const struct bgp_policy *policy, struct bgp_policy_obje
     return map && run_map(&trip, map, 0);
 }
 
+struct bgp_policy_object *bgp_route_map_first_list(const struct bgp_policy *policy,
+                                                   struct bgp_policy_object *map,
+                                                   enum bgp_family family)
+{
+    unsigned wanted = family == BGP_IPV4 ? BGP_MATCH_IP_ADDRESS_LIST : BGP_MATCH_IPV6_ADDRESS_LIST;
+    struct rd_btree_cursor first;
+
+    if (!map || !rd_btree_seek(&map->entries, NULL, &first))
+        return NULL;
+
+    struct item *item = first.value->pointer;
+
+    for (unsigned i = 0; i < item->count; i++)
+        if (item->clauses[i].clause == wanted)
+            return bgp_clause_object(policy, &item->clauses[i]);
+    return NULL;
+}
+
 bool bgp_route_map_denies_all(struct bgp_policy_object *map, unsigned routes)
 {
     struct rd_btree_cursor first;

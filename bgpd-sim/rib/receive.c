@@ -69,13 +69,18 @@ struct run {
 static void fetch_run(struct run *run, struct bgp_nlri *nlri, const struct bgp_import *import)
 {
     uint64_t keys[PREFETCH_RUN * sizeof(struct bgp_prefix_key) / sizeof(uint64_t)];
+    struct bgp_policy_object *const *filters = import->filters.object;
+    const struct bgp_policy_object *list = filters[BGP_FILTER_PREFIX_LIST];
     size_t count = 0;
 
+    if (!list && import->table->index.height)
+        list = bgp_route_map_first_list(import->peer->router->policy, filters[BGP_FILTER_ROUTE_MAP],
+                                        nlri->family);
     while (count < PREFETCH_RUN &&
            bgp_nlri_next(nlri, &run->prefixes[count], &run->path_ids[count]))
         count++;
-    for (size_t i = 0; i < count; i++)
-        bgp_policy_prefetch(import->filters.object[BGP_FILTER_PREFIX_LIST], &run->prefixes[i]);
+    for (size_t i = 0; list && i < count; i++)
+        bgp_policy_prefetch(list, &run->prefixes[i]);
     bgp_prefix_keys(keys, run->prefixes, count);
     run->count = count;
     rd_btree_prefetch(&import->table->index, keys, count, run->hints);
