@@ -1,4 +1,5 @@
 /* A handler's view of its line: the words, by the names that the matcher gave them. */
+#include <limits.h>
 #include <string.h>
 
 #include <rondo/base/mem.h>
@@ -12,9 +13,13 @@ struct joined {
     char text[];
 };
 
-/* The index of the `nth` word of this name, or -1. A word may have one name twice. */
+/*
+ * The index of the `nth` word of this name; if there are fewer, -1 less their number. A word may
+ * have one name twice.
+ */
 static int find(const struct rd_args *args, const char *name, unsigned nth)
 {
+    unsigned seen = 0;
     int last = -1;
 
     for (unsigned i = 0; i < args->binding_count; i++) {
@@ -24,10 +29,10 @@ static int find(const struct rd_args *args, const char *name, unsigned nth)
             strcmp(binding->name, name) != 0)
             continue;
         last = binding->word;
-        if (!nth--)
+        if (seen++ == nth)
             return last;
     }
-    return -1;
+    return -1 - (int)seen;
 }
 
 static const char *in_full(const struct rd_args *args, unsigned word)
@@ -54,11 +59,7 @@ bool rd_arg_has(const struct rd_args *args, const char *name)
 
 unsigned rd_arg_count(const struct rd_args *args, const char *name)
 {
-    unsigned count = 0;
-
-    while (find(args, name, count) >= 0)
-        count++;
-    return count;
+    return -1 - find(args, name, UINT_MAX);
 }
 
 /* The word, if a token of one of two kinds took it. */
