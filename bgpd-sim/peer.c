@@ -128,14 +128,27 @@ unsigned bgp_peer_max_hops(const struct bgp_peer *peer)
     return settings->multihop_ttl ? settings->multihop_ttl : 1;
 }
 
-uint32_t bgp_peer_local_as(const struct bgp_peer *peer)
+uint32_t bgp_peer_local_as_for(const struct bgp_peer *peer, enum bgp_sort sort)
 {
     const struct bgp_router_settings *router = &peer->router->settings;
 
     if (peer->settings->local_as.as)
         return peer->settings->local_as.as;
-    return router->confederation_id && peer->sort == BGP_EBGP ? router->confederation_id
-                                                              : router->as;
+    return router->confederation_id && sort == BGP_EBGP ? router->confederation_id : router->as;
+}
+
+uint32_t bgp_peer_local_as(const struct bgp_peer *peer)
+{
+    return bgp_peer_local_as_for(peer, peer->sort);
+}
+
+bool bgp_peer_must_speak_first(const struct bgp_peer *peer)
+{
+    uint8_t kind = peer->settings->remote_as.kind;
+
+    return bgp_peer_local_as_for(peer, BGP_EBGP) != bgp_peer_local_as_for(peer, BGP_CONFED) &&
+           (kind == BGP_AS_AUTO ||
+            (kind == BGP_AS_EXTERNAL && peer->router->settings.confederation_peer_count));
 }
 
 static int compare_as(const void *a, const void *b)
@@ -150,9 +163,7 @@ static enum bgp_sort sort_for(const struct bgp_router_settings *router,
 {
     if (as == (settings->local_as.as ? settings->local_as.as : router->as))
         return BGP_IBGP;
-    /* Our OPEN goes out before theirs is read, so a fellow member must be known by its number. */
     if (router->confederation_id && router->confederation_peer_count &&
-        settings->remote_as.kind == BGP_AS_NUMBER &&
         bsearch(&as, router->confederation_peers, router->confederation_peer_count, sizeof(as),
                 compare_as))
         return BGP_CONFED;
@@ -162,9 +173,12 @@ static enum bgp_sort sort_for(const struct bgp_router_settings *router,
 static bool allows_as(const struct bgp_router_settings *router,
                       const struct bgp_peer_settings *settings, uint32_t as)
 {
-    switch (settings->remote_as.kind) {
-    case BGP_AS_NUMBER:
+    if (settings->remote_as.kind == BGP_AS_NUMBER)
         return as == settings->remote_as.number;
+    /* That is a fellow member which takes us for an outsider: no route would pass. */
+    if (as == router->confederation_id && sort_for(router, settings, as) == BGP_EBGP)
+        return false;
+    switch (settings->remote_as.kind) {
     case BGP_AS_INTERNAL:
         return sort_for(router, settings, as) == BGP_IBGP;
     case BGP_AS_EXTERNAL:

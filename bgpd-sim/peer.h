@@ -81,6 +81,12 @@ const struct bgp_peer_settings *bgp_peer_group_settings(const struct bgp_router 
                                                         const char *name);
 /* The name that follows `name` (NULL: the first), or NULL. */
 const char *bgp_peer_group_after(const struct bgp_router *router, const char *name);
+/* Its member that follows `after` (NULL: the first) in the order in which they joined, or NULL. */
+struct bgp_peer *bgp_peer_group_member_after(const struct bgp_router *router, const char *name,
+                                             const struct bgp_peer *after);
+/* Its listen range that follows `after` (NULL: the first). */
+bool bgp_peer_group_range_after(const struct bgp_router *router, const char *name,
+                                const struct rd_prefix *after, struct rd_prefix *range);
 /* Deletes its members and listen ranges too. */
 void bgp_peer_group_delete(struct bgp_router *router, const char *name);
 

@@ -12,7 +12,7 @@ RD_MTYPE(group_memory, "bgpd", "BGP peer group");
 RD_MTYPE(range_memory, "bgpd", "BGP listen range");
 
 struct listen_range {
-    struct rd_tree_node node;
+    struct rd_tree_node node, in_group;
     struct rd_prefix prefix;
     struct bgp_peer_group *group;
 };
@@ -25,6 +25,11 @@ static struct bgp_peer_group *group_of(const struct rd_tree_node *node)
 static struct listen_range *range_of(const struct rd_tree_node *node)
 {
     return node ? rd_container_of(node, struct listen_range, node) : NULL;
+}
+
+static struct listen_range *group_range_of(const struct rd_tree_node *node)
+{
+    return node ? rd_container_of(node, struct listen_range, in_group) : NULL;
 }
 
 static struct bgp_peer *member_of(const struct rd_list *node)
@@ -40,6 +45,11 @@ static int compare_group(const void *name, const struct rd_tree_node *node)
 static int compare_range(const void *prefix, const struct rd_tree_node *node)
 {
     return rd_prefix_compare(prefix, &range_of(node)->prefix);
+}
+
+static int compare_group_range(const void *prefix, const struct rd_tree_node *node)
+{
+    return rd_prefix_compare(prefix, &group_range_of(node)->prefix);
 }
 
 struct bgp_peer_group *bgp_peer_group_find(const struct bgp_router *router, const char *name)
@@ -64,13 +74,40 @@ const char *bgp_peer_group_after(const struct bgp_router *router, const char *na
     return node ? group_of(node)->name : NULL;
 }
 
+struct bgp_peer *bgp_peer_group_member_after(const struct bgp_router *router, const char *name,
+                                             const struct bgp_peer *after)
+{
+    const struct bgp_peer_group *group = bgp_peer_group_find(router, name);
+
+    if (!group)
+        return NULL;
+
+    const struct rd_list *next = after ? after->membership.next : group->members.next;
+
+    return next == &group->members ? NULL : member_of(next);
+}
+
+bool bgp_peer_group_range_after(const struct bgp_router *router, const char *name,
+                                const struct rd_prefix *after, struct rd_prefix *range)
+{
+    const struct bgp_peer_group *group = bgp_peer_group_find(router, name);
+
+    if (!group)
+        return false;
+
+    const struct listen_range *next =
+        group_range_of(after ? rd_tree_after(&group->ranges, after, compare_group_range)
+                             : rd_tree_first(&group->ranges));
+
+    if (next)
+        *range = next->prefix;
+    return next;
+}
+
 static void set_range_passwords(struct bgp_router *router, const struct bgp_peer_group *group)
 {
-    for (struct rd_tree_node *node = rd_tree_first(&router->listen_ranges); node;
-         node = rd_tree_next(node)) {
-        if (range_of(node)->group == group)
-            bgp_listeners_set_password(router, &range_of(node)->prefix, group->own->password);
-    }
+    for (struct rd_tree_node *node = rd_tree_first(&group->ranges); node; node = rd_tree_next(node))
+        bgp_listeners_set_password(router, &group_range_of(node)->prefix, group->own->password);
 }
 
 void bgp_peer_group_configure(struct bgp_router *router, const char *name,
@@ -102,6 +139,7 @@ static void free_range(struct bgp_router *router, struct listen_range *range)
     if (range->group->own->password)
         bgp_listeners_set_password(router, &range->prefix, NULL);
     rd_tree_remove(&router->listen_ranges, &range->node);
+    rd_tree_remove(&range->group->ranges, &range->in_group);
     rd_free(&range_memory, range);
 }
 
@@ -111,12 +149,8 @@ void bgp_peer_group_delete(struct bgp_router *router, const char *name)
 
     if (!group)
         return;
-    for (struct rd_tree_node *node = rd_tree_first(&router->listen_ranges), *next; node;
-         node = next) {
-        next = rd_tree_next(node);
-        if (range_of(node)->group == group)
-            free_range(router, range_of(node));
-    }
+    while (group->ranges.count)
+        free_range(router, group_range_of(rd_tree_first(&group->ranges)));
     rd_list_for_each_safe (node, &group->members)
         bgp_peer_delete(member_of(node));
     rd_tree_remove(&router->peer_groups, &group->node);
@@ -178,6 +212,7 @@ void bgp_listen_range_configure(struct bgp_router *router, const struct rd_prefi
         entry = rd_alloc(&range_memory, sizeof(*entry));
         *entry = (struct listen_range){.prefix = prefix, .group = owner};
         rd_tree_insert(&router->listen_ranges, &entry->node, &prefix, compare_range);
+        rd_tree_insert(&owner->ranges, &entry->in_group, &prefix, compare_group_range);
         if (owner->own->password)
             bgp_listeners_set_password(router, &prefix, owner->own->password);
     }

@@ -9,6 +9,7 @@ struct bgp_peer_group {
     const char *name;
     const struct bgp_peer_settings *own;
     struct rd_list members;
+    struct rd_tree ranges;
 };
 
 /* `name` may be NULL. */
@@ -26,5 +27,8 @@ void bgp_peer_move(struct bgp_peer *peer, const struct bgp_gateway *to);
 /* What a peer of this AS would be to us, and whether the settings allow that AS. */
 enum bgp_sort bgp_peer_sort_for(const struct bgp_peer *peer, uint32_t as);
 bool bgp_peer_allows_as(const struct bgp_peer *peer, uint32_t as);
+uint32_t bgp_peer_local_as_for(const struct bgp_peer *peer, enum bgp_sort sort);
+/* Whether only its OPEN tells if it is inside our confederation, and so which AS we are to it. */
+bool bgp_peer_must_speak_first(const struct bgp_peer *peer);
 
 #endif

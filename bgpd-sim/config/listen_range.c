@@ -1,4 +1,6 @@
 /* The `listen-range` list, and its command. */
+#include <string.h>
+
 #include "bgpd-sim/config/peer.h"
 #include "bgpd-sim/peer.h"
 
@@ -35,11 +37,43 @@ const struct rd_nb_table bgp_listen_range_table = {
     .apply = apply_listen_range,
 };
 
-static bool is_apart(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *range)
+static bool is_configured(struct rd_nb_txn *txn, const struct rd_prefix *range)
 {
-    struct rd_prefix other;
-    rd_prefix_parse(rd_nb_key(entry), &other);
-    return !rd_prefix_covers(range, &other) && !rd_prefix_covers(&other, range);
+    return rd_nb_find(txn, &bgp_listen_range_table, rd_prefix_text(range));
+}
+
+/*
+ * A transaction notes each range that it adds under a key with a part for each bit, so that a walk
+ * over one range's key meets just the ranges inside it. A group's name has one part.
+ */
+static void note_key(const struct rd_prefix *range, char key[static 4 + 2 * 128])
+{
+    char *end = stpcpy(key, range->addr.family == AF_INET6 ? "/ 6" : "/ 4");
+    for (unsigned bit = 0; bit < range->length; bit++)
+        end = stpcpy(end, range->addr.bytes[bit / 8] << bit % 8 & 0x80 ? " 1" : " 0");
+}
+
+static bool is_gone(struct rd_nb_txn *txn, const struct rd_nb_entry *note, void *range)
+{
+    rd_prefix_parse(rd_nb_get(note, "range"), range);
+    return !is_configured(txn, range);
+}
+
+/* Finds a range that covers this new one, or lies inside it. */
+static bool find_overlap(struct rd_nb_txn *txn, const struct rd_prefix *range, const char *key,
+                         struct rd_prefix *other)
+{
+    for (unsigned length = 0; length < range->length; length++) {
+        *other = rd_prefix_of(&range->addr, length);
+        if (is_configured(txn, other))
+            return true;
+    }
+    *other = *range;
+    while (bgp_listen_range_after(rd_nb_instance(txn), other, other) &&
+           rd_prefix_covers(range, other))
+        if (is_configured(txn, other))
+            return true;
+    return !rd_nb_each(txn, &bgp_joined_table, key, is_gone, other);
 }
 
 RD_COMMAND(listen_range, BGP_MODE,
@@ -47,7 +81,8 @@ RD_COMMAND(listen_range, BGP_MODE,
            "Take connections from any address in a range\n")
 {
     struct bgp_edit edit = bgp_edit_begin(cli, args);
-    struct rd_prefix range;
+    struct rd_prefix range, other;
+    char note[4 + 2 * 128];
     rd_arg_prefix(args, "range", &range);
     const char *key = rd_prefix_text(&range), *name = rd_arg(args, "group");
     const struct rd_nb_entry *old = rd_nb_find(edit.txn, &bgp_listen_range_table, key);
@@ -61,8 +96,11 @@ RD_COMMAND(listen_range, BGP_MODE,
     const struct rd_nb_entry *group = rd_nb_find(edit.txn, &bgp_group_table, name);
     if (!group)
         return rd_nb_refuse(cli, "Configure the peer-group first: %s", name);
-    if (!old && !rd_nb_each(edit.txn, &bgp_listen_range_table, "", is_apart, &range))
-        return rd_nb_refuse(cli, "Listen range overlaps with existing listen range");
+    note_key(&range, note);
+    if (!old && find_overlap(edit.txn, &range, note, &other))
+        return rd_nb_refuse(cli, "Listen range overlaps with existing listen range %s",
+                            rd_prefix_text(&other));
+    rd_nb_set(rd_nb_edit(edit.txn, &bgp_joined_table, note), "range", key);
     rd_nb_set(rd_nb_edit(edit.txn, &bgp_listen_range_table, key), "peer-group", name);
     return rd_nb_finish(cli);
 }

@@ -123,34 +123,20 @@ static const char *apply_group(void *instance, const struct rd_nb_entry *entry)
     return NULL;
 }
 
-/* The groups that a neighbor has joined in this transaction. */
+/* Notes on this transaction: the groups that a neighbor has joined, and see listen_range.c. */
 const struct rd_nb_table bgp_joined_table = {0};
-
-/* The first of the group's running members from `peer` on, or NULL. */
-static const struct bgp_peer *member_from(const struct bgp_peer *peer, const char *group)
-{
-    while (peer && !(bgp_peer_own_settings(peer)->group &&
-                     !strcmp(bgp_peer_own_settings(peer)->group, group)))
-        peer = bgp_peer_next(peer);
-    return peer;
-}
-
-static const struct bgp_peer *first_member(const struct bgp_router *router, const char *group)
-{
-    return bgp_peer_group_settings(router, group) ? member_from(bgp_peer_first(router), group)
-                                                  : NULL;
-}
 
 bool bgp_group_may_have_members(struct rd_nb_txn *txn, const char *group)
 {
-    return rd_nb_find(txn, &bgp_joined_table, group) || first_member(rd_nb_instance(txn), group);
+    return rd_nb_find(txn, &bgp_joined_table, group) ||
+           bgp_peer_group_member_after(rd_nb_instance(txn), group, NULL);
 }
 
 static bool keeps_a_running_member(struct rd_nb_txn *txn, const char *group)
 {
-    const struct bgp_peer *peer = first_member(rd_nb_instance(txn), group);
+    const struct bgp_peer *peer = NULL;
     char name[RD_ADDR_TEXT];
-    for (; peer; peer = member_from(bgp_peer_next(peer), group)) {
+    while ((peer = bgp_peer_group_member_after(rd_nb_instance(txn), group, peer))) {
         const struct rd_nb_entry *entry =
             rd_nb_find(txn, &bgp_neighbor_table, bgp_peer_name(peer, name));
         if (entry && bgp_leaf_is(entry, "peer-group", group))
@@ -159,19 +145,26 @@ static bool keeps_a_running_member(struct rd_nb_txn *txn, const char *group)
     return peer;
 }
 
-static bool is_outside_group(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *group)
+static bool keeps_a_running_range(struct rd_nb_txn *txn, const char *group)
 {
-    return !bgp_leaf_is(entry, "peer-group", group);
+    struct rd_prefix range;
+    for (const struct rd_prefix *after = NULL;
+         bgp_peer_group_range_after(rd_nb_instance(txn), group, after, &range); after = &range) {
+        const struct rd_nb_entry *entry =
+            rd_nb_find(txn, &bgp_listen_range_table, rd_prefix_text(&range));
+        if (entry && bgp_leaf_is(entry, "peer-group", group))
+            return true;
+    }
+    return false;
 }
 
 /* Deleting a group deletes its members, but another session may have added one since. */
 static const char *check_group(struct rd_nb_txn *txn, const struct rd_nb_entry *entry)
 {
-    char *name = (char *)rd_nb_key(entry);
+    const char *name = rd_nb_key(entry);
     if (rd_nb_exists(entry) || !rd_nb_find(txn, &bgp_router_table, ""))
         return bgp_check_router_exists(txn, entry);
-    if (!keeps_a_running_member(txn, name) &&
-        rd_nb_each(txn, &bgp_listen_range_table, "", is_outside_group, name))
+    if (!keeps_a_running_member(txn, name) && !keeps_a_running_range(txn, name))
         return NULL;
     return rd_nb_reason(txn, "Peer-group %s has gained a member", name);
 }

@@ -13,7 +13,8 @@ struct bgp_link {
     const struct bgp_link_ops *ops;
     struct bgp_peer *peer; /* NULL once closed */
     bool outgoing;
-    bool backed_up; /* bgp_session_drained() follows */
+    bool backed_up;     /* bgp_session_drained() follows */
+    uint32_t opened_as; /* the session's: the AS in our OPEN, or 0 until that is sent */
 };
 
 struct bgp_link_ops {

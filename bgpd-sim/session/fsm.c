@@ -107,6 +107,7 @@ void bgp_session_establish(struct bgp_peer *peer)
     struct bgp_session *session = &peer->session;
 
     session->established++;
+    session->restarting = false;
     session->changed_at = bgp_now(peer);
     session->reset.os_error = 0;
     peer->router->established_peers++;
@@ -151,14 +152,19 @@ static void end(struct bgp_peer *peer, const struct bgp_error *error, bool grace
         bgp_session_hang_up(link, error);
     if (was_established) {
         bgp_report_adjacency(peer);
-        bgp_routing_peer_down(peer, graceful && peer->negotiated.restart_families);
+        session->restarting = graceful && peer->negotiated.restart_families;
+        bgp_routing_peer_down(peer, session->restarting);
     }
 }
 
-/* A dynamic neighbor lasts only as long as its connection. */
+/* A dynamic neighbor lasts as long as its connection, and then its restart time (RFC 4724 4.2). */
 static void forget_soon(struct bgp_peer *peer)
 {
-    event_timer_start(peer->router->loop, &peer->session.timer, rd_nsec(0));
+    struct bgp_session *session = &peer->session;
+    rd_time grace = rd_seconds(session->restarting ? peer->negotiated.restart_time : 0);
+
+    event_timer_start_at(peer->router->loop, &session->timer,
+                         rd_time_add(session->changed_at, grace));
 }
 
 static void carry_on(struct bgp_peer *peer)
@@ -323,6 +329,7 @@ void bgp_session_stop(struct bgp_peer *peer, enum bgp_reset_reason reason, const
     if (!session->over_limit)
         event_timer_stop(peer->router->loop, &session->timer);
     session->failures = 0;
+    session->restarting = false;
     bgp_routing_peer_gone(peer);
 }
 
@@ -377,7 +384,8 @@ static void expire_handshake(struct bgp_peer *peer)
     uint8_t state = session->state;
 
     bgp_session_catch_up(peer);
-    if (session->state == state && !event_timer_is_running(&session->timer))
+    if (session->state == state && !event_timer_is_running(&session->timer) &&
+        !bgp_handshake_stop_waiting(peer))
         bgp_session_fail(peer, &(struct bgp_error){.code = BGP_ERROR_HOLD_TIMER});
 }
 

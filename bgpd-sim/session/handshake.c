@@ -6,6 +6,10 @@
  * If it would lose, our KEEPALIVE is withheld for a moment. Sending it at once lets the peer
  * establish a connection that we are about to close, and closing it at once would prefer a rival
  * that may never speak.
+ *
+ * In a confederation, `remote-as external` does not say whether the peer is a fellow member, to
+ * which we are another AS than to an outsider. Our OPEN then waits for theirs, as under RFC 4271's
+ * DelayOpen. If that does not come we guess, and start again if the guess proves wrong.
  */
 #include <string.h>
 
@@ -19,12 +23,14 @@
 #define LONGEST_OPEN_WAIT 240
 /* How long a rival has for its OPEN once the main connection has had one. */
 #define RIVAL_GRACE rd_seconds(1)
+/* How long our OPEN waits for theirs. Where both ends wait, the one that dialled gives in. */
+#define OPEN_DELAY(link) rd_seconds((link)->outgoing ? 1 : 3)
 
 RD_MTYPE(rival_memory, "bgpd", "BGP second connection");
 
 static const struct bgp_error collision = {.code = BGP_ERROR_CEASE, .subcode = BGP_CEASE_COLLISION};
 
-struct bgp_capabilities bgp_session_own_capabilities(const struct bgp_peer *peer)
+static struct bgp_capabilities capabilities_for(const struct bgp_peer *peer, enum bgp_sort sort)
 {
     const struct bgp_peer_settings *settings = peer->settings;
     const struct bgp_router_settings *router = &peer->router->settings;
@@ -35,7 +41,7 @@ struct bgp_capabilities bgp_session_own_capabilities(const struct bgp_peer *peer
 
     struct bgp_capabilities own = {
         .families = families,
-        .role = peer->sort == BGP_EBGP ? bgp_announced_role(settings) : BGP_ROLE_NONE,
+        .role = sort == BGP_EBGP ? bgp_announced_role(settings) : BGP_ROLE_NONE,
         .multiprotocol = true,
         .as4 = true,
         .extended_message = true,
@@ -60,21 +66,27 @@ struct bgp_capabilities bgp_session_own_capabilities(const struct bgp_peer *peer
     return own;
 }
 
-static void send_open(struct bgp_link *link)
+struct bgp_capabilities bgp_session_own_capabilities(const struct bgp_peer *peer)
+{
+    return capabilities_for(peer, peer->sort);
+}
+
+static void send_open(struct bgp_link *link, enum bgp_sort sort)
 {
     struct bgp_peer *peer = link->peer;
     struct rd_buf *out = &peer->router->shared->message;
     const char *hostname = peer->settings->dont_negotiate ? NULL : peer->router->settings.hostname;
     struct bgp_open open = {
-        .as = bgp_peer_local_as(peer),
+        .as = bgp_peer_local_as_for(peer, sort),
         .id = peer->router->id,
         .hold = peer->settings->timers.hold,
         .extended_parameters = peer->settings->extended_optional_parameters,
-        .capabilities = bgp_session_own_capabilities(peer),
+        .capabilities = capabilities_for(peer, sort),
         .hostname = {(const uint8_t *)hostname, hostname ? strlen(hostname) : 0},
     };
 
     /* Settings that need no reset may change before the answer comes. */
+    link->opened_as = open.as;
     peer->session.hold_offered = open.hold;
     peer->session.restart_offered = open.capabilities.graceful_restart;
     rd_buf_clear(out);
@@ -94,7 +106,8 @@ static void enter_open_sent(struct bgp_peer *peer, struct bgp_link *link)
 {
     bgp_dialler_dequeue(peer);
     peer->session.link = link;
-    event_timer_start(peer->router->loop, &peer->session.timer, open_wait(peer));
+    event_timer_start(peer->router->loop, &peer->session.timer,
+                      link->opened_as ? open_wait(peer) : OPEN_DELAY(link));
     bgp_session_note_waiting(peer, BGP_RESET_WAITING_FOR_OPEN, 0);
     bgp_session_set_state(peer, BGP_OPEN_SENT);
 }
@@ -164,11 +177,28 @@ static void add_rival(struct bgp_peer *peer, struct bgp_link *link)
 
 void bgp_handshake_begin(struct bgp_peer *peer, struct bgp_link *link)
 {
+    bool waits = bgp_peer_must_speak_first(peer) && !(link->outgoing && peer->remote_as);
+
+    link->opened_as = waits ? 0 : bgp_peer_local_as(peer);
     if (!peer->session.link || peer->session.link == link)
         enter_open_sent(peer, link);
     else
         add_rival(peer, link);
-    send_open(link);
+    if (!waits)
+        send_open(link, peer->sort);
+}
+
+bool bgp_handshake_stop_waiting(struct bgp_peer *peer)
+{
+    struct bgp_session *session = &peer->session;
+    /* A peer that refuses a wrong guess may never say who it is, so the guesses take turns. */
+    enum bgp_sort guess = session->sent.of[BGP_OPEN - 1] % 2 ? BGP_EBGP : BGP_CONFED;
+
+    if (session->link->opened_as)
+        return false;
+    send_open(session->link, peer->remote_as ? peer->sort : guess);
+    event_timer_start(peer->router->loop, &session->timer, open_wait(peer));
+    return true;
 }
 
 void bgp_session_connected(struct bgp_link *link)
@@ -337,20 +367,47 @@ static bool challenge(struct bgp_peer *peer, const struct bgp_open *open)
     return session->link == link;
 }
 
+/* Sends our OPEN if it has waited for theirs. False if it has gone out with the wrong AS. */
+static bool answer_open(struct bgp_link *link, uint32_t remote_as)
+{
+    struct bgp_peer *peer = link->peer;
+    enum bgp_sort sort = bgp_peer_sort_for(peer, remote_as);
+
+    if (!link->opened_as)
+        send_open(link, sort);
+    if (link->opened_as == bgp_peer_local_as_for(peer, sort))
+        return true;
+    if (peer->session.state < BGP_OPEN_CONFIRM) {
+        peer->remote_as = remote_as;
+        peer->sort = sort;
+    }
+    bgp_session_refuse(
+        link, &(struct bgp_error){.code = BGP_ERROR_CEASE, .subcode = BGP_CEASE_CONFIG_CHANGE});
+    return false;
+}
+
 void bgp_handshake_receive_open(struct bgp_link *link, struct bgp_bytes body)
 {
     struct bgp_peer *peer = link->peer;
     struct bgp_session *session = &peer->session;
-    struct bgp_capabilities own = bgp_session_own_capabilities(peer);
     struct rd_buf data = {0};
     struct bgp_open open;
     struct bgp_error error;
 
-    if (!bgp_open_read(body, &open, &error) || !suits(peer, &open, &own, &error, &data)) {
+    if (!bgp_open_read(body, &open, &error)) {
+        bgp_session_refuse(link, &error);
+        return;
+    }
+
+    struct bgp_capabilities own = capabilities_for(peer, bgp_peer_sort_for(peer, open.as));
+
+    if (!suits(peer, &open, &own, &error, &data)) {
         bgp_session_refuse(link, &error);
         rd_buf_free(&data);
         return;
     }
+    if (!answer_open(link, open.as))
+        return;
     if (link != session->link && !challenge(peer, &open))
         return;
     enter_open_confirm(peer, &open, &own);

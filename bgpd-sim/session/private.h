@@ -35,6 +35,8 @@ void bgp_session_hang_up(struct bgp_link *link, const struct bgp_error *error);
 /* handshake.c */
 /* Sends our OPEN on a new connection, which becomes the main one or its rival. */
 void bgp_handshake_begin(struct bgp_peer *peer, struct bgp_link *link);
+/* The main connection's time in OpenSent is up. True if it was only our OPEN that waited. */
+bool bgp_handshake_stop_waiting(struct bgp_peer *peer);
 void bgp_handshake_receive_open(struct bgp_link *link, struct bgp_bytes body);
 /* The peer's first KEEPALIVE. */
 void bgp_handshake_confirm(struct bgp_peer *peer);

@@ -88,6 +88,7 @@ struct bgp_session {
     bool withheld : 1;        /* OpenConfirm, but our KEEPALIVE waits for a collision's outcome */
     bool confirmed : 1;       /* ...and the peer's has come */
     bool restart_offered : 1; /* our OPEN had the graceful-restart capability */
+    bool restarting : 1;      /* its routes are kept until it is back */
 
     union {
         struct bgp_ticker *ticker;

@@ -25,9 +25,9 @@ static void show_ranges(struct bgp_facts *facts, const struct bgp_router *router
     struct rd_buf found = {0};
     struct rd_prefix range;
 
-    for (bool more = bgp_listen_range_after(router, NULL, &range); more;
-         more = bgp_listen_range_after(router, &range, &range)) {
-        if (bgp_family_of(&range.addr) == family && bgp_listen_range_group(router, &range) == group)
+    for (bool more = bgp_peer_group_range_after(router, group, NULL, &range); more;
+         more = bgp_peer_group_range_after(router, group, &range, &range)) {
+        if (bgp_family_of(&range.addr) == family)
             rd_buf_append(&found, &range, sizeof(range));
     }
 
@@ -109,7 +109,9 @@ static bool groups_step(struct rd_cli *cli, void *state)
     struct groups *self = state;
 
     if (self->in_members) {
-        const struct bgp_peer *peer = bgp_peer_cursor_next(&self->cursor, router);
+        const struct bgp_peer *peer = bgp_peer_group_member_after(router, self->name, NULL)
+                                          ? bgp_peer_cursor_next(&self->cursor, router)
+                                          : NULL;
 
         if (peer && peer->settings->group == self->name)
             show_member(self, peer);
