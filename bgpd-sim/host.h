@@ -26,6 +26,9 @@ struct bgp_resolution {
     uint8_t prefix_length; /* of the route that covers it */
     bool connected;
     bool own; /* it is an address of this machine */
+    /* Unless `detail` is 0, `gateway` is not all: there are more, or an encapsulation, say. */
+    struct rd_addr target; /* what the host resolved, and so can look up again */
+    uint32_t detail;       /* a digest of the rest */
 };
 
 /* A route that BGP did not install. */
@@ -72,9 +75,9 @@ struct bgp_host_ops {
     bool (*neighbor)(struct bgp_host *host, const char *interface, bool v6only,
                      struct bgp_gateway *out);
 
-    /* Queues a route for the forwarding table; no gateways removes it. NULL under -n. */
+    /* Queues a route for the forwarding table; no ways removes it. NULL under -n. */
     void (*install)(struct bgp_host *host, const struct rd_prefix *prefix,
-                    const struct bgp_gateway *gateways, size_t count, bool blackhole);
+                    const struct bgp_resolution *ways, size_t count, bool blackhole);
 };
 
 #endif

@@ -189,9 +189,9 @@ def test_zebras_routes_survive_our_start_and_exit(lab, pair):
         wire.announcement(["20.0.0.0/8"], [65009], "10.0.0.2")
     )
     wait_until(lambda: installed(here))
-    here.ip("route add 21.0.0.0/8 via 10.0.0.2 proto bgp metric 20")
-    router = lab.sim("r1", config(2), netns=here, kernel=True, args=["-p", "0"])
-    wait_until(lambda: "21.0.0.0/8" not in installed(here))
+    text = config(2, "network 10.0.0.0/24", "aggregate-address 10.0.0.0/8")
+    router = lab.sim("r1", text, netns=here, kernel=True, args=["-p", "0"])
+    wait_until(lambda: "10.0.0.0/8" in installed(here))
     assert router.stop() == 0
     assert installed(here) == {"20.0.0.0/8": ["10.0.0.2"]}
 

@@ -53,6 +53,21 @@ static void interface_changed(struct bgp_kernel *kernel, const char *name)
     note_interface(&kernel->host, name);
 }
 
+/* By its metric alone, a BGP route would take an IPv6 network away from the link that has it. */
+static void protect_network(struct bgp_kernel *kernel, const struct rd_prefix *network)
+{
+    if (kernel->fib)
+        rd_fib_hold_back(kernel->fib, network, bgp_kernel_is_connected(kernel, network));
+}
+
+static void protect_networks(struct bgp_kernel *kernel, uint32_t link)
+{
+    const struct rd_link_address *address = NULL;
+
+    while ((address = rd_mirror_link_address(kernel->mirror, link, address)))
+        protect_network(kernel, &address->network);
+}
+
 static void link_changed(void *context, const struct rd_link *before, const struct rd_link *after)
 {
     struct bgp_kernel *kernel = context;
@@ -67,8 +82,11 @@ static void link_changed(void *context, const struct rd_link *before, const stru
         interface_changed(kernel, after->name);
     if (was_up || is_up)
         note_all_routes(kernel);
-    if (is_up && kernel->fib)
-        rd_fib_refresh(kernel->fib, after->index);
+    if (after)
+        protect_networks(kernel, after->index);
+    /* A link that goes down takes others' routes with it, which may have been in our way. */
+    if (kernel->fib)
+        rd_fib_refresh(kernel->fib, is_up ? after->index : 0);
 }
 
 static void address_changed(void *context, const struct rd_link_address *address, bool present)
@@ -78,6 +96,7 @@ static void address_changed(void *context, const struct rd_link_address *address
     struct rd_prefix own = {address->local, 8 * rd_family_bytes(address->local.family)};
 
     bgp_kernel_count_address(kernel, address, present);
+    protect_network(kernel, &address->network);
     note_prefix(kernel, &address->network);
     note_prefix(kernel, &own);
     if (link)
@@ -113,6 +132,9 @@ static void open_fib(struct bgp_kernel *kernel)
     kernel->fib = rd_fib_new(kernel->loop, RTPROT_BGP, ROUTE_METRIC);
     if (!kernel->fib)
         rd_log_error("no routes will be installed: netlink: %s", strerror(errno));
+    for (const struct rd_link *link = rd_mirror_link_after(kernel->mirror, 0); link;
+         link = rd_mirror_link_after(kernel->mirror, link->index))
+        protect_networks(kernel, link->index);
 }
 
 static bool take_first(struct rd_btree *tree, uint64_t *key, size_t size)
@@ -155,16 +177,8 @@ static void discover(struct bgp_host *host, const char *interface, bool wanted)
     bgp_discovery_want(&bgp_kernel_of(host)->discovery, interface, wanted);
 }
 
-static bool has_hop(const struct rd_fib_hop *hops, unsigned count, const struct rd_fib_hop *hop)
-{
-    for (unsigned i = 0; i < count; i++)
-        if (hops[i].link == hop->link && rd_addr_equal(&hops[i].gateway, &hop->gateway))
-            return true;
-    return false;
-}
-
 static void install_route(struct bgp_host *host, const struct rd_prefix *prefix,
-                          const struct bgp_gateway *gateways, size_t count, bool blackhole)
+                          const struct bgp_resolution *ways, size_t count, bool blackhole)
 {
     struct bgp_kernel *kernel = bgp_kernel_of(host);
     struct rd_fib_hop hops[RD_FIB_MAX_HOPS];
@@ -173,15 +187,10 @@ static void install_route(struct bgp_host *host, const struct rd_prefix *prefix,
     open_fib(kernel);
     if (!kernel->fib)
         return;
-    /* Two next hops may resolve to one gateway, which IPv6 refuses, or to a discarding route. */
-    for (size_t i = 0; !blackhole && i < count && used < RD_FIB_MAX_HOPS; i++) {
-        struct rd_fib_hop hop = {gateways[i].address, gateways[i].ifindex};
-
-        if ((hop.link || hop.gateway.family) && !has_hop(hops, used, &hop))
-            hops[used++] = hop;
-    }
-    if (!used && (blackhole || count))
+    if (blackhole)
         hops[used++] = (struct rd_fib_hop){0};
+    for (size_t i = 0; !blackhole && i < count; i++)
+        used += bgp_kernel_hops(kernel, &ways[i], hops + used, RD_FIB_MAX_HOPS - used);
     rd_fib_set(kernel->fib, prefix, hops, used);
 }
 

@@ -36,6 +36,12 @@ struct rd_prefix bgp_kernel_key_prefix(const uint64_t *key);
 void bgp_kernel_count_address(struct bgp_kernel *kernel, const struct rd_link_address *address,
                               bool present);
 
+/* Whether an address on a link that is up has this network. */
+bool bgp_kernel_is_connected(const struct bgp_kernel *kernel, const struct rd_prefix *prefix);
+/* Spells a resolution out as at most `room` hops, and returns their number. */
+unsigned bgp_kernel_hops(const struct bgp_kernel *kernel, const struct bgp_resolution *way,
+                         struct rd_fib_hop *hops, unsigned room);
+
 /* The host's operations that only read. */
 bool bgp_kernel_resolve(struct bgp_host *host, const struct rd_addr *address,
                         struct bgp_resolution *out);

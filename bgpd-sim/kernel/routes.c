@@ -2,6 +2,8 @@
  * The host's routes, as zebra would see them. Connected ones come from addresses, because a /32 or
  * an address on the loopback has no route in the main table. A route on a dead link does not count.
  */
+#include <xxhash.h>
+
 #include "bgpd-sim/kernel/kernel_private.h"
 
 void bgp_kernel_prefix_key(const struct rd_prefix *prefix, uint64_t key[KERNEL_PREFIX_WORDS])
@@ -71,6 +73,13 @@ static bool find_connected(const struct bgp_kernel *kernel, const struct rd_pref
     return false;
 }
 
+bool bgp_kernel_is_connected(const struct bgp_kernel *kernel, const struct rd_prefix *prefix)
+{
+    struct bgp_host_route route;
+
+    return find_connected(kernel, prefix, &route);
+}
+
 static enum bgp_protocol protocol_of(const struct rd_hop *hop)
 {
     switch (hop->protocol) {
@@ -108,9 +117,8 @@ static bool hop_is_better(const struct rd_hop *a, const struct rd_hop *b)
     return a->metric != b->metric ? a->metric < b->metric : order < 0;
 }
 
-/* A route that discards packets has a gateway of all zeroes. */
-static bool find_in_kernel(const struct bgp_kernel *kernel, const struct rd_prefix *prefix,
-                           struct bgp_host_route *out)
+static const struct rd_hop *best_hop(const struct bgp_kernel *kernel,
+                                     const struct rd_prefix *prefix)
 {
     const struct rd_hop *best = NULL;
     struct rd_route_cursor at;
@@ -119,6 +127,15 @@ static bool find_in_kernel(const struct bgp_kernel *kernel, const struct rd_pref
          more = rd_mirror_next_hop(kernel->mirror, &at))
         if (hop_counts(kernel, at.hop) && (!best || hop_is_better(at.hop, best)))
             best = at.hop;
+    return best;
+}
+
+/* A route that discards packets has a gateway of all zeroes. */
+static bool find_in_kernel(const struct bgp_kernel *kernel, const struct rd_prefix *prefix,
+                           struct bgp_host_route *out)
+{
+    const struct rd_hop *best = best_hop(kernel, prefix);
+
     if (!best)
         return false;
     *out = (struct bgp_host_route){*prefix, {.ifindex = 0}, best->metric, protocol_of(best)};
@@ -201,21 +218,76 @@ static bool match(const struct bgp_kernel *kernel, const struct rd_addr *address
     return routed;
 }
 
+/* The hops that lead to `target` by the kernel's route for `prefix`. */
+static unsigned hops_by(const struct bgp_kernel *kernel, const struct rd_prefix *prefix,
+                        const struct rd_addr *target, struct rd_fib_hop *hops, unsigned room)
+{
+    const struct rd_hop *best = best_hop(kernel, prefix);
+    struct rd_route_cursor at;
+    unsigned count = 0;
+
+    for (bool more = best && rd_mirror_first_hop(kernel->mirror, prefix, &at); more && count < room;
+         more = rd_mirror_next_hop(kernel->mirror, &at)) {
+        if (at.hop->type != RTN_UNICAST || !hop_counts(kernel, at.hop) ||
+            !rd_hop_same_route(best, at.hop, prefix->addr.family))
+            continue;
+        hops[count] = rd_hop_forwarding(at.hop);
+        if (!hops[count].gateway.family)
+            hops[count].gateway = *target;
+        count++;
+    }
+    return count;
+}
+
+/* 0 for one plain hop. The order of the hops does not count. */
+static uint32_t detail_of(const struct rd_fib_hop *hops, unsigned count)
+{
+    uint32_t sum = 0;
+
+    if (!count || (count == 1 && !hops->onlink && !hops->encap_size))
+        return 0;
+    for (const struct rd_fib_hop *hop = hops; hop < hops + count; hop++) {
+        uint32_t facts[] = {hop->link, hop->onlink, hop->extra_weight, hop->encap_type,
+                            XXH32(&hop->gateway, sizeof(hop->gateway), 0)};
+
+        sum += XXH32(facts, sizeof(facts), XXH32(hop->encap, hop->encap_size, 0));
+    }
+    return sum | 1;
+}
+
+unsigned bgp_kernel_hops(const struct bgp_kernel *kernel, const struct bgp_resolution *way,
+                         struct rd_fib_hop *hops, unsigned room)
+{
+    struct bgp_host_route route;
+    unsigned count = 0;
+
+    if (way->detail && match(kernel, &way->target, &route))
+        count = hops_by(kernel, &route.prefix, &way->target, hops, room);
+    if (!count && room)
+        hops[count++] = (struct rd_fib_hop){way->gateway.address, .link = way->gateway.ifindex};
+    return count;
+}
+
 bool bgp_kernel_resolve(struct bgp_host *host, const struct rd_addr *address,
                         struct bgp_resolution *out)
 {
     const struct bgp_kernel *kernel = bgp_kernel_of(host);
     const struct rd_link_address *own = bgp_kernel_own_address(kernel, address);
+    struct rd_fib_hop hops[RD_FIB_MAX_HOPS];
     struct bgp_host_route route;
 
     if (own) {
-        *out = (struct bgp_resolution){{*address, own->link}, 0, own->network.length, true, true};
+        *out = (struct bgp_resolution){
+            {*address, own->link}, 0, own->network.length, .connected = true, .own = true};
         return true;
     }
     if (!address->family || is_ipv6_link_local(address) || !match(kernel, address, &route))
         return false;
     *out = (struct bgp_resolution){route.gateway, route.metric, route.prefix.length,
-                                   route.protocol == BGP_FROM_CONNECTED, false};
+                                   route.protocol == BGP_FROM_CONNECTED, .target = *address};
+    if (!out->connected)
+        out->detail =
+            detail_of(hops, hops_by(kernel, &route.prefix, address, hops, RD_COUNT(hops)));
     if (route.gateway.ifindex && !route.gateway.address.family)
         out->gateway.address = *address;
     return true;

@@ -58,7 +58,7 @@ const struct bgp_next_hop *bgp_next_hop_of(const struct bgp_router *router,
 {
     struct rd_addr address;
 
-    if (!router->rib->next_hops || path->source->kind != BGP_SOURCE_PEER || !bgp_path_listed(path))
+    if (!router->rib->next_hops || !bgp_next_hop_is_tracked(router, path) || !bgp_path_listed(path))
         return NULL;
     uint32_t ifindex = forwarding_address(path, &address);
 
@@ -69,7 +69,7 @@ uint32_t bgp_next_hop_metric(const struct bgp_router *router, const struct bgp_p
 {
     const struct bgp_next_hop *hop = bgp_next_hop_of(router, path);
 
-    return hop ? hop->resolution.metric : 0;
+    return hop && path->source->kind == BGP_SOURCE_PEER ? hop->resolution.metric : 0;
 }
 
 static bool resolve_on_host(struct bgp_host *host, const struct rd_addr *address, uint32_t ifindex,
@@ -112,6 +112,8 @@ static bool resolve_through(const struct bgp_router *router, const struct bgp_de
         if (resolve_on_host(router->host, &address, ifindex, &resolution) &&
             (resolution.connected || !must_be_connected(router, path->source))) {
             *out = (struct bgp_resolution){.gateway = resolution.gateway,
+                                           .target = resolution.target,
+                                           .detail = resolution.detail,
                                            .prefix_length = dest->length};
             found = true;
         }
@@ -142,6 +144,7 @@ static bool resolve(const struct bgp_router *router, struct bgp_next_hop *hop)
         resolution = (struct bgp_resolution){0};
     bool changed = reachable != hop->reachable || resolution.metric != hop->resolution.metric ||
                    resolution.connected != hop->resolution.connected ||
+                   resolution.detail != hop->resolution.detail ||
                    resolution.gateway.ifindex != hop->resolution.gateway.ifindex ||
                    !rd_addr_equal(&resolution.gateway.address, &hop->resolution.gateway.address) ||
                    rd_prefix_compare(&via, &hop->via) != 0;
@@ -271,7 +274,7 @@ static bool is_reachable(struct bgp_router *router, const struct rd_prefix *pref
     if (path->source->kind == BGP_SOURCE_NETWORK)
         return !router->settings.import_check ||
                router->host->ops->find_route(router->host, prefix, &route);
-    if (!hop)
+    if (!hop || path->source->kind == BGP_SOURCE_RECORDED)
         return true;
     if (!hop->reachable || (hop->via.addr.family && rd_prefix_compare(&hop->via, prefix) == 0))
         return false;

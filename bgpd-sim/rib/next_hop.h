@@ -15,7 +15,16 @@ struct bgp_next_hop {
     struct bgp_idset dests[BGP_FAMILIES]; /* those that use it, and some that once did */
 };
 
-/* Counts a peer's path in (+1) or out (-1). */
+/* A recorded route counts as reachable at no cost. Its next hop matters only for installing it. */
+static inline bool bgp_next_hop_is_tracked(const struct bgp_router *router,
+                                           const struct bgp_path *path)
+{
+    return router->host &&
+           (path->source->kind == BGP_SOURCE_PEER ||
+            (path->source->kind == BGP_SOURCE_RECORDED && router->host->ops->install));
+}
+
+/* Counts a tracked path in (+1) or out (-1). */
 void bgp_next_hop_account(struct bgp_table *table, uint32_t id, const struct bgp_path *path,
                           int change);
 /* NULL for a path whose next hop is not tracked. */

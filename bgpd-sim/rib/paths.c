@@ -46,7 +46,7 @@ static void account(struct bgp_table *table, uint32_t id, const struct bgp_path 
     }
     path->source->accepted[table->family] += change;
     table->paths += change;
-    if (table->router->host && path->source->kind == BGP_SOURCE_PEER)
+    if (bgp_next_hop_is_tracked(table->router, path))
         bgp_next_hop_account(table, id, path, change);
 }
 

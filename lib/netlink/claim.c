@@ -1,33 +1,47 @@
 #include "lib/netlink/claim.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-#define NAMES 64
-
-struct fib_claim fib_claim(uint8_t protocol, uint32_t metric)
+static int bind_name(const struct fib_claim *claim, unsigned owner)
 {
-    struct fib_claim claim = {-1, false};
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    int size = snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1, "rondo-routes/%u/%u/%u",
+                        claim->protocol, claim->metric, owner);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
-    for (int i = 0; i < NAMES && !(claim.shared && claim.fd >= 0); i++) {
-        struct sockaddr_un name = {.sun_family = AF_UNIX};
-        int size = snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1, "rondo-routes/%u/%u/%d",
-                            protocol, metric, i);
-        int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || !bind(fd, (struct sockaddr *)&name, sizeof(name.sun_family) + 1 + size))
+        return fd;
+    close(fd);
+    return -1;
+}
 
-        if (fd < 0)
-            break;
+bool fib_claim_inherit(struct fib_claim *claim, uint8_t owner)
+{
+    if (!claim->tried[owner])
+        claim->fds[owner] = bind_name(claim, owner);
+    claim->tried[owner] = true;
+    return claim->fds[owner] >= 0;
+}
 
-        bool bound = !bind(fd, (struct sockaddr *)&name, sizeof(name.sun_family) + 1 + size);
+bool fib_claim_take(struct fib_claim *claim, uint8_t protocol, uint32_t metric)
+{
+    *claim = (struct fib_claim){.protocol = protocol, .metric = metric};
+    for (claim->own = 1; claim->own <= FIB_OWNERS; claim->own++)
+        if (fib_claim_inherit(claim, claim->own))
+            return true;
+    return false;
+}
 
-        claim.shared |= !bound && errno == EADDRINUSE;
-        if (bound && claim.fd < 0)
-            claim.fd = fd;
-        else
-            close(fd);
+void fib_claim_release(struct fib_claim *claim, uint8_t kept)
+{
+    for (unsigned owner = 1; owner <= FIB_OWNERS; owner++) {
+        if (owner == kept || !claim->tried[owner])
+            continue;
+        if (claim->fds[owner] >= 0)
+            close(claim->fds[owner]);
+        claim->tried[owner] = false;
     }
-    return claim;
 }

@@ -3,121 +3,67 @@
  * that the kernel has yet to hear of. A batch is one send() of many requests without
  * acknowledgements: the kernel handles them all within the call and answers only those it refuses.
  */
-#include "lib/netlink/fib.h"
-
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
-#include <rondo/base/hash.h>
-#include <rondo/base/log.h>
 #include <rondo/base/mem.h>
-#include <rondo/event/loop.h>
 
-#include "lib/netlink/claim.h"
-#include "lib/netlink/prefix_key.h"
-#include "lib/netlink/route_message.h"
+#include "lib/netlink/fib_private.h"
 
 enum {
-    BATCH_ROUTES = 128, /* few enough for every refusal to fit in the socket */
+    BATCH_REQUESTS = 128, /* few enough for every refusal to fit in the socket */
     BATCH_BYTES = 32768,
-    HOP_BYTES = 40,
-    IN_KERNEL = 1, /* the low bit of a wanted route's value; the rest points to its hops, if any */
+    ROUTE_BYTES = 48, /* of the attributes that are no hop's */
+    DELETE = 0,
+    ADD = NLM_F_CREATE | NLM_F_EXCL,
+    REPLACE = NLM_F_CREATE | NLM_F_REPLACE,
 };
 
 RD_MTYPE(fib_type, "netlink", "Route installer");
-RD_MTYPE(hop_set_type, "netlink", "Installed next hops");
 
-struct hop_set {
-    struct rd_hash_node node; /* its owner_data counts the routes */
-    unsigned count;
-    struct rd_fib_hop hops[];
-};
-
-struct fib_table {
-    struct rd_fib *fib;
-    int family;
-    struct rd_btree wanted, waiting;
-    /* The scan that rd_fib_refresh() asks for. */
-    bool scanning;
-    uint64_t scan_key[PREFIX_KEY_WORDS];
-};
-
-struct rd_fib {
-    struct event_loop *loop;
-    struct nl_sock *sock;
-    struct fib_claim claim;
-    uint8_t protocol;
-    uint32_t metric;
-    struct fib_table tables[2];
-    struct rd_hash *hop_sets;
-    struct rd_btree scan_links, next_scan_links;
-    struct event_job job;
-    struct rd_fib_stats stats;
-    struct rd_log_limit log_limit;
+struct request {
+    uint64_t key[PREFIX_KEY_WORDS];
+    int action;
+    bool onlink;         /* for every gateway */
+    struct hop_set *set; /* the route to add, or to delete */
+    struct hop_set *old; /* the one that it replaces */
 };
 
 struct batch {
     struct rd_buf bytes;
     unsigned count;
-    struct request {
-        uint64_t key[PREFIX_KEY_WORDS];
-        int flags; /* 0 for a deletion */
-    } requests[BATCH_ROUTES];
+    struct request requests[BATCH_REQUESTS];
 };
 
-static struct hop_set *hops_of(const union rd_btree_value *route)
+void fib_set_in_kernel(struct rd_fib *fib, union rd_btree_value *route, bool in_kernel)
 {
-    return (struct hop_set *)(uintptr_t)(route->number & ~(uint64_t)IN_KERNEL);
+    fib->stats.installed += in_kernel - (route->number & ROUTE_IN_KERNEL);
+    route->number = (uintptr_t)fib_hops_of(route) | in_kernel;
 }
 
-static void set_in_kernel(struct rd_fib *fib, union rd_btree_value *route, bool in_kernel)
+union rd_btree_value *fib_enqueue(struct fib_table *table, const uint64_t *key,
+                                  const union rd_btree_value *route)
 {
-    fib->stats.installed += in_kernel - (route->number & IN_KERNEL);
-    route->number = (uintptr_t)hops_of(route) | in_kernel;
-}
+    union rd_btree_value *waiting = rd_btree_insert(&table->waiting, key);
 
-static struct hop_set *hold_hops(struct rd_fib *fib, const struct rd_fib_hop *hops, unsigned count)
-{
-    struct rd_fib_hop plain[RD_FIB_MAX_HOPS];
-    size_t size = count * sizeof(*hops);
-    struct hop_set *set;
-    uint32_t hash;
-
-    memset(plain, 0, size); /* padding too, since sets are compared as bytes */
-    for (unsigned i = 0; i < count; i++) {
-        plain[i].gateway = hops[i].gateway;
-        plain[i].link = hops[i].link;
+    if (!waiting->pointer && route->number & ROUTE_IN_KERNEL) {
+        waiting->pointer = fib_hops_of(route);
+        fib_hops_of(route)->node.owner_data++;
     }
-    hash = rd_hash_bytes(fib->hop_sets, plain, size);
-    for (struct rd_hash_node *node = rd_hash_first(fib->hop_sets, hash); node;
-         node = rd_hash_next(node)) {
-        set = rd_container_of(node, struct hop_set, node);
-        if (set->count == count && !memcmp(set->hops, plain, size)) {
-            node->owner_data++;
-            return set;
-        }
-    }
-    set = rd_alloc(&hop_set_type, sizeof(*set) + size);
-    set->count = count;
-    memcpy(set->hops, plain, size);
-    rd_hash_insert(fib->hop_sets, &set->node, hash);
-    set->node.owner_data = 1;
-    return set;
-}
-
-static void release_hops(struct rd_fib *fib, struct hop_set *set)
-{
-    if (!set || --set->node.owner_data)
-        return;
-    rd_hash_remove(fib->hop_sets, &set->node);
-    rd_free(&hop_set_type, set);
-}
-
-static void enqueue(struct fib_table *table, const uint64_t *key)
-{
-    rd_btree_insert(&table->waiting, key);
     event_job_start(table->fib->loop, &table->fib->job);
+    return waiting;
+}
+
+/* Takes over the caller's hold on `set`. */
+static void want(struct fib_table *table, const uint64_t *key, union rd_btree_value *route,
+                 struct hop_set *set)
+{
+    struct hop_set *old = fib_hops_of(route);
+
+    if (set != old || !(route->number & ROUTE_IN_KERNEL))
+        fib_enqueue(table, key, route);
+    route->number = (uintptr_t)set | (route->number & ROUTE_FLAGS);
+    hop_set_release(table->fib->hop_sets, old);
 }
 
 void rd_fib_set(struct rd_fib *fib, const struct rd_prefix *prefix, const struct rd_fib_hop *hops,
@@ -126,67 +72,94 @@ void rd_fib_set(struct rd_fib *fib, const struct rd_prefix *prefix, const struct
     struct fib_table *table = &fib->tables[prefix->addr.family == AF_INET6];
     uint64_t key[PREFIX_KEY_WORDS];
     union rd_btree_value *route;
-    struct hop_set *old, *set;
 
     prefix_to_key(prefix, key);
     route = count ? rd_btree_insert(&table->wanted, key) : rd_btree_find(&table->wanted, key);
-    if (!route)
-        return;
-    old = hops_of(route);
-    set = count ? hold_hops(fib, hops, RD_MIN(count, RD_FIB_MAX_HOPS)) : NULL;
-    route->number = (uintptr_t)set | (route->number & IN_KERNEL);
-    if (set != old || !(route->number & IN_KERNEL))
-        enqueue(table, key);
-    release_hops(fib, old);
+    if (route)
+        want(table, key, route,
+             count ? hop_set_hold(fib->hop_sets, table->family, fib->claim.own, hops, count)
+                   : NULL);
 }
 
-/* Adds a request to install the route over `set`, or with no set to delete it. */
-static void add_request(const struct fib_table *table, struct batch *batch, const uint64_t *key,
-                        const struct hop_set *set, int flags)
+void rd_fib_hold_back(struct rd_fib *fib, const struct rd_prefix *prefix, bool held)
 {
-    struct rd_prefix prefix = prefix_from_key(table->family, key);
+    struct fib_table *table = &fib->tables[prefix->addr.family == AF_INET6];
+    size_t before = table->held_back.count;
+    uint64_t key[PREFIX_KEY_WORDS];
+    union rd_btree_value *route;
+
+    prefix_to_key(prefix, key);
+    if (held)
+        rd_btree_insert(&table->held_back, key);
+    else
+        rd_btree_remove(&table->held_back, key, NULL);
+    route = rd_btree_find(&table->wanted, key);
+    if (route && table->held_back.count != before)
+        fib_enqueue(table, key, route);
+}
+
+/* A deletion names the route as closely as it can: IPv4 heeds the mark, and IPv6 the hops. */
+static void add_request(const struct fib_table *table, struct batch *batch,
+                        const struct request *request)
+{
+    const struct hop_set *set = request->set;
+    struct rd_prefix prefix = prefix_from_key(table->family, request->key);
     struct rtmsg header = {.rtm_family = table->family,
                            .rtm_dst_len = prefix.length,
                            .rtm_table = RT_TABLE_MAIN,
-                           .rtm_protocol = table->fib->protocol,
+                           .rtm_protocol = table->fib->claim.protocol,
                            .rtm_scope = RT_SCOPE_NOWHERE};
-    struct nl_msg *message =
-        netlink_message(set ? RTM_NEWROUTE : RTM_DELROUTE, flags, &header, sizeof(header),
-                        HOP_BYTES * (1 + (set ? set->count : 0)));
-    struct request *request = &batch->requests[batch->count];
+    size_t room = ROUTE_BYTES;
+    struct nl_msg *message;
 
+    for (unsigned i = 0; i < set->count; i++)
+        room += route_message_hop_bytes(&set->hops[i]);
+    message = netlink_message(request->action == DELETE ? RTM_DELROUTE : RTM_NEWROUTE,
+                              request->action, &header, sizeof(header), room);
     nla_put(message, RTA_DST, (int)rd_family_bytes(table->family), prefix.addr.bytes);
-    nla_put_u32(message, RTA_PRIORITY, table->fib->metric);
-    if (set)
-        route_message_put_hops(message, table->family, set->hops, set->count);
-    nlmsg_hdr(message)->nlmsg_seq = batch->count++;
+    nla_put_u32(message, RTA_PRIORITY, table->fib->claim.metric);
+    route_message_put_owner(message, set->owner);
+    if (request->action != DELETE || table->family == AF_INET6)
+        route_message_put_hops(message, set->hops, set->count, request->onlink);
+    nlmsg_hdr(message)->nlmsg_seq = batch->count;
+    batch->requests[batch->count++] = *request;
     rd_buf_append(&batch->bytes, nlmsg_hdr(message), nlmsg_hdr(message)->nlmsg_len);
     nlmsg_free(message);
-    prefix_to_key(&prefix, request->key);
-    request->flags = flags;
 }
 
-static void refused(struct fib_table *table, const struct request *request, int error,
-                    struct batch *undo)
+static void refused(struct fib_table *table, struct request request, int error, struct batch *next)
 {
     struct rd_fib *fib = table->fib;
-    struct rd_prefix prefix = prefix_from_key(table->family, request->key);
+    struct rd_prefix prefix = prefix_from_key(table->family, request.key);
+    bool deleting = request.action == DELETE;
 
-    if (!request->flags && error == ESRCH)
-        return; /* it went with its link */
+    if (deleting && error == ESRCH)
+        return; /* it went with its link, or someone took it */
+    /* IPv6 refuses a gateway on a connected network if a longer route covers it, even ours. */
+    if (error == EHOSTUNREACH && !deleting && !request.onlink && request.set->hops[0].link &&
+        request.set->hops[0].gateway.family == AF_INET6) {
+        request.onlink = true;
+        add_request(table, next, &request);
+        return;
+    }
     fib->stats.refused++;
     rd_log_limited(&fib->log_limit, event_loop_now(fib->loop), LOG_WARNING,
-                   "netlink: cannot %s the route to %s: %s", request->flags ? "install" : "remove",
-                   rd_prefix_text(&prefix), strerror(error));
-    if (!request->flags)
+                   "netlink: cannot %s the route to %s: %s", deleting ? "remove" : "install",
+                   rd_prefix_text(&prefix),
+                   error == EEXIST ? "another's route has the same metric" : strerror(error));
+    if (deleting)
         return;
-    set_in_kernel(fib, rd_btree_find(&table->wanted, request->key), false);
+    fib_set_in_kernel(fib, rd_btree_find(&table->wanted, request.key), false);
     /* No route is better than the old one, whose hops we have given up. */
-    if (request->flags & NLM_F_REPLACE)
-        add_request(table, undo, request->key, NULL, 0);
+    if (request.action == REPLACE) {
+        request.action = DELETE;
+        request.set = request.old;
+        add_request(table, next, &request);
+    }
 }
 
-static void exchange(struct fib_table *table, struct batch *batch, struct batch *undo)
+/* Empties `batch`. What its refusals call for goes into `next`. */
+static void exchange(struct fib_table *table, struct batch *batch, struct batch *next)
 {
     struct nl_sock *sock = table->fib->sock;
     struct netlink_datagram datagram;
@@ -196,13 +169,37 @@ static void exchange(struct fib_table *table, struct batch *batch, struct batch 
     if (batch->count && send(nl_socket_get_fd(sock), batch->bytes.data, batch->bytes.size, 0) < 0) {
         error = errno;
         for (unsigned i = 0; i < batch->count; i++)
-            refused(table, &batch->requests[i], error, undo);
+            refused(table, batch->requests[i], error, next);
     }
     while (batch->count && ((error = netlink_receive(sock, &datagram)) == 0 || error == -ENOBUFS))
         if (!error && nlmsg_ok(reply, datagram.size) && reply->nlmsg_type == NLMSG_ERROR &&
             reply->nlmsg_seq < batch->count && netlink_error(reply))
-            refused(table, &batch->requests[reply->nlmsg_seq], -netlink_error(reply), undo);
+            refused(table, batch->requests[reply->nlmsg_seq], -netlink_error(reply), next);
     rd_buf_free(&batch->bytes);
+    batch->count = 0;
+}
+
+/* Adds up to two requests, which turn the kernel's route over `old` into the wanted one. */
+static void add_change(struct fib_table *table, struct batch *batch, struct request request)
+{
+    union rd_btree_value *route = rd_btree_find(&table->wanted, request.key);
+    struct hop_set *wanted = fib_hops_of(route);
+    struct hop_set *set = rd_btree_find(&table->held_back, request.key) ? NULL : wanted;
+    bool replace = set && (route->number & ROUTE_FLAGS) == ROUTE_IN_KERNEL;
+
+    if (route->number & ROUTE_IN_KERNEL && !replace) {
+        request.action = DELETE;
+        request.set = request.old;
+        add_request(table, batch, &request);
+    }
+    if (set) {
+        request.action = replace ? REPLACE : ADD;
+        request.set = set;
+        add_request(table, batch, &request);
+    }
+    fib_set_in_kernel(table->fib, route, set);
+    if (!wanted)
+        rd_btree_remove(&table->wanted, request.key, NULL);
 }
 
 /*
@@ -211,43 +208,44 @@ static void exchange(struct fib_table *table, struct batch *batch, struct batch 
  */
 static void send_batch(struct fib_table *table)
 {
-    struct batch batch = {0}, undo = {0};
+    struct batch batch = {0}, next = {0};
+    struct hop_set *old[BATCH_REQUESTS];
     struct rd_btree_cursor at;
+    unsigned taken = 0;
 
-    while (batch.count < BATCH_ROUTES && batch.bytes.size < BATCH_BYTES &&
+    while (RD_MAX(taken, batch.count) + 2 <= BATCH_REQUESTS && batch.bytes.size < BATCH_BYTES &&
            rd_btree_last(&table->waiting, &at)) {
-        uint64_t key[PREFIX_KEY_WORDS];
-        union rd_btree_value *route = rd_btree_find(&table->wanted, at.key);
-        const struct hop_set *set = hops_of(route);
-        bool in_kernel = route->number & IN_KERNEL;
+        struct request request = {.old = at.value->pointer};
 
-        memcpy(key, at.key, prefix_key_words(table->family) * sizeof(*key));
-        rd_btree_remove(&table->waiting, key, NULL);
-        set_in_kernel(table->fib, route, set);
-        if (set)
-            add_request(table, &batch, key, set,
-                        NLM_F_CREATE | (in_kernel ? NLM_F_REPLACE : NLM_F_EXCL));
-        else if (in_kernel)
-            add_request(table, &batch, key, NULL, 0);
-        if (!set)
-            rd_btree_remove(&table->wanted, key, NULL);
+        memcpy(request.key, at.key, prefix_key_words(table->family) * sizeof(uint64_t));
+        rd_btree_remove(&table->waiting, request.key, NULL);
+        old[taken++] = request.old;
+        add_change(table, &batch, request);
     }
-    exchange(table, &batch, &undo);
-    exchange(table, &undo, &batch);
+    while (batch.count) {
+        exchange(table, &batch, &next);
+        exchange(table, &next, &batch);
+    }
+    while (taken)
+        hop_set_release(table->fib->hop_sets, old[--taken]);
 }
 
 void rd_fib_refresh(struct rd_fib *fib, uint32_t link)
 {
-    rd_btree_insert(&fib->next_scan_links, &(uint64_t){link});
+    if (link)
+        rd_btree_insert(&fib->next_scan.links, &(uint64_t){link});
+    fib->next_scan.due = true;
     event_job_start(fib->loop, &fib->job);
 }
 
-static bool uses_scanned_link(const struct rd_fib *fib, const struct hop_set *set)
+static bool is_sent_again(const struct fib_scan *scan, const union rd_btree_value *route)
 {
+    const struct hop_set *set = fib_hops_of(route);
+
     for (unsigned i = 0; set && i < set->count; i++)
-        if (rd_btree_find(&fib->scan_links, &(uint64_t){set->hops[i].link}))
+        if (rd_btree_find(&scan->links, &(uint64_t){set->hops[i].link}))
             return true;
-    return false;
+    return scan->everything || (route->number & ROUTE_FLAGS) != ROUTE_IN_KERNEL;
 }
 
 static void continue_scan(struct fib_table *table)
@@ -257,8 +255,8 @@ static void continue_scan(struct fib_table *table)
 
     for (; more && !event_job_should_yield(table->fib->loop);
          more = rd_btree_next(&table->wanted, &at))
-        if (uses_scanned_link(table->fib, hops_of(at.value)))
-            enqueue(table, at.key);
+        if (is_sent_again(&table->fib->scan, at.value))
+            fib_enqueue(table, at.key, at.value);
     if (more)
         memcpy(table->scan_key, at.key, prefix_key_words(table->family) * sizeof(uint64_t));
     table->scanning = more;
@@ -266,127 +264,100 @@ static void continue_scan(struct fib_table *table)
 
 static bool begin_scan(struct rd_fib *fib)
 {
-    rd_btree_clear(&fib->scan_links);
-    fib->scan_links = fib->next_scan_links;
-    fib->next_scan_links = (struct rd_btree){0};
+    rd_btree_clear(&fib->scan.links);
+    fib->scan = fib->next_scan;
+    fib->next_scan = (struct fib_scan){0};
     for (int i = 0; i < 2; i++) {
-        fib->tables[i].scanning = fib->scan_links.count;
+        fib->tables[i].scanning = fib->scan.due;
         memset(fib->tables[i].scan_key, 0, sizeof(fib->tables[i].scan_key));
     }
-    return fib->scan_links.count;
+    return fib->scan.due;
+}
+
+/* True while there is more to send. */
+static bool send_some(struct rd_fib *fib)
+{
+    for (int i = 0; i < 2; i++) {
+        if (!fib_catch_up(fib))
+            return true;
+        send_batch(&fib->tables[i]);
+    }
+    if (rd_fib_stats(fib).waiting)
+        return true;
+    fib_claim_release(&fib->claim, fib->claim.own);
+    return false;
 }
 
 static bool install_routes(struct event_job *job)
 {
     struct rd_fib *fib = rd_container_of(job, struct rd_fib, job);
-    bool waiting = false, scanning = false;
+    bool scanning = false, waiting;
 
     for (int i = 0; i < 2; i++) {
-        struct fib_table *table = &fib->tables[i];
-
-        if (table->scanning)
-            continue_scan(table);
-        if (table->waiting.count)
-            send_batch(table);
-        waiting |= table->waiting.count > 0;
-        scanning |= table->scanning;
+        if (fib->tables[i].scanning)
+            continue_scan(&fib->tables[i]);
+        scanning |= fib->tables[i].scanning;
     }
+    waiting = send_some(fib);
     return scanning || begin_scan(fib) || waiting;
-}
-
-static void adopt(void *context, struct nlmsghdr *message)
-{
-    struct fib_table *table = context;
-    struct route_message route;
-    uint64_t key[PREFIX_KEY_WORDS];
-
-    /* We never use next-hop objects. FRR's zebra, which has our protocol and metric, does. */
-    if (!route_message_parse(message, table->family, &route) || route.facts.object ||
-        route.facts.hop.protocol != table->fib->protocol ||
-        route.facts.hop.metric != table->fib->metric || route.facts.hop.tos)
-        return;
-    prefix_to_key(&route.prefix, key);
-    set_in_kernel(table->fib, rd_btree_insert(&table->wanted, key), true);
-    enqueue(table, key);
-}
-
-static int adopt_leftovers(struct fib_table *table)
-{
-    struct rd_fib *fib = table->fib;
-    struct netlink_dump_reader reader = {adopt, table, false};
-    int result = netlink_request_dump(fib->sock, RTM_GETROUTE, table->family, fib->protocol);
-
-    if (result == 0)
-        while ((result = netlink_read_dump(fib->sock, &reader)) > 0)
-            ;
-    return result;
 }
 
 struct rd_fib *rd_fib_new(struct event_loop *loop, uint8_t protocol, uint32_t metric)
 {
-    struct nl_sock *sock = netlink_open();
-    struct rd_fib *fib;
-    int error = 0, on = 1, size = 1 << 20;
+    struct rd_fib *fib = rd_zalloc(&fib_type, sizeof(*fib));
+    int on = 1, size = 1 << 20;
 
-    if (!sock)
+    fib->loop = loop;
+    fib->sock = netlink_open();
+    if (!fib->sock || !fib_claim_take(&fib->claim, protocol, metric) || !fib_watch_start(fib)) {
+        int error = errno;
+
+        fib_claim_release(&fib->claim, 0);
+        nl_socket_free(fib->sock);
+        rd_free(&fib_type, fib);
+        errno = error;
         return NULL;
-    setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on));
-    nl_socket_set_buffer_size(sock, size, size);
-    fib = rd_alloc(&fib_type, sizeof(*fib));
-    *fib = (struct rd_fib){.loop = loop, .sock = sock, .protocol = protocol, .metric = metric};
+    }
+    setsockopt(nl_socket_get_fd(fib->sock), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on));
+    nl_socket_set_buffer_size(fib->sock, size, size);
     fib->hop_sets = rd_hash_new("Installed next hops");
-    event_job_init(&fib->job, install_routes);
-    fib->claim = fib_claim(protocol, metric);
-    if (fib->claim.shared)
-        rd_log_warn("netlink: another process installs routes of protocol %u and metric %u here, "
-                    "so none are removed as left over",
-                    protocol, metric);
     for (int i = 0; i < 2; i++) {
         struct fib_table *table = &fib->tables[i];
 
-        table->fib = fib;
-        table->family = i ? AF_INET6 : AF_INET;
+        *table = (struct fib_table){fib, i ? AF_INET6 : AF_INET, .unsurveyed = true};
         rd_btree_init(&table->wanted, prefix_key_words(table->family));
         rd_btree_init(&table->waiting, prefix_key_words(table->family));
-        if (!error && !fib->claim.shared)
-            error = adopt_leftovers(table);
+        rd_btree_init(&table->held_back, prefix_key_words(table->family));
     }
-    if (!error)
-        return fib;
-    rd_fib_free(fib);
-    errno = -error;
-    return NULL;
-}
-
-static void remove_all(struct fib_table *table)
-{
-    struct rd_btree *wanted = &table->wanted;
-    struct rd_btree_cursor at;
-
-    for (bool more = rd_btree_seek(wanted, NULL, &at); more; more = rd_btree_next(wanted, &at)) {
-        release_hops(table->fib, hops_of(at.value));
-        at.value->number &= IN_KERNEL;
-        enqueue(table, at.key);
-    }
-    while (table->waiting.count)
-        send_batch(table);
-    rd_btree_clear(&table->waiting);
-    rd_btree_clear(wanted);
+    event_job_init(&fib->job, install_routes);
+    event_job_start(loop, &fib->job);
+    return fib;
 }
 
 void rd_fib_free(struct rd_fib *fib)
 {
+    struct rd_btree_cursor at;
+
     if (!fib)
         return;
-    for (int i = 0; i < 2; i++)
-        remove_all(&fib->tables[i]);
+    for (struct fib_table *table = fib->tables; table < fib->tables + 2; table++)
+        for (bool more = rd_btree_seek(&table->wanted, NULL, &at); more;
+             more = rd_btree_next(&table->wanted, &at))
+            want(table, at.key, at.value, NULL);
+    while (send_some(fib))
+        ;
+    for (struct fib_table *table = fib->tables; table < fib->tables + 2; table++) {
+        rd_btree_clear(&table->wanted);
+        rd_btree_clear(&table->waiting);
+        rd_btree_clear(&table->held_back);
+    }
+    fib_watch_stop(fib);
     event_job_stop(fib->loop, &fib->job);
-    rd_btree_clear(&fib->scan_links);
-    rd_btree_clear(&fib->next_scan_links);
+    rd_btree_clear(&fib->scan.links);
+    rd_btree_clear(&fib->next_scan.links);
     rd_hash_free(fib->hop_sets);
     nl_socket_free(fib->sock);
-    if (fib->claim.fd >= 0)
-        close(fib->claim.fd);
+    fib_claim_release(&fib->claim, 0);
     rd_free(&fib_type, fib);
 }
 

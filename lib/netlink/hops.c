@@ -7,12 +7,13 @@
 
 RD_MTYPE(hop_type, "netlink", "Kernel next hop");
 
-_Static_assert(sizeof(struct hop_facts) == 40, "hop_facts must have no padding");
+_Static_assert(sizeof(struct hop_facts) == 56, "hop_facts must have no padding");
 
 struct shared_hop {
     struct rd_hash_node node; /* its owner_data counts the routes */
     uint32_t id;
     struct hop_facts facts;
+    uint8_t encap[];
 };
 
 static uint64_t dependency_key(enum hop_dependency kind, uint32_t value)
@@ -58,7 +59,14 @@ const struct hop_facts *hop_pool_get(const struct hop_pool *pool, uint32_t id)
     return &find(pool, id)->facts;
 }
 
-uint32_t hop_pool_hold(struct hop_pool *pool, const struct hop_facts *facts)
+struct rd_fib_hop rd_hop_forwarding(const struct rd_hop *hop)
+{
+    const struct shared_hop *shared = rd_container_of(hop, struct shared_hop, facts.hop);
+
+    return route_message_forwarding(&shared->facts, shared->encap);
+}
+
+uint32_t hop_pool_hold(struct hop_pool *pool, const struct hop_facts *facts, const void *encap)
 {
     uint32_t hash = rd_hash_bytes(pool->by_facts, facts, sizeof(*facts));
     struct rd_hash_node *node = rd_hash_first(pool->by_facts, hash);
@@ -74,8 +82,10 @@ uint32_t hop_pool_hold(struct hop_pool *pool, const struct hop_facts *facts)
     do
         pool->last_id++;
     while (!pool->last_id || find(pool, pool->last_id));
-    shared = rd_alloc(&hop_type, sizeof(*shared));
+    shared = rd_alloc(&hop_type, sizeof(*shared) + facts->encap_size);
     *shared = (struct shared_hop){.id = pool->last_id, .facts = *facts};
+    if (facts->encap_size)
+        memcpy(shared->encap, encap, facts->encap_size);
     rd_hash_insert(pool->by_facts, &shared->node, hash);
     shared->node.owner_data = 1;
     rd_btree_insert(&pool->by_id, &(uint64_t){shared->id})->pointer = shared;

@@ -24,7 +24,7 @@ struct hop_pool {
 void hop_pool_init(struct hop_pool *pool);
 void hop_pool_free(struct hop_pool *pool);
 /* The id, never 0, of the hop with these facts. Each call needs a hop_pool_release(). */
-uint32_t hop_pool_hold(struct hop_pool *pool, const struct hop_facts *facts);
+uint32_t hop_pool_hold(struct hop_pool *pool, const struct hop_facts *facts, const void *encap);
 void hop_pool_release(struct hop_pool *pool, uint32_t id);
 const struct hop_facts *hop_pool_get(const struct hop_pool *pool, uint32_t id);
 bool hop_pool_depends_on(const struct hop_pool *pool, enum hop_dependency kind, uint32_t value);

@@ -14,6 +14,8 @@
 #include <rondo/base/clock.h>
 #include <rondo/base/json.h>
 
+#include "lib/netlink/fib.h"
+
 RD_BEGIN_DECLS
 
 /* What FRR's staticd installs under. */
@@ -59,6 +61,10 @@ struct rd_hop {
 
 /* The hop's link if its gateway is absent or link-local, and so means nothing alone; else 0. */
 uint32_t rd_hop_zone(const struct rd_hop *hop);
+/* These two take the mirror's own hops, not copies. How to send packets the way that `hop` does. */
+struct rd_fib_hop rd_hop_forwarding(const struct rd_hop *hop);
+/* Whether two hops of one prefix share its traffic. */
+bool rd_hop_same_route(const struct rd_hop *a, const struct rd_hop *b, int family);
 
 /* Any member may be NULL. Each is called after the change, and may read the mirror. */
 struct rd_mirror_observer {

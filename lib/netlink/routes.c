@@ -52,7 +52,7 @@ static bool same_hop(const struct hop_facts *a, const struct hop_facts *b)
 {
     return a->hop.link == b->hop.link && a->hop.metric == b->hop.metric &&
            a->hop.tos == b->hop.tos && a->signature == b->signature && a->object == b->object &&
-           rd_addr_equal(&a->hop.gateway, &b->hop.gateway);
+           a->encap_hash == b->encap_hash && rd_addr_equal(&a->hop.gateway, &b->hop.gateway);
 }
 
 static bool find_hop(const struct route_feed *routes, const struct route_message *route,
@@ -85,7 +85,7 @@ static void add_hop(struct route_feed *routes, const struct route_message *route
         }
         remove_at(routes, &at);
     }
-    id = hop_pool_hold(&routes->hops, &route->facts);
+    id = hop_pool_hold(&routes->hops, &route->facts, route->encap);
     key = route_key(&route->prefix, rd_hop_zone(&route->facts.hop), id);
     rd_btree_insert(&feed->table, key.words)->number =
         stamp | (uint32_t)rd_to_seconds(event_loop_now(feed->loop));
@@ -123,6 +123,13 @@ static bool same_route(const struct hop_facts *a, const struct hop_facts *b, int
         return a->hop.gateway.family && b->hop.gateway.family && a->hop.protocol != RTPROT_RA &&
                b->hop.protocol != RTPROT_RA;
     return a->signature == b->signature;
+}
+
+bool rd_hop_same_route(const struct rd_hop *a, const struct rd_hop *b, int family)
+{
+    return a == b || (a->metric == b->metric && a->tos == b->tos &&
+                      same_route(rd_container_of(a, struct hop_facts, hop),
+                                 rd_container_of(b, struct hop_facts, hop), family));
 }
 
 /* Makes way for a route that replaces the first of its prefix and metric. */

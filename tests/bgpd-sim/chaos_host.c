@@ -58,13 +58,16 @@ static uint32_t router_id(struct bgp_host *host)
 }
 
 static void install(struct bgp_host *host, const struct rd_prefix *prefix,
-                    const struct bgp_gateway *gateways, size_t count, bool blackhole)
+                    const struct bgp_resolution *ways, size_t count, bool blackhole)
 {
     struct rd_btree *fib = &chaos_host_of(host)->fib[bgp_family_of(&prefix->addr)];
     uint64_t digest = blackhole;
 
-    for (size_t i = 0; i < count; i++)
-        digest |= 1U << gateways[i].address.bytes[rd_family_bytes(gateways[i].address.family) - 1];
+    for (size_t i = 0; i < count; i++) {
+        const struct rd_addr *gateway = &ways[i].gateway.address;
+
+        digest |= 1U << gateway->bytes[rd_family_bytes(gateway->family) - 1];
+    }
     if (digest)
         bgp_prefix_map_insert(fib, prefix)->number = digest;
     else

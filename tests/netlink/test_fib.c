@@ -53,7 +53,7 @@ static struct rd_prefix prefix_of(const char *text)
 static void set(const char *prefix_text, const char *gateways)
 {
     struct rd_prefix prefix = prefix_of(prefix_text);
-    struct rd_fib_hop hops[4];
+    struct rd_fib_hop hops[4] = {0};
     char word[RD_ADDR_TEXT];
     unsigned count = 0;
 
@@ -134,37 +134,59 @@ static void installs_replaces_and_removes(void **state)
 static void leaves_the_routes_of_others_alone(void **state)
 {
     ip("route add 20.0.0.0/8 via 10.0.0.9 metric 20\nroute add 21.0.0.0/8 via 10.0.0.9 proto bgp\n"
-       "route add 22.0.0.0/8 via 10.0.0.9 proto bgp metric 20\n"
-       "route add 23.0.0.0/8 via 10.0.0.9 proto bgp metric 20\n");
+       "route add 22.0.0.0/8 via 10.0.0.9 proto bgp metric 20\n");
     rd_fib_free(fib);
     fib = rd_fib_new(loop, RTPROT_BGP, METRIC);
     set("20.0.0.0/8", "10.0.0.2");
+    set("22.0.0.0/8", "10.0.0.2");
     set("23.0.0.0/8", "10.0.0.2");
-    RUN_UNTIL(routes_via("23.0.0.0/8", "10.0.0.2") && routes_via("22.0.0.0/8", ""));
-    assert_int_equal(rd_fib_stats(fib).refused, 1);
+    RUN_UNTIL(routes_via("23.0.0.0/8", "10.0.0.2"));
+    assert_int_equal(rd_fib_stats(fib).refused, 2);
     rd_fib_free(fib);
     fib = NULL;
     RUN_UNTIL(routes_via("23.0.0.0/8", ""));
-    assert_true(routes_via("20.0.0.0/8", "10.0.0.9") && routes_via("21.0.0.0/8", "10.0.0.9"));
+    assert_true(routes_via("20.0.0.0/8", "10.0.0.9") && routes_via("21.0.0.0/8", "10.0.0.9") &&
+                routes_via("22.0.0.0/8", "10.0.0.9"));
 }
 
-static void leaves_the_routes_of_a_running_installer_alone(void **state)
+static void two_installers_take_turns(void **state)
 {
-    struct rd_fib *first = fib, *third;
+    struct rd_fib *first = fib;
 
-    ip("nexthop add id 7 via 10.0.0.9 dev up0\nroute add 22.0.0.0/8 nhid 7 proto bgp metric 20\n");
-    fib = rd_fib_new(loop, RTPROT_BGP, METRIC);
     set("20.0.0.0/8", "10.0.0.2");
     RUN_UNTIL(routes_via("20.0.0.0/8", "10.0.0.2"));
-    rd_fib_free(first);
-    third = rd_fib_new(loop, RTPROT_BGP, METRIC);
-    assert_int_equal(rd_fib_stats(third).waiting, 0);
-    rd_fib_free(third);
-    rd_fib_free(fib);
-    /* Now it is alone, but the route with a next-hop object cannot be one of its own. */
     fib = rd_fib_new(loop, RTPROT_BGP, METRIC);
-    assert_int_equal(rd_fib_stats(fib).waiting, 0);
-    RUN_UNTIL(routes_via("20.0.0.0/8", "") && routes_via("22.0.0.0/8", "10.0.0.9"));
+    set("20.0.0.0/8", "10.0.0.3");
+    RUN_UNTIL(rd_fib_stats(fib).refused == 1);
+    assert_true(routes_via("20.0.0.0/8", "10.0.0.2"));
+    rd_fib_free(first);
+    RUN_UNTIL(routes_via("20.0.0.0/8", "10.0.0.3"));
+}
+
+static void chooses_hops_that_go_together(void **state)
+{
+    struct rd_prefix v4 = prefix_of("20.0.0.0/8"), v6 = prefix_of("2001:db8::/32");
+    uint32_t link = if_nametoindex("up0");
+    struct rd_fib_hop hops[] = {{.discard = RTN_PROHIBIT},
+                                {.link = link},
+                                {prefix_of("fe80::2/128").addr, .link = link},
+                                {prefix_of("fe80::2/128").addr, .link = link}};
+    struct rd_route_cursor at;
+
+    rd_fib_set(fib, &v6, hops, 4);
+    RUN_UNTIL(routes_via("2001:db8::/32", "fe80::2"));
+    rd_fib_set(fib, &v6, hops, 2);
+    RUN_UNTIL(rd_mirror_first_hop(mirror, &v6, &at) && !at.hop->gateway.family);
+    assert_int_equal(at.hop->link, link);
+    rd_fib_set(fib, &v6, hops, 1);
+    rd_fib_set(fib, &v4, hops, 1);
+    RUN_UNTIL(rd_mirror_first_hop(mirror, &v4, &at) && at.hop->type == RTN_PROHIBIT &&
+              rd_mirror_first_hop(mirror, &v6, &at) && at.hop->type == RTN_PROHIBIT);
+    rd_fib_hold_back(fib, &v6, true);
+    RUN_UNTIL(!rd_mirror_first_hop(mirror, &v6, &at));
+    rd_fib_hold_back(fib, &v6, false);
+    RUN_UNTIL(rd_mirror_first_hop(mirror, &v6, &at));
+    assert_int_equal(rd_fib_stats(fib).refused, 0);
 }
 
 static void dead_hops_take_no_place_and_come_back(void **state)
@@ -216,7 +238,7 @@ static void many_routes_return_after_a_flap(void **state)
     enum {
         COUNT = 20000
     };
-    struct rd_fib_hop hop = {rd_addr_ipv4(0x0a000002), if_nametoindex("up0")};
+    struct rd_fib_hop hop = {rd_addr_ipv4(0x0a000002), .link = if_nametoindex("up0")};
     struct rd_addr inside = rd_addr_ipv4(0x14000107);
     struct rd_route_cursor at;
 
@@ -250,8 +272,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(installs_replaces_and_removes, set_up, tear_down),
         cmocka_unit_test_setup_teardown(leaves_the_routes_of_others_alone, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(leaves_the_routes_of_a_running_installer_alone, set_up,
-                                        tear_down),
+        cmocka_unit_test_setup_teardown(two_installers_take_turns, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(chooses_hops_that_go_together, set_up, tear_down),
         cmocka_unit_test_setup_teardown(dead_hops_take_no_place_and_come_back, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_link_may_take_more_than_32_kib, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_refused_change_removes_the_old_route, set_up, tear_down),

@@ -1,0 +1,82 @@
+/* The parts of the installer: fib.c sends, fib_watch.c sees what others do, fib_hops.c shares. */
+#ifndef RONDO_NETLINK_FIB_PRIVATE_H
+#define RONDO_NETLINK_FIB_PRIVATE_H
+
+#include <rondo/base/hash.h>
+#include <rondo/base/log.h>
+#include <rondo/event/loop.h>
+
+#include "lib/netlink/claim.h"
+#include "lib/netlink/prefix_key.h"
+#include "lib/netlink/route_message.h"
+
+/* The low bits of a wanted route's value. The rest points to its hops, if it has any. */
+enum {
+    ROUTE_IN_KERNEL = 1,
+    ROUTE_DISTURBED = 2, /* someone else has touched its place, so a replacement may hit theirs */
+    ROUTE_FLAGS = 3,
+};
+
+struct hop_set {
+    struct rd_hash_node node; /* its owner_data counts the holders */
+    uint8_t owner;
+    unsigned count;
+    struct rd_fib_hop hops[]; /* followed by their encapsulations */
+};
+
+struct fib_table {
+    struct rd_fib *fib;
+    int family;
+    struct rd_btree wanted;
+    struct rd_btree waiting; /* prefix -> the hops that the kernel has for it, if any */
+    struct rd_btree held_back;
+    bool unsurveyed; /* nothing may be sent until the kernel's table has been read */
+    /* The scan that rd_fib_refresh() asks for. */
+    bool scanning;
+    uint64_t scan_key[PREFIX_KEY_WORDS];
+};
+
+/* What a scan sends again, beside the routes that are refused or disturbed. */
+struct fib_scan {
+    bool due, everything;
+    struct rd_btree links;
+};
+
+struct rd_fib {
+    struct event_loop *loop;
+    struct nl_sock *sock, *events;
+    struct event_watch watch;
+    struct fib_table *surveying; /* whose dump `sock` is reading */
+    struct fib_claim claim;
+    struct fib_table tables[2];
+    struct rd_hash *hop_sets;
+    struct fib_scan scan, next_scan;
+    struct event_timer restore;
+    struct event_job job;
+    struct rd_fib_stats stats;
+    struct rd_log_limit log_limit;
+};
+
+/* The shared set of those hops that one route can have. Each call needs a hop_set_release(). */
+struct hop_set *hop_set_hold(struct rd_hash *sets, int family, uint8_t owner,
+                             const struct rd_fib_hop *hops, unsigned count);
+/* `set` may be NULL. */
+void hop_set_release(struct rd_hash *sets, struct hop_set *set);
+
+static inline struct hop_set *fib_hops_of(const union rd_btree_value *route)
+{
+    return (struct hop_set *)(uintptr_t)(route->number & ~(uint64_t)ROUTE_FLAGS);
+}
+
+void fib_set_in_kernel(struct rd_fib *fib, union rd_btree_value *route, bool in_kernel);
+/* Call it before the route's hops change. Returns its entry among the waiting. */
+union rd_btree_value *fib_enqueue(struct fib_table *table, const uint64_t *key,
+                                  const union rd_btree_value *route);
+
+/* Subscribes to the changes that others make. False and errno on failure. */
+bool fib_watch_start(struct rd_fib *fib);
+void fib_watch_stop(struct rd_fib *fib);
+/* Reads some events, or some of a survey. True once all is known, and routes may be sent. */
+bool fib_catch_up(struct rd_fib *fib);
+
+#endif
