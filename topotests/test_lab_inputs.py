@@ -137,7 +137,7 @@ def test_relationship_layouts_agree(tmp_path, data):
         (b"1|2|-1\n3|", "graph:2: expected AS|AS|-1"),
         (SNAP[:-6], "4 edges promised, 3 found"),
         (b"1|2|-1\n2|1|-1\n", "graph:2: an earlier line relates"),
-        (b"1\t2\t-1\n", "cannot tell which way -1 points"),
+        (b"1\t2\t-1\n3\t2\t1\n", "cannot tell which way -1 points"),
         (b"# a\n\n1|2|0\n  # b\n3|3|0\n", "graph:5: AS 3 is linked to itself"),
         (b"1|2|0\n0|2|0\n", "graph:2: AS numbers go from 1"),
         (b"1|4294967296|0\n", "graph:1: AS numbers go from 1"),

@@ -5,47 +5,44 @@ Scalars stay text until the schema says what they are, so `no` can name a router
 
 import ipaddress
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
 import yaml
 
+from . import yaml_tree
 from .errors import LabError, suggest
 
 Prefix = ipaddress.IPv4Network | ipaddress.IPv6Network
 MAX_AS = 2**32 - 1
 AS_TRANS = 23456  # stands for a 4-byte AS on the wire
-_MAX_BYTES = 16 << 20
 _MICROSECONDS = {"us": 1, "ms": 10**3, "s": 10**6, "min": 60 * 10**6, "h": 3600 * 10**6}
 _NUMBER = r"(\d{1,20}(?:\.\d*)?(?:e[-+]?\d\d?)?|\.\d+)"
-_PLAINER = {
-    "found character '\\t' that cannot start any token": "there is a tab; use spaces",
-    "mapping values are not allowed here": "check the indentation, and quote text that has ': '",
-}
 
 
 def parse_as(text: str) -> int | None:
-    """65001, AS65001 or 1.10."""
-    found = re.fullmatch(r"(?:AS ?)?(\d{1,10})(?:\.(\d{1,5}))?", text, re.IGNORECASE)
+    """65001, AS65001 or 1.10. Not 701.0, which a spreadsheet means as 701 and asdot otherwise."""
+    if whole := re.fullmatch(r"(\d{1,10})\.0+", text):
+        return int(whole[1]) if 0xFFFF < int(whole[1]) <= MAX_AS else None
+    found = re.fullmatch(r"(?:AS ?)?(\d{1,10})(?:\.(0|[1-9]\d{0,4}))?", text, re.IGNORECASE)
     if not found or int(found[2] or 0) > 0xFFFF:
         return None
     number = int(found[1]) << 16 | int(found[2]) if found[2] else int(found[1])
     return number if number <= MAX_AS else None
 
 
+def ambiguous_as(text: str) -> str:
+    """A complaint if parse_as() refused the text for having two meanings."""
+    if not (found := re.fullmatch(r"([1-9]\d{0,4})\.0+", text)):
+        return ""
+    high = int(found[1])
+    return f"'{text}' may mean AS {high}, or AS {high << 16} in asdot: write the one that you mean"
+
+
 def _spelling(key: str) -> str:
     return key.replace("-", "_").replace("defenses", "defences")
-
-
-def _expanded_size(node: yaml.Node, known: dict[yaml.Node, int]) -> int:
-    if node not in known:
-        children = [] if isinstance(node, yaml.ScalarNode) else node.value
-        if isinstance(node, yaml.MappingNode):
-            children = [child for pair in children for child in pair]
-        known[node] = 1 + sum(_expanded_size(child, known) for child in children)
-    return known[node]
 
 
 @dataclass(frozen=True)
@@ -54,32 +51,8 @@ class Field:
     key: str = ""
 
     @staticmethod
-    def load(path: Path) -> "Field":
-        try:
-            with path.open("rb") as file:
-                data = file.read(_MAX_BYTES + 1)
-            if len(data) > _MAX_BYTES:
-                raise LabError(f"{path}: larger than the limit of {_MAX_BYTES >> 20} MiB")
-            loader = yaml.SafeLoader(data)
-            loader.name = str(path)
-            node = loader.get_single_node()
-            if node and _expanded_size(node, {}) > _MAX_BYTES:
-                raise LabError(f"{path}: its aliases expand to more than {_MAX_BYTES:,} values")
-        except OSError as error:
-            raise LabError(f"{path}: {error.strerror}") from None
-        except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            began = error.context_mark
-            context = f" ({error.context}, from line {began.line + 1})" if began else ""
-            problem = _PLAINER.get(error.problem or "", error.problem)
-            raise LabError(f"{path}:{line}: not valid YAML: {problem}{context}") from None
-        except yaml.YAMLError as error:
-            raise LabError(f"{path}: not UTF-8 text: {' '.join(str(error).split())}") from None
-        except RecursionError:
-            raise LabError(f"{path}: nested too deeply, or an alias contains itself") from None
-        if node is None:
-            raise LabError(f"{path}: the file is empty")
-        return Field(node)
+    def load(path: Path, expand: Callable[[str], str] = str) -> "Field":
+        return Field(yaml_tree.load(path, expand))
 
     @property
     def source(self) -> Path:
@@ -92,6 +65,10 @@ class Field:
         return f"{place}: {self.key}" if self.key else place
 
     def fail(self, reason: str) -> NoReturn:
+        if isinstance(self.node, yaml.ScalarNode) and (
+            cause := yaml_tree.false_space(self.node.value)
+        ):
+            reason = f"{reason} ({cause})"
         raise LabError(f"{self.where()}: {reason}")
 
     @property
@@ -107,24 +84,17 @@ class Field:
         return self.node.tag.endswith(":null")
 
     def pairs(self) -> list[tuple["Field", "Field"]]:
-        """A mapping's keys and values, with `<<` merged."""
+        """A mapping's keys and values."""
         if self.is_null:
             return []
         if not self.is_mapping:
             self.fail("expected keys and values, such as {key: value}")
-        merged: dict[str, tuple[Field, Field]] = {}
-        own: dict[str, tuple[Field, Field]] = {}
-        for key_node, value in self.node.value:
-            name = Field(key_node, self.key).text()
+        found = []
+        for key, value in self.node.value:
+            name = Field(key, self.key).text()
             path = f"{self.key}.{name}" if self.key else name
-            if key_node.tag.endswith(":merge"):
-                for base in reversed(Field(value, self.key).one_or_more()):
-                    merged |= {pair[0].text(): pair for pair in base.pairs()}
-            elif name in own:
-                Field(key_node, path).fail("this key is given twice")
-            else:
-                own[name] = Field(key_node, path), Field(value, path)
-        return list((merged | own).values())
+            found.append((Field(key, path), Field(value, path)))
+        return found
 
     def entries(self) -> dict[str, "Field"]:
         """A mapping whose keys are not ours to check."""
@@ -181,7 +151,8 @@ class Field:
         return valid[word]
 
     def integer(self, low: int, high: int) -> int:
-        digits = self.text().replace("_", "")
+        # JSON writers turn 24 into 24.0. 1.000 stays refused, since it may mean a thousand.
+        digits = re.sub(r"_|\.00?$", "", self.text())
         if not (digits.isdecimal() and len(digits) < 30 and low <= int(digits) <= high):
             self.fail(f"'{self.text()}' is not a whole number from {low} to {high}")
         return int(digits)
@@ -218,7 +189,8 @@ class Field:
     def asn(self, lowest: int = 1) -> int:
         number = parse_as(self.text())
         if number is None or number < lowest:
-            self.fail(f"'{self.text()}' is not an AS number from {lowest} to {MAX_AS}")
+            wrong = f"'{self.text()}' is not an AS number from {lowest} to {MAX_AS}"
+            self.fail(ambiguous_as(self.text()) or wrong)
         return number
 
     def prefix(self) -> Prefix:
@@ -233,10 +205,14 @@ class Field:
             self.fail(f"'{text}' has host bits set; did you mean '{prefix}'?")
         return prefix
 
-    def file(self, name: str = "") -> Path:
-        """A readable file, named relative to the file that names it."""
+    def path(self, name: str = "") -> Path:
+        """A path, relative to the file that names it."""
         name = name or self.text()
-        path = self.source.parent / (Path.home() / name[2:] if name[:2] == "~/" else name)
+        return self.source.parent / (Path.home() / name[2:] if name[:2] == "~/" else name)
+
+    def file(self, name: str = "") -> Path:
+        """As path(), for a file that must be readable."""
+        path = self.path(name)
         try:
             if path.exists() and not path.is_file():
                 self.fail(f"{path} is not a regular file")

@@ -87,8 +87,16 @@ class VethCabling:
         lab.root.ip(*pairs)
         for done, name in enumerate(wiring.setup):
             progress.show("making namespaces", done, len(wiring.setup))
+            self._set_sysctls(name)
             if refused := self._try(name, raising[name] + wiring.setup[name]):
                 self.notes.append(f"{name}: the kernel refused {refused}")
+
+    def _set_sysctls(self, name: str) -> None:
+        for key, value in self._wiring.sysctls.get(name, {}).items():
+            try:
+                self._spaces[name].sysctl(key, value)
+            except OSError as error:
+                self.notes.append(f"{name}: the kernel refused {key}={value}: {error.strerror}")
 
     def _try(self, name: str, commands: list[str]) -> str:
         """Carries on past failures, and returns the commands that failed."""

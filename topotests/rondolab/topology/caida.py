@@ -1,6 +1,7 @@
-"""CAIDA's AS relationships: serial-1 and serial-2 (`A|B|-1`), and SNAP's layout (`A B -1`).
+"""CAIDA's AS relationships (`A|B|-1`) and SNAP's layout of them, also as spreadsheets save them.
 
-The two disagree: -1 means that A is the provider in CAIDA's layout, and the customer in SNAP's.
+The two disagree: -1 means that A is the provider in CAIDA's layout, and the customer in SNAP's,
+which gives each link again in the other direction, with 1.
 A file has half a million lines, so none becomes a Python object: a pattern checks them all, and
 NumPy does the rest.
 """
@@ -9,7 +10,6 @@ import io
 import itertools
 import re
 from array import array
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -19,41 +19,47 @@ from .files import read_text
 from .model import CUSTOMER, PEER, SIBLING, Links, Topology
 
 Array = Any  # NumPy is slow to load, so only the functions that use it import it
-_BLANK = r"[^\S\n]"
-_AS = r"[0-9]{1,10}"
 _HEADER_BYTES = 4096
-
-
-@dataclass(frozen=True)
-class _Layout:
-    separator: str | None
-    row: str
-    expected: str
-    customer_first: int | None  # the code of a line that names the customer before its provider
-
-
-_SERIAL = _Layout(
-    "|",
-    rf"{_AS}{_BLANK}*\|{_BLANK}*{_AS}{_BLANK}*\|{_BLANK}*(?:-1|0){_BLANK}*(?:\|[^|\n]*)?",
-    "AS|AS|-1 or AS|AS|0",
-    None,
-)
-_SNAP = _Layout(
-    None,
-    rf"{_AS}{_BLANK}+{_AS}{_BLANK}+(?:-1|0|1|2){_BLANK}*",
-    "AS|AS|-1 or AS|AS|0, or SNAP's AS AS -1, 0, 1 or 2",
-    -1,
-)
 _RELATIONS = (CUSTOMER + PEER + CUSTOMER + SIBLING).encode()  # by code, from -1
+_PADDING = " \t\xa0\"',;|"
+_TO_SPACES = bytes.maketrans(b"\t\"',;|", b"      ")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+
+
+def _row_pattern(separator: str) -> str:
+    """Two ASes, a code, and perhaps the name of a source."""
+    pad = "[ \xa0\"']*+" if separator in "\t " else "[ \t\xa0\"']*+"
+    gap = "[ \t\xa0\"']++" if separator in "\t " else f"{pad}[{separator}]{pad}"
+    zeros = r"(?:\.00?)?+" if separator in ",|" else "(?:[.,]00?)?+"  # 1.000 may be a thousand
+    asn, code = f"[0-9]{{1,10}}+{zeros}{gap}", "(?:-1|0)" if separator == "|" else "(?:-1|[012])"
+    source = rf"(?:{gap}[^\W\d][^\d\n]*+)?+"
+    return f"[{_PADDING}]*+{asn}{asn}{code}{zeros}{source}[{_PADDING}]*+"
+
+
+def _is_heading(path: Path, text: str, line: re.Match[str]) -> bool:
+    """Whether a line above the table is a title or names the columns, and is no mistyped row."""
+    cells = [cell.strip(_PADDING) for cell in re.split("[|,;\t]", line[0].lower())]
+    if cells[:3] == ["0", "1", "2"]:  # pandas numbers the columns that have no names
+        return True
+    if len(cells) > 1 and "customer" in cells[0] and "provider" in cells[1]:
+        _fail(path, text, line.end(), "CAIDA's -1 names the provider first: swap the columns")
+    words = re.split(f"[{_PADDING}]+", line[0].strip(_PADDING))
+    has_code = len(words) in (3, 4) and words[2] in ("-1", "0", "1", "2")
+    return not has_code and not all(map(_NUMBER.fullmatch, (words + [""])[:2]))
 
 
 def _load(path: Path) -> tuple[str, str]:
     """The start of the file; and its lines, each after a newline, with all but the rows emptied."""
-    text = "\n" + read_text(path).replace("\r\n", "\n").replace("\r", "\n")
+    text = "\n" + read_text(path).replace("\u2212", "-")
     header = text[:_HEADER_BYTES]
     if "<FromNodeId>" in text:  # one of SNAP's comments lacks its "#"
         text = re.sub(r"\n.*<FromNodeId>.*", "\n", text)
-    return header, re.sub(rf"\n(?=[#\s]){_BLANK}*(?:#.*)?", "\n", text)
+    text = re.sub(rf"(?m)\n(?=[^\d\n])[{_PADDING}]*+(?:#.*|$)", "\n", text)
+    lines = re.finditer(".+", text)
+    first = next((line for line in lines if not _is_heading(path, text, line)), None)
+    if not first:
+        raise LabError(f"{path}: the file has no links, such as 1|2|-1")
+    return header, "\n" * text.count("\n", 0, first.start()) + text[first.start() :]
 
 
 def _refuse_row(path: Path, faulty: Array, reason: str, ends: Array) -> None:
@@ -69,33 +75,36 @@ def _fail(path: Path, text: str, offset: int, reason: str) -> NoReturn:
     raise LabError(f"{path}:{line}: {reason}")
 
 
-def _check_lines(path: Path, text: str, layout: _Layout) -> None:
+def _check_lines(path: Path, text: str, separator: str) -> None:
     # A download can stop where the rest of a serial-2 line still parses.
-    *_, before, last = ["", *text[-200:].split("\n")]
+    *_, before, last = ["", *(line.rstrip(_PADDING) for line in text[-200:].split("\n"))]
     sources = ("bgp", "mlp")
-    if last and before.rstrip().endswith(sources) and not last.rstrip().endswith(sources):
+    if last and before.endswith(sources) and not last.endswith(sources):
         _fail(path, text, len(text), "the file is cut off in the middle of a line")
-    if bad := re.search(rf"\n(?!{layout.row}$)(.+)", text, re.MULTILINE):
+    if bad := re.search(rf"(?m)\n(?!{_row_pattern(separator)}$)(.+)", text):
         cut = "; the file may be cut off" if bad.end() == len(text) else ""
-        _fail(path, text, bad.end(), f"expected {layout.expected}, not '{bad[1][:60]}'{cut}")
+        expected = "AS|AS|-1 or AS|AS|0".replace("|", separator.replace("\t", " "))
+        _fail(path, text, bad.end(), f"expected {expected}, not '{bad[1][:60]}'{cut}")
 
 
-def _rows(path: Path) -> tuple[str, _Layout, Array]:
-    """The start of the file, its layout, and two ASes and a code for each row."""
+def _rows(path: Path) -> tuple[str, bool, Array]:
+    """The start of the file, whether its layout is SNAP's, and each row's two ASes and code."""
     import numpy
 
     header, text = _load(path)
-    if not (first := re.search(".+", text)):
-        raise LabError(f"{path}: the file has no links")
-    layout = _SERIAL if "|" in first[0] else _SNAP
-    _check_lines(path, text, layout)
-    data, text = io.BytesIO(text.encode()), ""
-    options: dict[str, Any] = {"delimiter": layout.separator, "comments": None, "encoding": "utf-8"}
-    return header, layout, numpy.loadtxt(data, numpy.int64, usecols=(0, 1, 2), ndmin=2, **options)
+    first_row = next(re.finditer(".+", text))[0].strip(_PADDING)
+    separator = next((one for one in "|;\t," if one in first_row), " ")
+    _check_lines(path, text, separator)
+    text = re.sub(r"\.0+", "", text).replace("\xa0", " ")
+    if separator not in ",|":
+        text = re.sub(",0+", "", text)
+    data, text = io.BytesIO(text.encode().translate(_TO_SPACES)), ""
+    rows = numpy.loadtxt(data, numpy.int64, None, usecols=(0, 1, 2), ndmin=2, encoding="utf-8")
+    return header, "FromNodeId" in header or bool((rows[:, 2] > 0).any()), rows
 
 
 def _check_snap(path: Path, header: str, rows: int, links: int) -> None:
-    promised = re.search(r"^#.*Edges:\s*(\d{1,12})", header, re.MULTILINE)
+    promised = re.search(r"#.*Edges:\W*(\d{1,12})", header)
     if promised and int(promised[1]) != rows:
         fault = "is cut off" if rows < int(promised[1]) else "does not match its header"
         raise LabError(f"{path}: the file {fault}: {promised[1]} edges promised, {rows} found")
@@ -106,22 +115,22 @@ def _check_snap(path: Path, header: str, rows: int, links: int) -> None:
         )
 
 
-def _links(path: Path) -> tuple[str, _Layout, Array, Array]:
+def _links(path: Path) -> tuple[str, bool, Array, Array]:
     """As _rows(), but as two ASes (the provider first, or else the lower) and a relation."""
     import numpy
 
-    header, layout, rows = _rows(path)
+    header, is_snap, rows = _rows(path)
     ends, codes = rows[:, :2], rows[:, 2]
     outside = ((ends < 1) | (ends > MAX_AS)).any(axis=1)
     _refuse_row(path, outside, f"AS numbers go from 1 to {MAX_AS}, not {{0}} and {{1}}", ends)
     _refuse_row(path, ends[:, 0] == ends[:, 1], "AS {0} is linked to itself", ends)
     relations = numpy.frombuffer(_RELATIONS, numpy.uint8)[codes + 1]
     turned = (relations != ord(CUSTOMER)) & (ends[:, 0] > ends[:, 1])
-    if layout.customer_first is not None:
-        turned |= codes == layout.customer_first
+    if is_snap:
+        turned |= codes == -1
     ends = ends.astype(numpy.uint32)
     ends[turned] = ends[turned, ::-1]
-    return header, layout, ends, relations
+    return header, is_snap, ends, relations
 
 
 def _first_mentions(path: Path, ends: Array, relations: Array) -> Array:
@@ -143,9 +152,9 @@ def _first_mentions(path: Path, ends: Array, relations: Array) -> Array:
 def read(path: Path) -> Topology:
     import numpy
 
-    header, layout, ends, relations = _links(path)
+    header, is_snap, ends, relations = _links(path)
     kept = _first_mentions(path, ends, relations)
-    if layout is _SNAP:
+    if is_snap:
         _check_snap(path, header, len(kept), int(kept.sum()))
     ases = numpy.unique(ends)
     first, second = (

@@ -1,212 +1,138 @@
-"""A containerlab file whose routers are FRR. Other Linux nodes become hosts that run nothing.
+"""A containerlab file whose routers are FRR. Other Linux nodes become hosts that run nothing."""
 
-No container, and no command from the file, is run. Addresses and static routes are parsed out of
-the configurations and the `exec` lines, and the lab writes its own ip(8) commands for them.
-"""
-
-import ipaddress
 import re
 from pathlib import Path
 
 from ..document import Field, parse_as
-from ..errors import LabError, suggest
-from .files import read_text
-from .model import PLAIN, ConfigText, Links, Router, Topology, Wiring
+from ..errors import LabError
+from . import clab_file
+from .clab_file import Definition
+from .clab_host import Host
+from .clab_links import Cables
+from .model import PLAIN, ConfigText, Links, Router, Topology
 
-_PORT = re.compile(r"[A-Za-z0-9][\w.-]{0,14}", re.ASCII)
-_CONFIG_NAMES = ("frr.conf", "zebra.conf", "staticd.conf", "bgpd.conf")
 _BLACKHOLES = {"null0": "blackhole", "blackhole": "blackhole", "reject": "unreachable"}
-_BRIDGES = ("bridge", "ovs-bridge")
 _ENDS_INTERFACE = ("router", "exit", "end", "vrf", "route-map", "line")
 
 
-class _Node:
-    def __init__(self, name: str, ports: set[str], notes: list[str]) -> None:
-        self.name = name
-        self.config = ConfigText()
-        self.asn = 0
-        self._ports = ports | {"lo"}
-        self._notes = notes
-        self._bridging: list[str] = []
-        self._addresses: list[str] = []
-        self._routes: list[str] = []
-
-    def setup(self) -> list[str]:
-        return self._bridging + self._addresses + self._routes
-
-    def make_bridge(self) -> None:
-        name = "rondo@bridge"  # no port can be called this
-        self._bridging = [f"link add name {name} up type bridge"]
-        self._bridging += (
-            f"link set dev {one} master {name}" for one in sorted(self._ports - {"lo"})
-        )
-
-    def _add_address(self, address: str, port: str, place: str) -> None:
-        parsed = ipaddress.ip_interface(address.replace("%", "?"))
-        if port not in self._ports and not port.startswith(("lo", "dummy")):
-            self._notes.append(
-                f"{place}: {self.name} has no link on {port}, so {parsed} is left out"
-            )
+def _static_route(host: Host, prefix: str, targets: list[str]) -> None:
+    """Targets are a gateway, a port or Null0, and perhaps a distance."""
+    kind, words = [], []
+    for word in targets:
+        if word.lower() in _BLACKHOLES:
+            kind = [_BLACKHOLES[word.lower()]]
         else:
-            self._addresses.append(
-                f"address replace {parsed} dev {port if port in self._ports else 'lo'}"
-            )
+            words += [
+                "dev" if word in host.ports else "metric" if word.isdecimal() else "via",
+                word,
+            ]
+    host.add_route([*kind, prefix, *words])
 
-    def _add_route(self, prefix: str, targets: list[str]) -> None:
-        """Targets are a gateway, a port or Null0, and perhaps a distance."""
-        kind, how = "", ""
-        for word in targets:
-            if word.lower() in _BLACKHOLES:
-                kind = _BLACKHOLES[word.lower()] + " "
-            elif word in self._ports:
-                how += f" dev {word}"
-            elif word.isdecimal():
-                how += f" metric {int(word)}"
-            else:
-                how += f" via {ipaddress.ip_address(word.replace('%', '?'))}"
-        if prefix == "default":
-            prefix = "::/0" if ":" in how else "0.0.0.0/0"
-        network = ipaddress.ip_network(prefix.replace("%", "?"), strict=False)
-        self._routes.append(f"route append {kind}{network}{how} proto static")
 
-    def _read_line(self, words: list[str], port: str, place: str) -> None:
+def _apply_host_lines(host: Host, config: ConfigText, notes: list[str]) -> None:
+    port = ""
+    for words, place in zip(map(str.split, config.lines), config.places, strict=True):
+        try:
+            match words:
+                case ["interface" | "int", name, *_]:
+                    port = name
+                case [first, *_] if first in _ENDS_INTERFACE:
+                    port = ""
+                case ["ip" | "ipv6", "address" | "addr", address, *_] if port:
+                    host.add_address(address, port, place)
+                case ["ip", "route", prefix, mask, *targets] if "/" not in prefix:
+                    _static_route(host, f"{prefix}/{mask}", targets)
+                case ["ip" | "ipv6", "route", prefix, *targets]:
+                    _static_route(host, prefix, targets)
+        except ValueError:
+            notes.append(f"{place}: cannot apply '{' '.join(words)}'")
+
+
+def _as_number(config: ConfigText, notes: list[str]) -> int:
+    """Of the default VRF's `router bgp`; 0 if there is none."""
+    asn = 0
+    for words, place in zip(map(str.split, config.lines), config.places, strict=True):
         match words:
-            case ["ip" | "ipv6", "address" | "addr", address, *_] if port:
-                self._add_address(address, port, place)
-            case ["ip", "route", prefix, mask, *targets] if "/" not in prefix:
-                self._add_route(f"{prefix}/{mask}", targets)
-            case ["ip" | "ipv6", "route", prefix, *targets]:
-                self._add_route(prefix, targets)
-            case ["router", "bgp", asn]:
-                self.asn = parse_as(asn) or 0
-            case ["router", protocol, *_] if protocol != "bgp":
-                self._notes.append(f"{place}: the lab does not run {protocol}")
-
-    def read_config(self, path: Path) -> None:
-        lines = tuple(read_text(path).splitlines())
-        places = tuple(f"{path}:{number}" for number in range(1, len(lines) + 1))
-        self.config += ConfigText(lines, places)
-        port = ""
-        for words, place in zip(map(str.split, lines), places, strict=True):
-            if words[:1] in (["interface"], ["int"]) and len(words) > 1:
-                port = words[1]
-            elif words and words[0] in _ENDS_INTERFACE:
-                port = ""
-            try:
-                self._read_line(words, port, place)
-            except ValueError:
-                self._notes.append(f"{place}: cannot apply '{' '.join(words)}'")
-
-    def _read_command(self, words: list[str], place: str) -> None:
-        words = [word for word in words if word not in ("-4", "-6", "via")]
-        device = []
-        if "dev" in words:  # it may stand anywhere
-            at = words.index("dev")
-            device, words = words[at + 1 : at + 2], words[:at] + words[at + 2 :]
-        match words + device:
-            case ["ip", what, "add" | "replace", address, port] if "address".startswith(what):
-                self._add_address(address, port, place)
-            case ["ip", what, "add" | "replace", prefix, *targets] if "route".startswith(what):
-                self._add_route(prefix, targets)
-            case ["ip", "link", "set", one, other] if "up" in (one, other):
+            case ["router", "bgp", _, "vrf" | "view", name, *_] if name != "default":
                 pass
-            case ["ip", what, "del" | "delete", "default", *_] if "route".startswith(what):
-                pass  # there is no management network
-            case _:
-                raise ValueError
-
-    def read_exec(self, command: Field) -> None:
-        text = command.text().strip()
-        script = re.fullmatch(r"""(?:/bin/)?(?:ba)?sh -c (["'])(.*)\1""", text, re.DOTALL)
-        for part in filter(str.strip, re.split(r"&&|;|\n", script[2]) if script else [text]):
-            try:
-                self._read_command(part.split(), command.where())
-            except ValueError:
-                self._notes.append(f"{command.where()}: not run: {part.strip()}")
+            case ["router", "bgp", number, *_]:
+                if not (asn := parse_as(f"AS{number}") or 0):
+                    raise LabError(f"{place}: '{number}' is not an AS number")
+            case ["router", protocol, *_] if protocol != "bgp":
+                notes.append(f"{place}: the lab does not run {protocol}")
+    return asn
 
 
-def _config_files(name: str, layers: list[dict[str, Field]]) -> list[Path]:
-    found: dict[str, Path] = {}
-    for keys in layers:
-        if "startup-config" in keys:
-            found["frr.conf"] = keys["startup-config"].file()
-        for bind in keys["binds"].items() if "binds" in keys else ():
-            source, target, *_ = [*bind.text().replace("__clabNodeName__", name).split(":"), ""]
-            for wanted in _CONFIG_NAMES:
-                if target == f"/etc/frr/{wanted}":
-                    found[wanted] = bind.file(source)
-                elif (
-                    target.rstrip("/") == "/etc/frr"
-                    and (bind.source.parent / source / wanted).exists()
-                ):
-                    found[wanted] = bind.file(f"{source}/{wanted}")
-    return [found["frr.conf"]] if "frr.conf" in found else list(found.values())
+def _run_commands(node: Definition, cables: Cables) -> None:
+    host = cables.hosts[node.name]
+    for key, value in node.merged("sysctls").items():
+        host.set_sysctl(key, value.text())
+    for command, on_machine in node.commands():
+        target = cables.machine() if on_machine else host
+        for port in target.read_command(node.expand(command.text()), command.where()):
+            cables.add_stub(target, port)
 
 
-def _layers(top: dict[str, Field], body: Field) -> list[dict[str, Field]]:
-    """A node's keys, after those that it inherits from the defaults, its kind and its group."""
-
-    def inherited(section: str, name: Field | None) -> dict[str, Field]:
-        entry = top[section].entries().get(name.text()) if name and section in top else None
-        return entry.entries() if entry else {}
-
-    own, defaults = body.entries(), top["defaults"].entries() if "defaults" in top else {}
-    group = inherited("groups", own.get("group"))
-    kind = (defaults | group | own).get("kind")
-    if kind and kind.text() not in ("linux", "frr", *_BRIDGES):
-        kind.fail(f"the lab runs FRR routers, Linux hosts and bridges, not '{kind.text()}'")
-    return [defaults, inherited("kinds", kind), group, own]
+def _router(node: Definition, host: Host, notes: list[str]) -> Router | None:
+    config = node.config()
+    _apply_host_lines(host, config, notes)
+    asn = _as_number(config, notes)
+    if asn and node.starts_bgpd():
+        return Router(node.name, asn, config=config)
+    if node.kind not in (*clab_file.BRIDGES, "host"):
+        cause = "does not start bgpd" if asn else "has no 'router bgp'"
+        notes.append(f"{node.body.source}: {node.name} {cause}, so it is a plain host")
+    return None
 
 
-def _required(field: Field, key: str) -> Field:
-    return field.entries().get(key) or field.fail(f"the key '{key}' is missing")
+def _add_management(
+    document: Field, nodes: list[Definition], routers: list[Router], cables: Cables
+) -> None:
+    """The management network is built only if a session needs it."""
+    subnets = document.entries()["mgmt"].entries() if "mgmt" in document.entries() else {}
+    addresses = []
+    for family, usual in (("ipv4", "24"), ("ipv6", "64")):
+        subnet = subnets.get(f"{family}-subnet") or subnets.get(f"{family}_subnet")
+        length = (subnet.text().partition("/")[2] if subnet else "") or usual
+        for node in nodes:
+            if field := node.get(f"mgmt-{family}") or node.get(f"mgmt_{family}"):
+                addresses.append((node, field, field.text().lower(), length))
+    named = {
+        peer.lower()
+        for router in routers
+        for peer in re.findall(r"(?m)^\s*neighbor\s+(\S+)", str(router.config))
+    }
+    if any(address in named for _, _, address, _ in addresses):
+        for node, field, address, length in addresses:
+            cables.add_management(cables.hosts[node.name], f"{address}/{length}", field)
 
 
-def _cable(link: Field, ports: dict[str, set[str]]) -> tuple[str, str, str, str]:
-    ends = _required(link, "endpoints").items()
-    if len(ends) != 2:
-        link.fail("a link has two endpoints")
-    words = []
-    for end in ends:
-        if end.is_mapping:
-            node, port = (_required(end, key).text() for key in ("node", "interface"))
-        else:
-            node, _, port = end.text().partition(":")
-        if node not in ports:
-            end.fail(f"there is no node '{node}'; {suggest(node, ports)}")
-        if not _PORT.fullmatch(port) or port == "lo":
-            end.fail(f"'{port}' cannot name an interface")
-        if port in ports[node]:
-            end.fail(f"{node}:{port} is used twice")
-        ports[node].add(port)
-        words += [node, port]
-    return words[0], words[1], words[2], words[3]
+def _refuse_shared_namespace(node: Definition, host: Host, is_router: bool) -> None:
+    mode = node.get("network-mode")
+    shares = mode and mode.text().partition(":")[0] in ("host", "container")
+    if mode and shares and (is_router or host.ports or host.setup()):
+        mode.fail("the lab gives each node a network namespace of its own: remove this key")
 
 
 def read(path: Path) -> Topology:
-    section = _required(Field.load(path), "topology")
-    top, bodies = section.entries(), _required(section, "nodes").entries()
-    ports = {name: set[str]() for name in bodies}
-    cables = [_cable(link, ports) for link in top["links"].items()] if "links" in top else []
+    document, nodes, links = clab_file.load(path)
     notes: list[str] = []
-    nodes = [_Node(name, ports[name], notes) for name in bodies]
+    cables = Cables(nodes, notes)
+    for link in links:
+        cables.add_link(link)
+    routers = []
     for node in nodes:
-        layers = _layers(top, bodies[node.name])
-        for file in _config_files(node.name, layers):
-            node.read_config(file)
-        for command in (one for keys in layers if "exec" in keys for one in keys["exec"].items()):
-            node.read_exec(command)
-        kinds = [keys["kind"].text() for keys in layers if "kind" in keys]
-        if kinds and kinds[-1] in _BRIDGES:
-            node.make_bridge()
-        elif not node.asn:
-            notes.append(f"{path}: {node.name} has no 'router bgp', so it is a plain host")
-    speakers = sorted((node for node in nodes if node.asn), key=lambda node: node.asn)
-    if not speakers:
-        raise LabError(f"{path}: no node binds an /etc/frr/frr.conf that has 'router bgp'")
-    routers = [Router(node.name, node.asn, config=node.config) for node in speakers]
+        host = cables.hosts[node.name]
+        _run_commands(node, cables)
+        if router := _router(node, host, notes):
+            routers.append(router)
+        _refuse_shared_namespace(node, host, router is not None)
+    if not routers:
+        lines = [f"{path}: no node binds an /etc/frr/frr.conf that has 'router bgp'", *notes[:10]]
+        raise LabError("\n".join(lines))
+    _add_management(document, nodes, routers, cables)
+    routers.sort(key=lambda router: router.asn)
     index = {router.name: position for position, router in enumerate(routers)}
-    pairs = {tuple(sorted((index[a], index[b]))) for a, _, b, _ in cables if {a, b} <= index.keys()}
-    wiring = Wiring({node.name: node.setup() for node in nodes}, cables)
-    links = Links.of((a, b, PLAIN) for a, b in sorted(pairs))
-    return Topology(routers, links, wiring=wiring, notes=notes)
+    ends = ((index.get(a, -1), index.get(b, -1)) for a, _, b, _ in cables.cables)
+    pairs = sorted({(min(a, b), max(a, b)) for a, b in ends if a != b and min(a, b) >= 0})
+    return Topology(routers, Links.of((a, b, PLAIN) for a, b in pairs), {}, cables.wiring(), notes)

@@ -1,43 +1,63 @@
 """Reads graph files, compressed or not."""
 
-import bz2
+import ctypes
 import gzip
-import lzma
 import zlib
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from ..errors import LabError
+from ..text import decode
 
 _MAX_BYTES = 256 << 20
-_OPENERS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
+_BLOCK_BYTES = 1 << 18
+_FILTER_GZIP = 1  # ARCHIVE_FILTER_GZIP
 
 
-def read_bytes(path: Path) -> bytes:
-    with path.open("rb") as file:
-        start = file.read(8)
-    opener = next((one for magic, one in _OPENERS.items() if start.startswith(magic)), open)
+def _blocks(path: Path, archive: Any) -> Iterator[bytes]:
+    from libarchive import ffi, read
+
+    # macOS adds a hidden twin of each file to the archives that it makes.
+    entries = (one for one in read.ArchiveRead(archive) if one.isfile)
+    for number, _ in enumerate(one for one in entries if Path(str(one)).name[:2] != "._"):
+        if number:
+            raise LabError(f"{path}: the archive holds several files; unpack the one to read")
+        buffer = ctypes.create_string_buffer(_BLOCK_BYTES)
+        while count := ffi.read_data(archive, buffer, _BLOCK_BYTES):
+            if count < 0:  # a wrong checksum is only a warning, which get_blocks() would pass
+                ffi.archive_error(archive, count)
+            yield buffer.raw[:count]
+
+
+def _verify_gzip(file: BinaryIO) -> None:
+    """libarchive does not compare gzip's checksum."""
+    file.seek(0)
+    with gzip.open(file) as unpacked:
+        unpacked.seek(2 * _MAX_BYTES)
+
+
+def _unpack(path: Path) -> bytes:
+    from libarchive import ArchiveError, ffi, read  # finding the library is slow
+
+    blocks, size = [], 0
     try:
-        with opener(path, "rb") as file:
-            data: bytes = file.read(_MAX_BYTES + 1)
-    except EOFError:
-        raise LabError(f"{path}: the compressed file is cut off; download it again") from None
-    except (OSError, zlib.error, lzma.LZMAError) as error:
-        raise LabError(f"{path}: the compressed file is damaged: {error}") from None
-    if len(data) > _MAX_BYTES:
-        raise LabError(f"{path}: larger than the limit of {_MAX_BYTES >> 20} MiB")
-    return data
+        with path.open("rb") as file, read.new_archive_read("raw") as archive:
+            for name in ("empty", "tar", "zip"):
+                getattr(ffi, f"read_support_format_{name}")(archive)
+            ffi.read_open_fd(archive, file.fileno(), _BLOCK_BYTES)
+            for block in _blocks(path, archive):
+                if (size := size + len(block)) > _MAX_BYTES:
+                    raise LabError(f"{path}: larger than the limit of {_MAX_BYTES >> 20} MiB")
+                blocks.append(block)
+            if ffi.libarchive.archive_filter_code(ctypes.c_void_p(archive), 0) == _FILTER_GZIP:
+                _verify_gzip(file)
+    except (ArchiveError, EOFError, gzip.BadGzipFile, zlib.error):
+        raise LabError(
+            f"{path}: the compressed file is cut off or damaged; fetch it again"
+        ) from None
+    return b"".join(blocks)
 
 
 def read_text(path: Path) -> str:
-    data = read_bytes(path)
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise LabError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
+    return decode(path, _unpack(path))

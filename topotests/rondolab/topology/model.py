@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..document import Field, parse_as
+from ..document import Field, ambiguous_as, parse_as
 from ..errors import suggest
 
 # The relation of a link's second router to its first, as doc/packed-mode.md spells it.
@@ -70,6 +70,7 @@ class Wiring:
 
     setup: dict[str, list[str]] = field(default_factory=dict)  # ip(8) commands, safe to repeat
     cables: list[tuple[str, str, str, str]] = field(default_factory=list)  # node, port, node, port
+    sysctls: dict[str, dict[str, str]] = field(default_factory=dict)  # by node, then path
 
 
 @dataclass
@@ -165,7 +166,8 @@ class Topology:
         if (asn := parse_as(text)) is not None:
             nearest = min(self.by_as, key=lambda other: abs(other - asn))
             return f"AS {asn} is not in the topology; the nearest is {nearest}"
-        return f"there is no router '{text}'; {suggest(text, list(self.by_name)[:5000])}"
+        hint = ambiguous_as(text) or suggest(text, list(self.by_name)[:5000])
+        return f"there is no router '{text}'; {hint}"
 
     def find(self, name: Field) -> int:
         found = self.matching(name.text())

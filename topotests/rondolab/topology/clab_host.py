@@ -1,0 +1,144 @@
+"""A containerlab node's network namespace.
+
+No command from the file is run. What `ip` and `sysctl` commands would do is parsed out of them,
+and the lab writes its own ip(8) commands for it.
+"""
+
+import ipaddress
+import re
+from collections.abc import Callable
+
+PORT = re.compile(r"[A-Za-z0-9][\w.-]{0,14}", re.ASCII)
+_MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}", re.IGNORECASE)
+_SYSCTL = re.compile(r"net([./][\w-]+)+", re.ASCII)
+_BRIDGE = "rondo@bridge"  # no port can be called this
+_SCRIPT = re.compile(r"""(?:(?:/usr)?/bin/)?(?:ba|a)?sh -c (["'])(.*)\1""", re.DOTALL)
+
+
+def _address(text: str) -> str:
+    return str(ipaddress.ip_address(text.replace("%", "?")))
+
+
+def _take(words: list[str], keyword: str) -> str:
+    """Removes a keyword and its value, which may stand anywhere."""
+    if keyword not in words[:-1]:
+        return ""
+    at = words.index(keyword)
+    del words[at]
+    return words.pop(at)
+
+
+class Host:
+    """Its methods raise ValueError for what they cannot apply."""
+
+    def __init__(self, name: str, notes: list[str], is_bridge: bool = False) -> None:
+        self.name = name
+        self.ports: set[str] = set()
+        self.sysctls: dict[str, str] = {}
+        self._notes = notes
+        self._is_bridge = is_bridge
+        self._links: list[str] = []
+        self._addresses: list[str] = []
+        self._routes: list[str] = []
+
+    def setup(self) -> list[str]:
+        bridging = [f"link add name {_BRIDGE} up type bridge"] if self._is_bridge else []
+        bridging += [
+            f"link set dev {one} master {_BRIDGE}" for one in sorted(self.ports) if bridging
+        ]
+        return bridging + self._links + self._addresses + self._routes
+
+    def _port(self, name: str) -> str:
+        if name != "lo" and name not in self.ports:
+            raise ValueError
+        return name
+
+    def set_link(self, port: str, words: list[str]) -> None:
+        """Takes `up`, `down`, `mtu N` and `address MAC`."""
+        mtu, mac = _take(words, "mtu"), _take(words, "address")
+        if set(words) - {"up", "down"} or (mac and not _MAC.fullmatch(mac)):
+            raise ValueError
+        settings = (["mtu", str(int(mtu))] if mtu else []) + (["address", mac] if mac else [])
+        if settings or "down" in words or self._links:  # every port starts up
+            self._links.append(" ".join(["link set dev", self._port(port), *settings, *words]))
+
+    def add_address(self, address: str, port: str, place: str) -> None:
+        parsed = ipaddress.ip_interface(address.replace("%", "?"))
+        if port in self.ports or port.startswith(("lo", "dummy")):
+            device = port if port in self.ports else "lo"
+            self._addresses.append(f"address replace {parsed} dev {device}")
+        else:
+            self._notes.append(
+                f"{place}: {self.name} has no link on {port}, so {parsed} is left out"
+            )
+
+    def _next_hop(self, words: list[str]) -> str:
+        checks: dict[str, Callable[[str], object]] = {
+            "via": _address,
+            "dev": self._port,
+            "src": _address,
+            "metric": int,
+            "weight": int,
+        }
+        given = ((key, check, _take(words, key)) for key, check in checks.items())
+        how = "".join(f" {key} {check(value)}" for key, check, value in given if value)
+        if words not in ([], ["onlink"]):
+            raise ValueError
+        return " ".join([how, *words])
+
+    def add_route(self, words: list[str], ipv6: bool = False) -> None:
+        """Takes ip-route(8)'s words."""
+        kind = f"{words.pop(0)} " if words[0] in ("blackhole", "unreachable", "prohibit") else ""
+        prefix, *rest = words
+        first, *hops = (self._next_hop(part.split()) for part in " ".join(rest).split("nexthop"))
+        several = "".join(f" nexthop{hop}" for hop in hops)
+        if prefix == "default":
+            prefix = "::/0" if ipv6 or ":" in first + several else "0.0.0.0/0"
+        network = ipaddress.ip_network(prefix.replace("%", "?"), strict=False)
+        self._routes.append(f"route append {kind}{network}{first} proto static{several}")
+
+    def set_sysctl(self, key: str, value: str) -> None:
+        if _SYSCTL.fullmatch(key):  # the others do not belong to a network namespace
+            self.sysctls[key.replace(".", "/")] = value
+
+    def _ip(self, words: list[str], place: str) -> str:
+        ipv6, device = "-6" in words, _take(words, "dev") or _take(words, "name")
+        what, verb, *rest = (word for word in words if word not in ("-4", "-6"))
+        adds = "add".startswith(verb) or verb in ("replace", "append")
+        if "address".startswith(what) and adds and device and len(rest) == 1:
+            self.add_address(rest[0], device, place)
+        elif "route".startswith(what) and adds and rest:
+            self.add_route([*rest, "dev", device] if device else rest, ipv6)
+        elif "route".startswith(what) and "delete".startswith(verb) and rest[:1] == ["default"]:
+            pass  # the management network's, which the lab does not add
+        elif "link".startswith(what) and verb == "set" and rest:
+            named = [word for word in rest if word not in ("up", "down")]
+            port = device or (named[0] if named else "")
+            self.set_link(port, [word for word in rest if word != port])
+        elif "link".startswith(what) and adds and _take(rest, "type") == "dummy":
+            (port,) = [device] if device else rest
+            if not PORT.fullmatch(port) or port in self.ports or port == "lo":
+                raise ValueError
+            self.ports.add(port)
+            return port
+        else:
+            raise ValueError
+        return ""
+
+    def read_command(self, text: str, place: str) -> list[str]:
+        """Returns the dummy interfaces that the command makes."""
+        script, dummies = _SCRIPT.fullmatch(text.strip()), []
+        for part in filter(str.strip, re.split(r"&&|;|\n", script[2]) if script else [text]):
+            program, *words = part.strip().removeprefix("sudo ").split()
+            setting = [word for word in words if word not in ("-w", "-q")]
+            try:
+                if program.rpartition("/")[2] == "ip":
+                    dummies.append(self._ip(words, place))
+                elif program == "sysctl" and setting and all("=" in one for one in setting):
+                    for one in setting:
+                        self.set_sysctl(*one.split("=", 1))
+                elif program != "sleep":
+                    raise ValueError
+            except ValueError:
+                self._notes.append(f"{place}: not run: {part.strip()}")
+        return list(filter(None, dummies))
