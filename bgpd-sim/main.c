@@ -190,6 +190,7 @@ int main(int argc, char **argv)
         .options = options,
         .capabilities = 1ULL << CAP_NET_BIND_SERVICE | 1ULL << CAP_NET_ADMIN | 1ULL << CAP_NET_RAW,
         .many_descriptors = true,
+        .keeps_foreign_lines = true,
         .create = create,
         .start = start,
         .destroy = destroy,

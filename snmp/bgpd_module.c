@@ -51,7 +51,7 @@ static enum rd_cli_status apply(struct rd_cli *cli)
 
 RD_COMMAND(agentx, "config", "[no] agentx", "Serve the BGP MIBs to the SNMP master agent\n")
 {
-    if (rd_cli_batch(cli) == RD_BATCH_CHECK)
+    if (rd_cli_postpone(cli))
         return RD_CLI_OK;
     if (!is_ours(cli))
         return rd_arg_has(args, "no") ? RD_CLI_OK : rd_cli_warn(cli, NOT_OURS);
@@ -67,7 +67,7 @@ RD_COMMAND(show_agentx, "view", "show agentx [json]", "The session with the SNMP
     return RD_CLI_OK;
 }
 
-static enum rd_cli_status batch_begin(struct rd_cli *cli)
+static enum rd_cli_status batch_accepted(struct rd_cli *cli)
 {
     if (rd_cli_batch(cli) == RD_BATCH_REPLACE && is_ours(cli))
         module.wanted = false;
@@ -81,7 +81,7 @@ static bool write_config(struct rd_cli *cli, void *state)
     return false;
 }
 
-RD_CLI_OBSERVER(configuration, .batch_begin = batch_begin, .batch_end = apply,
+RD_CLI_OBSERVER(configuration, .batch_accepted = batch_accepted, .batch_end = apply,
                 .write_config = write_config, .order = -1);
 
 static bool load(struct rd_daemon *daemon, const char *address)

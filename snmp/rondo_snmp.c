@@ -105,6 +105,7 @@ int main(int argc, char **argv)
         .program = "rondo-snmp",
         .summary = "Serves the kernel's interfaces, addresses and routes to snmpd, over AgentX.",
         .options = options,
+        .keeps_foreign_lines = true,
         .create = create,
         .start = start,
         .destroy = destroy,

@@ -321,7 +321,7 @@ def test_real_files_lose_only_the_lines_that_frr_refuses(check, lab, test_data):
         expected = {n for n, line in enumerate(text.splitlines(), 1) if refused.search(line)}
         reasons = check(text)
         assert set(reasons) == expected, (path.name, reasons)
-        first = lab.sim(f"first{index}", text, args=["-p", "0"])
+        first = lab.sim(f"first{index}", text, args=["-p", "0", "--skip-bad-lines"])
         saved = first.cli("write terminal")
         assert check(saved) == {}
         assert lab.sim(f"again{index}", saved, args=["-p", "0"]).cli("write terminal") == saved

@@ -44,7 +44,7 @@ def test_a_bad_start_gets_one_message(module_lab, examples, flags, message):
 
 
 def test_checking_a_file_opens_nothing(lab, examples):
-    (lab.dir / "good").write_text("log file made\nrouter ospf\n network 10.0.0.0/8 area 0\n")
+    (lab.dir / "good").write_text("log file made\necho port 7\n")
     (lab.dir / "bad").write_text("echo port 7\necho port 70000\n!\necho greeting " + "x" * 81)
     argv = [examples / "echod", "--vty_socket", "made", "-C", "-f"]
     assert lab.root.run(*argv, "good", cwd=lab.dir).stderr == ""
@@ -105,15 +105,16 @@ def test_systemd_hears_of_each_stage(lab, echod):
 
 def test_the_log_file_is_reopened_and_follows_a_reload(lab, echod):
     log = lab.dir / "log"
-    daemon = echod(f"log file {log} warnings\nlog record-priority\nwrong\nlog commands\n")
+    text = f"log file {log} warnings\nlog record-priority\nwrong\nlog commands\n"
+    daemon = echod(text, "--skip-bad-lines")
     assert "echod.conf:3: " in log.read_text() and "echod.conf:3: " in daemon.log()
     log.rename(lab.dir / "old")
     daemon.process.send_signal(signal.SIGUSR1)
     wait_until(log.exists)
     daemon.cli("probe log hello")
     assert "warnings: echod: said hello" in log.read_text()
-    daemon.configure(f"log file {log}\npassword secret")
-    assert "(config)# password ...\n" in log.read_text()
+    daemon.configure(f"log file {log}\necho greeting password secret")
+    assert "(config)# echo greeting password ...\n" in log.read_text()
     daemon.config.write_text("log stdout\n")
     daemon.process.send_signal(signal.SIGHUP)
     wait_until(lambda: "reloaded" in daemon.log())
@@ -132,8 +133,8 @@ def test_a_reload_of_a_missing_file_or_a_pipe_changes_nothing(echod):
     assert daemon.cli("show running-config") == before
 
 
-def test_saving_keeps_links_modes_and_foreign_lines(lab, echod):
-    original = "interface eth0\n ip address 10.0.0.1/24\nrouter bgp 1\n neighbor a remote-as 2\n"
+def test_saving_keeps_links_and_modes(lab, echod):
+    original = "hostname h\necho greeting hello\n"
     daemon = echod(original)
     target = daemon.config.rename(lab.dir / "real.conf")
     target.chmod(0o600)
@@ -150,7 +151,7 @@ def test_saving_keeps_links_modes_and_foreign_lines(lab, echod):
 
 
 def test_saving_says_that_it_drops_rejected_lines(echod):
-    daemon = echod("echo prot 8\n")
+    daemon = echod("echo prot 8\n", "--skip-bad-lines")
     assert "echod.conf.sav has them" in daemon.cli("write memory")
     assert "rejected" not in daemon.cli("write memory")
 
@@ -190,7 +191,7 @@ def test_requests_may_be_split_joined_too_long_or_the_last(echod):
         vty.socket.shutdown(socket.SHUT_WR)
         replies = vty.socket.makefile("rb").read()
     assert replies.startswith(b"row 1 of a long table\n")
-    assert re.findall(rb"\0\0\0(.)", replies, re.S) == [b"\0", b"\0", b"\4", b"\2"]
+    assert re.findall(rb"\0\0\0(.)", replies, re.S) == [b"\0", b"\0", b"\4", b"\r"]
 
 
 def test_clients_are_limited(echod):

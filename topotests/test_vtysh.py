@@ -93,15 +93,16 @@ def test_a_script_that_ends_in_a_candidate_is_told(echod, vtysh):
     assert vtysh(daemon, "-c", "configure", "-c", "echo port 8") == ""
 
 
-def test_a_file_is_applied_but_for_its_bad_lines(lab, echod, vtysh):
+def test_a_file_is_applied_but_for_its_bad_lines_if_asked(lab, echod, vtysh):
     daemon = echod()
-    routes = "".join(f"ip route 10.{i // 256}.{i % 256}.0/24 Null0\r\n" for i in range(3000))
-    text = f"echo port 7\r\n\r\necho prot 8\r\n{routes}end\r\necho greeting Grüß dich"
-    (lab.dir / "in").write_text(text, encoding="utf-16")
-    assert vtysh(daemon, "-f", "in", status=2).startswith("in:3: Unknown command: echo prot 8")
+    many = "".join(f"echo greeting {i}\r\n" for i in range(3000))
+    text = f"echo port 7\r\n\r\necho prot 8\r\n{many}end\r\necho greeting Grüß dich"
+    (lab.dir / "in").write_text(text, encoding="utf-8-sig")
+    said = vtysh(daemon, "--skip-bad-lines", "-f", "in", status=2)
+    assert said.startswith("in:3: Unknown command: echo prot 8")
     running = vtysh(daemon, "-c", "show running-config")
     assert running.startswith("Building configuration...") and running.endswith("end\n")
-    assert running.count("ip route") == 3000 and "echo greeting Grüß dich\necho port 7\n" in running
+    assert "echo greeting Grüß dich\necho port 7\n" in running
     (lab.dir / "pasted").write_text(running + "echo port 9\nend\nwrite memory\n")
     assert vtysh(daemon, "-f", "pasted").startswith("Configuration saved")
     assert "echo port 9" in daemon.config.read_text()
@@ -130,7 +131,10 @@ def test_each_line_finds_its_daemon(lab, both, vtysh):
     assert "hostname both" in theirs and "echo port 7" in theirs and "bgp" not in theirs
 
     (lab.dir / "in").write_text("router bgp 65001\n timers bgp 5 15\nexit\necho port 8\nfoo\n")
+    before = vtysh(router, "-c", "show run")
     assert vtysh(router, "-f", "in", status=2).count("in:") == 1
+    assert vtysh(router, "-c", "show run") == before
+    assert vtysh(router, "--skip-bad-lines", "-f", "in", status=2).count("in:") == 1
     merged = vtysh(router, "-c", "show run")
     assert "timers bgp 5 15" in merged and "echo port 8" in merged and merged.count("hostname") == 1
     assert set(json.loads(vtysh(router, "-c", "show version json"))) == {"bgpd", "echod"}

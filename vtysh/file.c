@@ -1,4 +1,4 @@
-/* Files. `-f` sends one as a batch, so that each daemon validates and commits it once. */
+/* Files. `-f` sends one as a batch, which all daemons check before any applies it. */
 #include <errno.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -79,22 +79,89 @@ static void tell_all(struct loader *loader, const char *line)
     }
 }
 
-static void send_text(struct loader *loader, struct rd_buf *text)
+static void tell_ours(struct loader *loader, const char *kind, const char *argument)
 {
+    for_each_link (link, loader->shell) {
+        if (!link->is_rondo)
+            continue;
+        note(loader, link_ask(link, kind, argument));
+        fputs(rd_buf_text(&link->text), stderr);
+    }
+}
+
+/* Opens a batch and sends the lines. False if there is no batch to end. */
+static bool send_text(struct loader *loader, struct rd_buf text)
+{
+    struct shell *shell = loader->shell;
     size_t whole;
 
-    for_each_link (link, loader->shell) {
+    loader->lone = shell->count == 1 && shell->links->is_rondo ? shell->links : NULL;
+    tell_all(loader, "configure terminal");
+    if (!loader->failure)
+        tell_all(loader, "XFRR_start_configuration");
+    if (loader->failure)
+        return false;
+    for_each_link (link, shell)
         link->depth = DEPTH_CONFIG;
-        if (link->is_rondo)
-            link_ask(link, VTY_FILE, loader->path);
-    }
-    for (unsigned number = 1; text->size && loader->failure != STATUS_LOST; number++) {
-        send_line(loader, number, (const char *)text->data, cli_text_line(text, &whole));
-        rd_buf_consume(text, whole);
+    tell_ours(loader, VTY_FILE, loader->path);
+    for (unsigned number = 1; text.size && loader->failure != STATUS_LOST; number++) {
+        send_line(loader, number, (const char *)text.data, cli_text_line(&text, &whole));
+        text.data += whole;
+        text.size -= whole;
     }
     collect_replies(loader);
-    tell_all(loader, "XFRR_end_configuration");
+    tell_ours(loader, VTY_CHECK, "");
+    return true;
+}
+
+static void end_batch(struct loader *loader, bool apply)
+{
+    if (apply)
+        tell_all(loader, "XFRR_end_configuration");
+    else
+        tell_ours(loader, VTY_REFUSE, "");
     tell_all(loader, "end");
+}
+
+/* FRR's daemons apply each line as it comes, so they get none until ours have passed the file. */
+static void rehearse(struct loader *loader, const struct rd_buf *text)
+{
+    struct shell *shell = loader->shell, ours = {0};
+
+    for_each_link (link, shell)
+        if (link->is_rondo)
+            ours.links[ours.count++] = *link;
+    loader->shell = &ours;
+    if (send_text(loader, *text))
+        end_batch(loader, false);
+    loader->shell = shell;
+    ours.count = 0;
+    for_each_link (link, shell)
+        if (link->is_rondo)
+            *link = ours.links[ours.count++];
+}
+
+static void load(struct loader *loader, const struct rd_buf *text, bool skip_bad_lines)
+{
+    bool has_ours = false, has_frr = false;
+
+    for_each_link (link, loader->shell)
+        *(link->is_rondo ? &has_ours : &has_frr) = true;
+    if (has_ours && has_frr && !skip_bad_lines)
+        rehearse(loader, text);
+
+    bool sent = !loader->failure && send_text(loader, *text);
+    bool refused = loader->failure && (!skip_bad_lines || loader->failure == STATUS_LOST);
+
+    if (sent)
+        end_batch(loader, !refused || !has_ours);
+    if (refused && sent && has_frr)
+        fprintf(stderr, "%% %s has bad lines; FRR's daemons have applied the rest\n", loader->path);
+    else if (refused && loader->failure != STATUS_LOST)
+        fprintf(stderr,
+                "%% %s is refused, and nothing was changed: mend it, or apply the rest with "
+                "--skip-bad-lines\n",
+                loader->path);
 }
 
 static int cannot_read(const char *path, const char *error)
@@ -103,7 +170,7 @@ static int cannot_read(const char *path, const char *error)
     return EXIT_NO_FILE;
 }
 
-int shell_load(struct shell *shell, const char *path)
+int shell_load(struct shell *shell, const char *path, bool skip_bad_lines)
 {
     struct loader loader = {.shell = shell, .path = path};
     struct rd_buf text = {0};
@@ -113,13 +180,12 @@ int shell_load(struct shell *shell, const char *path)
         rd_buf_free(&text);
         return cannot_read(path, error);
     }
-    if (shell->count == 1 && shell->links->is_rondo)
-        loader.lone = shell->links;
-    tell_all(&loader, "configure terminal");
-    if (!loader.failure)
-        tell_all(&loader, "XFRR_start_configuration");
-    if (!loader.failure)
-        send_text(&loader, &text);
+    if (cli_text_is_binary(&text)) {
+        fprintf(stderr, "%s:1: " CLI_NOT_UTF8 "\n", path);
+        loader.failure = EXIT_NO_FILE;
+    } else {
+        load(&loader, &text, skip_bad_lines);
+    }
     rd_buf_free(&text);
     return loader.failure == STATUS_LOST ? EXIT_FAILURE : loader.failure;
 }

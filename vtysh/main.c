@@ -13,6 +13,7 @@ static const char usage[] =
     "\n"
     "  -c, --command LINE     Run LINE; may be repeated\n"
     "  -f, --inputfile FILE   Apply the configuration in FILE, as one transaction\n"
+    "      --skip-bad-lines   Apply the rest of a FILE that has bad lines\n"
     "  -b, --boot             As -f, with the daemon's default file\n"
     "  -C, --dryrun           Only check that file; no daemon need be running\n"
     "  -d, --daemon NAME      Talk only to this daemon\n"
@@ -29,7 +30,8 @@ static const char usage[] =
 
 enum {
     VTY_SOCKET = 256,
-    CONFIG_DIR
+    CONFIG_DIR,
+    SKIP_BAD_LINES
 };
 
 static const struct option options[] = {
@@ -46,6 +48,7 @@ static const struct option options[] = {
     {"user", no_argument, NULL, 'u'},
     {"writeconfig", no_argument, NULL, 'w'},
     {"config_dir", required_argument, NULL, CONFIG_DIR},
+    {"skip-bad-lines", no_argument, NULL, SKIP_BAD_LINES},
     {"version", no_argument, NULL, 'v'},
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -54,7 +57,7 @@ static const struct option options[] = {
 struct flags {
     struct rd_buf commands, dir, default_file;
     const char *file, *daemon, *pathspace, *history_file;
-    bool boot, check, echo, no_error, view_only, write;
+    bool boot, check, echo, no_error, view_only, write, skip_bad_lines;
 };
 
 #define CARRY_ON (-1)
@@ -101,6 +104,9 @@ static int parse_flags(struct flags *flags, int argc, char **argv)
             break;
         case 'w':
             flags->write = true;
+            break;
+        case SKIP_BAD_LINES:
+            flags->skip_bad_lines = true;
             break;
         case CONFIG_DIR:
             break;
@@ -179,7 +185,7 @@ static int run(struct shell *shell, struct flags *flags)
     if (!shell_connect(shell, rd_buf_text(&flags->dir), flags->daemon))
         return EXIT_FAILURE;
     if (flags->file)
-        status = shell_load(shell, flags->file);
+        status = shell_load(shell, flags->file, flags->skip_bad_lines);
     if (flags->commands.size && !status)
         status = run_commands(shell, flags);
     if (flags->write && !status)

@@ -43,7 +43,7 @@ int shell_run(struct shell *shell, const char *line);
 int shell_configure(struct shell *shell, const char *kind, const char *line, FILE *out);
 
 /* file.c: `-f` and `-C`, which return the exit status. `daemon` may be NULL. */
-int shell_load(struct shell *shell, const char *path);
+int shell_load(struct shell *shell, const char *path, bool skip_bad_lines);
 int shell_check(const char *path, const char *daemon);
 
 /* editor.c: reads commands from the terminal until the user leaves. */

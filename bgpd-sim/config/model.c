@@ -61,7 +61,8 @@ void bgp_config_follow_settings(struct rd_cli *cli)
     /* No command sets this one, so a saved configuration could not keep the old value. */
     if (settings.connect_retry == old_retry)
         settings.connect_retry = bgp_config_defaults(router).connect_retry;
-    settings.hostname = rd_settings_hostname(common);
+    if (!rd_cli_tentative(cli))
+        settings.hostname = rd_settings_hostname(common);
     bgp_router_configure(router, &settings);
 }
 

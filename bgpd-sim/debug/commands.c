@@ -69,6 +69,8 @@ static enum rd_cli_status debug_bgp(struct rd_cli *cli, const struct rd_args *ar
     const char *what = rd_arg(args, "what"), *subject = subject_of(args, text);
     bool in = rd_arg_has(args, "in"), out = rd_arg_has(args, "out"), no = rd_arg_has(args, "no");
 
+    if (rd_cli_postpone(cli))
+        return RD_CLI_OK;
     if (!rd_arg_has(args, "updates") || (no && !subject && !in && !out)) {
         switch_topic(cli, args, what, subject);
     } else if (rd_arg_has(args, "prefix")) {
@@ -105,6 +107,8 @@ RD_COMMAND_FOR(debug_always, "config", SYNTAX, HELP, debug_bgp, "configuration")
 
 static enum rd_cli_status debug_nothing(struct rd_cli *cli, const struct rd_args *args)
 {
+    if (rd_cli_postpone(cli))
+        return RD_CLI_OK;
     turn_off(rd_cli_instance(cli), "", is_configuration(args));
     if (!is_configuration(args))
         rd_cli_printf(cli, "All possible debugging has been turned off\n");
@@ -198,5 +202,5 @@ static bool write_topics(struct rd_cli *cli, void *state)
     return false;
 }
 
-RD_CLI_OBSERVER(debug_observer, .batch_begin = begin_reload, .write_config = write_topics,
+RD_CLI_OBSERVER(debug_observer, .batch_accepted = begin_reload, .write_config = write_topics,
                 .order = CONFIG_ORDER);

@@ -1,6 +1,12 @@
 /* The MRT commands. `dump bgp` acts at once, as `log` does, and is no part of a transaction. */
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <rondo/cli/config.h>
 
@@ -100,6 +106,20 @@ static uint32_t parse_interval(const char *text)
     return total > MAX_INTERVAL ? 0 : (uint32_t)total;
 }
 
+/* Foresees the usual reasons why a log cannot be opened, without making the file. */
+static const char *check_writable(const char *path)
+{
+    char folder[PATH_MAX];
+    struct stat status;
+
+    if (!stat(path, &status))
+        return S_ISDIR(status.st_mode) ? strerror(EISDIR)
+               : access(path, W_OK)    ? strerror(errno)
+                                       : NULL;
+    snprintf(folder, sizeof(folder), "%.*sx", (int)strcspn(path, "%"), path);
+    return access(dirname(folder), strchr(path, '%') ? X_OK : W_OK | X_OK) ? strerror(errno) : NULL;
+}
+
 RD_COMMAND(dump_bgp, "config",
            "[no] dump bgp <all|all-et|updates|updates-et|routes-mrt>$kind ![PATH] [INTERVAL]",
            "Record BGP in MRT files\n"
@@ -126,12 +146,15 @@ RD_COMMAND(dump_bgp, "config",
                            "Bad interval '%s': give seconds, or a time such as 1h30m, "
                            "up to a year",
                            interval);
-    if (rd_cli_batch(cli) == RD_BATCH_CHECK)
-        return RD_CLI_OK;
 
-    const char *problem = bgp_mrt_configure_log(rd_cli_instance(cli), kind,
-                                                rd_arg_has(args, "no") ? NULL : &settings);
+    bool no = rd_arg_has(args, "no");
+    const char *problem = NULL;
 
+    /* -C may be run by another user, or on another machine. */
+    if (!rd_cli_postpone(cli))
+        problem = bgp_mrt_configure_log(rd_cli_instance(cli), kind, no ? NULL : &settings);
+    else if (!no && rd_cli_batch(cli) != RD_BATCH_CHECK)
+        problem = check_writable(settings.path);
     return problem ? rd_cli_fail(cli, "Cannot write %s: %s", settings.path, problem) : RD_CLI_OK;
 }
 
@@ -170,5 +193,5 @@ static bool write_logs(struct rd_cli *cli, void *state)
     return false;
 }
 
-RD_CLI_OBSERVER(mrt_observer, .batch_begin = begin_reload, .batch_end = end_reload,
+RD_CLI_OBSERVER(mrt_observer, .batch_accepted = begin_reload, .batch_end = end_reload,
                 .write_config = write_logs, .order = CONFIG_ORDER);

@@ -45,6 +45,7 @@ static struct node *open_cli(struct request *request)
     if (node && !node->cli) {
         node->cli = rd_zalloc(&cli_memory, sizeof(*node->cli));
         node->cli->settings = rd_settings_new();
+        rd_settings_keep_foreign_lines(node->cli->settings, true);
         node->cli->session = rd_cli_new(request->network->loop, node->router, node->cli->settings);
         rd_buf_printf(&text, "hostname AS%u\n", node->as);
         if (!load_lines(request, node->cli->session, &text))
@@ -60,9 +61,11 @@ bool handle_configure(struct request *request)
     struct node *node = open_cli(request);
     struct rd_buf text = {0};
     const char *lines;
+    int skip = false;
 
-    if (!node || !request_unpack(request, "{s:s}", "text", &lines))
+    if (!node || !request_unpack(request, "{s:s, s?b}", "text", &lines, "skip_bad_lines", &skip))
         return false;
+    rd_settings_skip_bad_lines(node->cli->settings, skip);
     rd_buf_printf(&text, "router bgp %u\n%s\n", node->router->settings.as ?: node->as, lines);
     bool loaded = load_lines(request, node->cli->session, &text);
 

@@ -1,4 +1,7 @@
-/* Batches of configuration lines: `vtysh -f`, and files, which are read one line a step. */
+/*
+ * Batches of configuration lines: `vtysh -f`, and files, which are read one line a step. A batch
+ * is applied whole or not at all. Its stages are plans, each of which names the next.
+ */
 #include <string.h>
 
 #include <rondo/base/log.h>
@@ -50,6 +53,11 @@ void cli_batch_reply(struct rd_cli *cli, size_t at, enum rd_cli_status status)
 {
     struct rd_buf reason = {0};
 
+    /* The shell has the status of each line, and may find another daemon that takes it. */
+    bool rejected =
+        cli->batch.rejected || (status > RD_CLI_WARNING && (!cli->shell || cli->batch.accepted));
+
+    cli->batch.rejected = rejected;
     if (!cli->batch.file || (!status && (cli->out.size == at || cli->matched_depth < DEPTH_CONFIG)))
         return;
     for (char *rest = (char *)rd_buf_text(&cli->out) + at, *line; (line = strsep(&rest, "\n"));)
@@ -57,11 +65,8 @@ void cli_batch_reply(struct rd_cli *cli, size_t at, enum rd_cli_status status)
             rd_buf_printf(&reason, "%s%s", reason.size ? " -- " : "", line);
     cli->out.size = at;
     if (status > RD_CLI_WARNING) {
-        bool rejected = cli->batch.rejected;
-
         rd_cli_reject(cli, cli->batch.line, "%s", reason.size ? rd_buf_text(&reason) : "refused");
-        /* A client has the status of each line, and may find another daemon that takes it. */
-        cli->batch.rejected = rejected || cli->batch.reading;
+        cli->batch.rejected = rejected;
     } else if (reason.size) {
         /* In another form, so that a script does not take it for a rejection. */
         rd_cli_printf(cli, "%s, line %u: note: %s\n", cli->batch.file, cli->batch.line,
@@ -70,15 +75,40 @@ void cli_batch_reply(struct rd_cli *cli, size_t at, enum rd_cli_status status)
     rd_buf_free(&reason);
 }
 
+enum rd_cli_status cli_batch_reply_later(struct rd_cli *cli)
+{
+    if (cli->verdict > RD_CLI_WARNING)
+        cli_batch_reply(cli, cli->ready, cli->verdict);
+    return cli->verdict;
+}
+
+/* The session goes back to the instance's settings, and whoever followed its own is told. */
+static void drop_stand_in(struct rd_cli *cli)
+{
+    struct rd_settings *stand_in = cli->settings;
+
+    if (!cli->batch.live_settings)
+        return;
+    cli->settings = cli->batch.live_settings;
+    cli->batch.live_settings = NULL;
+    cli_settings_announce(cli);
+    rd_settings_free(stand_in);
+}
+
+static void use_stand_in(struct rd_cli *cli)
+{
+    cli->batch.live_settings = cli->settings;
+    cli->settings = cli_settings_successor(cli->settings, cli->batch.kind != RD_BATCH_REPLACE);
+}
+
 void cli_batch_free(struct rd_cli *cli)
 {
     struct cli_batch *batch = &cli->batch;
 
-    if (batch->live_settings) {
-        rd_settings_free(cli->settings);
-        cli->settings = batch->live_settings;
-    }
+    batch->kind = RD_BATCH_NONE;
+    drop_stand_in(cli);
     rd_buf_free(&batch->text);
+    rd_buf_free(&batch->postponed);
     rd_free(&batch_memory, batch->file);
     *batch = (struct cli_batch){0};
 }
@@ -86,11 +116,8 @@ void cli_batch_free(struct rd_cli *cli)
 static enum rd_cli_status cli_batch_begin(struct rd_cli *cli, enum rd_batch kind)
 {
     cli->batch.kind = kind;
-    cli->batch.ending = cli_observers();
-    if (kind == RD_BATCH_REPLACE) {
-        cli->batch.live_settings = cli->settings;
-        cli->settings = cli_settings_successor(cli->settings);
-    }
+    cli->refused = true;
+    use_stand_in(cli);
     cli_for_each_observer (observer, batch_begin) {
         enum rd_cli_status status = observer->batch_begin(cli);
 
@@ -102,62 +129,156 @@ static enum rd_cli_status cli_batch_begin(struct rd_cli *cli, enum rd_batch kind
     return RD_CLI_OK;
 }
 
-/* A plan: tells one observer at a time, since each may answer later. */
-static enum rd_cli_status cli_batch_end(struct rd_cli *cli)
+static void leave_batch(struct rd_cli *cli)
 {
-    struct cli_batch *batch = &cli->batch;
-    const struct rd_cli_observer *observer = batch->ending;
-    unsigned outer_depth = batch->outer_depth;
+    unsigned outer_depth = cli->batch.outer_depth;
 
-    batch->rejected |= cli->verdict > RD_CLI_WARNING;
-    if (observer) {
-        enum rd_cli_status status = observer->batch_end ? observer->batch_end(cli) : RD_CLI_OK;
-
-        batch->ending = observer->next;
-        if (status != RD_CLI_LATER)
-            cli->verdict = status;
-        return RD_CLI_LATER;
-    }
-
-    bool rejected = batch->rejected, replaced = batch->live_settings;
-
-    if (batch->foreign_lines)
-        rd_log_info("%s: %u lines for other daemons are kept, but have no effect here",
-                    batch->file ? batch->file : "configuration", batch->foreign_lines);
-    if (replaced)
-        cli_settings_swap(batch->live_settings, cli->settings);
     cli_batch_free(cli);
-    if (replaced)
-        cli_settings_announce(cli);
     cli->depth = DEPTH_CONFIG;
     if (outer_depth == DEPTH_ENABLE)
         cli_end_configure(cli);
+}
+
+enum rd_cli_status cli_batch_refuse(struct rd_cli *cli)
+{
+    cli_for_each_observer (observer, batch_refused)
+        observer->batch_refused(cli);
+    leave_batch(cli);
+    return RD_CLI_OK;
+}
+
+static enum rd_cli_status refuse(struct rd_cli *cli)
+{
+    /* Whoever gave a file, or the shell, says so in its own words. */
+    if (!cli->batch.reading && !cli->shell)
+        rd_cli_fail(cli, "None of the lines was applied, since some were rejected");
+    cli_batch_refuse(cli);
+    return RD_CLI_FAILED;
+}
+
+static enum rd_cli_status go_on_to(struct rd_cli *cli, cli_plan *stage)
+{
+    cli->batch.ending = cli_observers();
+    cli->verdict = RD_CLI_OK;
+    cli->plan = stage;
+    return RD_CLI_LATER;
+}
+
+/* Tells the next observer: one at a step, since each may answer later. */
+static enum rd_cli_status tell(struct rd_cli *cli, cli_plan *hook)
+{
+    cli->batch.ending = cli->batch.ending->next;
+    cli->verdict = RD_CLI_OK;
+
+    enum rd_cli_status status = hook ? hook(cli) : RD_CLI_OK;
+
+    if (status != RD_CLI_LATER)
+        cli->verdict = status;
+    return RD_CLI_LATER;
+}
+
+static enum rd_cli_status end_stage(struct rd_cli *cli)
+{
+    struct cli_batch *batch = &cli->batch;
+    bool rejected = batch->rejected |= cli->verdict > RD_CLI_WARNING;
+
+    if (batch->ending)
+        return tell(cli, batch->ending->batch_end);
+    if (batch->foreign_lines)
+        rd_log_info("%s: %u lines for other daemons are kept, but have no effect here",
+                    batch->file ? batch->file : "configuration", batch->foreign_lines);
+    if (batch->kind == RD_BATCH_REPLACE)
+        cli_settings_swap(batch->live_settings, cli->settings);
+    cli->refused = false;
+    leave_batch(cli);
     return rejected ? RD_CLI_FAILED : RD_CLI_OK;
 }
 
-static enum rd_cli_status read_line(struct rd_cli *cli)
+/* Before a plan runs a line: settles the one before, which may have answered later. */
+static void settle_line(struct rd_cli *cli)
+{
+    struct cli_batch *batch = &cli->batch;
+
+    /* A client may have been sent the start of the reply already. */
+    if (batch->owes_reply && batch->reading)
+        cli_batch_reply(cli, RD_MIN(batch->reply_at, cli->out.size), cli->verdict);
+    else if (batch->owes_reply)
+        cli_batch_reply_later(cli);
+    if (!batch->reading) {
+        cli_filter_output(cli);
+        cli_filter_end(cli);
+    }
+    cli->verdict = RD_CLI_OK;
+    batch->owes_reply = false;
+    batch->reply_at = cli->out.size;
+}
+
+static enum rd_cli_status line_began(struct rd_cli *cli, enum rd_cli_status status)
+{
+    cli->batch.owes_reply = status == RD_CLI_LATER;
+    if (status != RD_CLI_LATER)
+        cli_batch_reply(cli, cli->batch.reply_at, status);
+    return RD_CLI_LATER;
+}
+
+static enum rd_cli_status postponed_stage(struct rd_cli *cli)
+{
+    settle_line(cli);
+    if (!cli->batch.postponed.size)
+        return go_on_to(cli, end_stage);
+    return line_began(cli, cli_run_postponed(cli));
+}
+
+/* The transaction layer is told first, and its commit is the last thing that can refuse. */
+static enum rd_cli_status accept_stage(struct rd_cli *cli)
+{
+    struct cli_batch *batch = &cli->batch;
+
+    if (cli->verdict > RD_CLI_WARNING)
+        return refuse(cli);
+    if (batch->ending)
+        return tell(cli, batch->ending->batch_accepted);
+    drop_stand_in(cli);
+    batch->accepted = true;
+    if (batch->kind == RD_BATCH_REPLACE)
+        use_stand_in(cli);
+    return go_on_to(cli, postponed_stage);
+}
+
+static enum rd_cli_status check_stage(struct rd_cli *cli)
+{
+    struct cli_batch *batch = &cli->batch;
+
+    batch->rejected |= cli->verdict > RD_CLI_WARNING;
+    if (batch->ending)
+        return tell(cli, batch->ending->batch_check);
+    if (cli->shell && !batch->reading)
+        return batch->rejected ? RD_CLI_FAILED : RD_CLI_OK;
+    if (batch->rejected && !cli_settings_skips_bad_lines(cli->settings))
+        return refuse(cli);
+    return go_on_to(cli, batch->kind == RD_BATCH_CHECK ? end_stage : accept_stage);
+}
+
+enum rd_cli_status cli_batch_check(struct rd_cli *cli)
+{
+    return go_on_to(cli, check_stage);
+}
+
+static enum rd_cli_status read_stage(struct rd_cli *cli)
 {
     struct cli_batch *batch = &cli->batch;
     size_t whole;
 
-    if (batch->owes_reply)
-        cli_batch_reply(cli, RD_MIN(batch->reply_at, cli->out.size), cli->verdict);
-    cli->verdict = RD_CLI_OK;
-    batch->owes_reply = batch->text.size;
-    if (!batch->text.size) {
-        cli->plan = cli_batch_end;
-        return RD_CLI_LATER;
-    }
+    settle_line(cli);
+    if (!batch->text.size)
+        return cli_batch_check(cli);
     batch->line++;
-    batch->reply_at = cli->out.size;
 
     const char *line = rd_buf_text(&batch->text);
     enum rd_cli_status status = cli_run_line(cli, line, cli_text_line(&batch->text, &whole));
 
     rd_buf_consume(&batch->text, whole);
-    if (status != RD_CLI_LATER)
-        cli->verdict = status;
-    return RD_CLI_LATER;
+    return line_began(cli, status);
 }
 
 static enum rd_cli_status start_text(struct rd_cli *cli, const char *name, struct rd_buf *text,
@@ -166,8 +287,12 @@ static enum rd_cli_status start_text(struct rd_cli *cli, const char *name, struc
     unsigned outer_depth = RD_MAX(cli->depth, DEPTH_ENABLE);
     enum rd_cli_status status;
 
-    if (error || cli->batch.kind) {
-        rd_cli_printf(cli, "%s: %s\n", name, error ? error : "another file is being read");
+    cli->refused = true;
+    if (error || cli->batch.kind || cli_text_is_binary(text)) {
+        if (error || cli->batch.kind)
+            rd_cli_printf(cli, "%s: %s\n", name, error ? error : "another file is being read");
+        else
+            rd_cli_printf(cli, "%s:1: " CLI_NOT_UTF8 "\n", name);
         rd_buf_free(text);
         return RD_CLI_FAILED;
     }
@@ -183,7 +308,7 @@ static enum rd_cli_status start_text(struct rd_cli *cli, const char *name, struc
             cli_end_configure(cli);
         return status;
     }
-    cli->plan = read_line;
+    cli->plan = read_stage;
     return RD_CLI_LATER;
 }
 
@@ -208,7 +333,7 @@ enum rd_cli_status rd_cli_load_text(struct rd_cli *cli, const char *name, const 
     struct rd_buf copy = {0};
 
     rd_buf_append(&copy, text, size);
-    cli_start_text(cli, name, &copy, cli_text_decode(&copy), kind);
+    cli_start_text(cli, name, &copy, NULL, kind);
     return cli_drive(cli);
 }
 
@@ -221,6 +346,5 @@ RD_COMMAND(end_batch, "config", "XFRR_end_configuration", NULL)
 {
     if (!cli->batch.kind || cli->batch.reading)
         return RD_CLI_OK;
-    cli->plan = cli_batch_end;
-    return RD_CLI_LATER;
+    return go_on_to(cli, cli->shell ? accept_stage : check_stage);
 }

@@ -23,14 +23,22 @@ enum rd_batch {
 
 /*
  * Any member may be NULL. Those that return a status act as handlers do: they may print, fail,
- * and (batch_end only) stream or defer.
+ * and (from batch_check to batch_end) stream or defer.
  */
 struct rd_cli_observer {
     /* `configure`, and the return to enable mode. A file is read between the two as well. */
     enum rd_cli_status (*configure_begin)(struct rd_cli *cli);
     void (*configure_end)(struct rd_cli *cli);
-    /* Around a batch; rd_cli_batch() gives its kind. `end` does not leave a batch. */
+    /*
+     * A batch; rd_cli_batch() gives its kind, and `end` does not leave it. Its lines are read
+     * between batch_begin and batch_check, which judges them together, and nothing may take effect
+     * until then. If any was rejected, batch_refused is all that follows. Otherwise batch_accepted
+     * does (except under -C), then the postponed lines, then batch_end.
+     */
     enum rd_cli_status (*batch_begin)(struct rd_cli *cli);
+    enum rd_cli_status (*batch_check)(struct rd_cli *cli);
+    void (*batch_refused)(struct rd_cli *cli);
+    enum rd_cli_status (*batch_accepted)(struct rd_cli *cli);
     enum rd_cli_status (*batch_end)(struct rd_cli *cli);
     /* The session is being freed, perhaps while configuring or in a batch, which gets no end. */
     void (*close)(struct rd_cli *cli);
@@ -62,15 +70,23 @@ const char *rd_cli_file(const struct rd_cli *cli);
 /* The number of the current line of the batch, from 1; 0 outside one. */
 unsigned rd_cli_line(const struct rd_cli *cli);
 /*
- * Rejects an earlier line of the batch, typically from batch_end: prints "FILE:LINE: reason"
+ * Rejects an earlier line of the batch, typically from batch_check: prints "FILE:LINE: reason"
  * and makes the batch's status RD_CLI_FAILED. For the current line, just fail the handler.
  */
 void rd_cli_reject(struct rd_cli *cli, unsigned line, const char *format, ...) RD_PRINTF(3, 4);
+/* Whether the session is in a batch that may yet be refused. */
+bool rd_cli_tentative(const struct rd_cli *cli);
+/*
+ * For a handler that acts outside a transaction, once it has checked what it can. If this returns
+ * true the session is tentative, and the handler must return without acting: it is called again,
+ * for the same line in the same block, if the batch is accepted.
+ */
+bool rd_cli_postpone(struct rd_cli *cli);
 
 /*
- * Read a file, or text that goes by `name`, as one batch. A line that fails (RD_CLI_WARNING is
- * only a remark) is skipped, and "FILE:LINE: reason" goes to the output. The result is
- * RD_CLI_FAILED if any did, or RD_CLI_LATER as for rd_cli_execute().
+ * Read a file, or text that goes by `name`, as one batch. For each line that fails (RD_CLI_WARNING
+ * is only a remark), "FILE:LINE: reason" goes to the output. If any did, nothing is applied and the
+ * result is RD_CLI_FAILED. It may be RD_CLI_LATER, as for rd_cli_execute().
  */
 enum rd_cli_status rd_cli_load_file(struct rd_cli *cli, const char *path, enum rd_batch kind);
 enum rd_cli_status rd_cli_load_text(struct rd_cli *cli, const char *name, const char *text,
@@ -79,6 +95,10 @@ enum rd_cli_status rd_cli_load_text(struct rd_cli *cli, const char *name, const 
 /* One instance's common lines (hostname, frr defaults, log...) and other daemons' lines. */
 struct rd_settings *rd_settings_new(void);
 void rd_settings_free(struct rd_settings *settings);
+/* Makes the instance's batches apply their good lines even if others are rejected. */
+void rd_settings_skip_bad_lines(struct rd_settings *settings, bool skip);
+/* Makes the instance accept and save the lines of FRR's daemons that it does not implement. */
+void rd_settings_keep_foreign_lines(struct rd_settings *settings, bool keep);
 /* As configured, or else the system's. */
 const char *rd_settings_hostname(const struct rd_settings *settings);
 /* As configured, or NULL. */

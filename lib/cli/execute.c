@@ -27,13 +27,16 @@ static enum rd_cli_status read_words(struct rd_cli *cli, const char *line, size_
     rd_buf_clear(&cli->line);
     if (size > RD_CLI_MAX_LINE)
         return rd_cli_fail(cli, "The line is longer than %d bytes", RD_CLI_MAX_LINE);
-    if (!cli_text_append_line(&cli->line, line, size))
-        return rd_cli_fail(cli, "The line is neither UTF-8 nor Windows-1252");
+    if (!cli_text_is_utf8(line, size))
+        return rd_cli_fail(cli, "%s", cli->batch.kind ? CLI_NOT_UTF8 : "The line is not UTF-8");
+    rd_buf_append(&cli->line, line, size);
+    cli->typed = line;
+    cli->typed_size = size;
 
     char *text = (char *)rd_buf_text(&cli->line), *at = text;
 
-    while (cli_space_size(at))
-        at += cli_space_size(at);
+    for (cli->indent = 0; cli_space_size(at); at += cli_space_size(at))
+        cli->indent += strncmp(at, "\ufeff", 3) != 0;
     if (*at == '!' || *at == '#')
         return RD_CLI_OK;
     for (; at < text + cli->line.size; at++)
@@ -87,6 +90,13 @@ static bool try_blocks(const struct rd_cli *cli, struct search *search, struct r
     return false;
 }
 
+/* Whether a batch's line is indented as a part of the block that is open at the top. */
+static bool is_inside_block(const struct rd_cli *cli)
+{
+    return rd_cli_tentative(cli) && cli->depth > DEPTH_CONFIG &&
+           cli->indent > cli->levels[DEPTH_CONFIG + 1].indent;
+}
+
 /* Our own commands come first, even where they only fit the start of the line. */
 static bool try_top(const struct rd_cli *cli, struct search *search, struct rd_args *args)
 {
@@ -97,6 +107,9 @@ static bool try_top(const struct rd_cli *cli, struct search *search, struct rd_a
 
     unsigned known = cli_match(&cli_config_mode, search->word, search->count, args).word;
 
+    /* Under a route-map, `ip route source ...` is a mistake, and no line for staticd. */
+    if (is_inside_block(cli) && !cli_mode_is_foreign(cli->levels[DEPTH_CONFIG + 1].mode))
+        return false;
     if (cli->guest || !try_mode(&foreign, cli_foreign_top, DEPTH_CONFIG, args) ||
         !cli_foreign_claims(args, known))
         return false;
@@ -214,9 +227,14 @@ static enum rd_cli_status run_handler(struct rd_cli *cli, const struct search *s
     cli->entered = false;
     if (!search->in_enable)
         cli->depth = search->depth;
+    else if (*args->command->modes != '*' && rd_cli_postpone(cli))
+        return RD_CLI_OK;
 
+    size_t postponed = cli->batch.postponed.size;
     enum rd_cli_status status = args->command->handler(cli, args);
 
+    if (status > RD_CLI_WARNING && status != RD_CLI_LATER && rd_cli_tentative(cli))
+        cli->batch.postponed.size = postponed;
     if (status > RD_CLI_WARNING && status != RD_CLI_LATER && !cli->entered &&
         cli->depth == search->depth) {
         cli->depth = depth;
@@ -240,12 +258,19 @@ static bool is_pasted_header(const struct cli_words *words)
 
 /*
  * Other daemons have more commands than we list. An indented line in one of their blocks, which no
- * mode takes for its own, is taken for one of them.
+ * mode takes for its own, is taken for one of them: unless it has strayed from our last block.
  */
-static bool seems_foreign(const struct rd_cli *cli, const struct search *search, const char *line)
+static bool seems_foreign(const struct rd_cli *cli, const struct search *search)
 {
-    return cli->batch.kind && cli_mode_is_foreign(cli->levels[cli->depth].mode) &&
-           cli_space_size(line) && search->result.status == RD_CLI_UNKNOWN && is_strange(search);
+    const struct rd_cli_mode *ours = cli->batch.last_block;
+    struct rd_args args;
+
+    if (!cli->batch.kind || !cli_mode_is_foreign(cli->levels[cli->depth].mode) ||
+        search->result.status != RD_CLI_UNKNOWN || !is_strange(search))
+        return false;
+    return cli->batch.accepted ||
+           (is_inside_block(cli) &&
+            (!ours || cli_match(ours, search->word, search->count, &args).status));
 }
 
 static void log_command(const struct rd_cli *cli, const struct cli_words *words)
@@ -280,14 +305,16 @@ enum rd_cli_status cli_run_line(struct rd_cli *cli, const char *line, size_t siz
         /* A command of every mode, such as `commit`, is not the block's alone. */
         cli->matched_depth =
             *args.command->modes == '*' ? RD_MIN(search.depth, DEPTH_CONFIG) : search.depth;
-        if (!cli->batch.reading && cli_setting(cli->settings, "log commands"))
+        if (!cli->batch.reading && !cli->batch.accepted &&
+            cli_setting(cli->settings, "log commands"))
             log_command(cli, &words);
         return run_handler(cli, &search, &args);
     }
     if (cli->depth >= DEPTH_CONFIG && is_pasted_header(&words))
         return RD_CLI_OK;
-    if (search.count && seems_foreign(cli, &search, line)) {
-        cli_foreign_keep(cli, words.word, words.count);
+    if (search.count && seems_foreign(cli, &search)) {
+        if ((status = cli_foreign_keep(cli, words.word, words.count)) || cli->batch.accepted)
+            return status;
         return rd_cli_warn(cli, "\"%.*s\" is not known here; the line is kept for another daemon",
                            QUOTED, search.word[search.result.word]);
     }
@@ -307,6 +334,8 @@ void cli_start_line(struct rd_cli *cli, const char *line, size_t size)
 
     if (in_batch && status != RD_CLI_LATER)
         cli_batch_reply(cli, at, status);
+    else if (in_batch && !cli->plan)
+        cli->plan = cli_batch_reply_later;
     cli_began(cli, status);
 }
 

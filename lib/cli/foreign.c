@@ -1,8 +1,8 @@
 /*
- * Lines meant for other FRR daemons. An frr.conf holds every daemon's configuration, and these
- * lines must neither be errors, nor reach our own commands, nor be lost by `write memory`. They
- * are a hidden grammar of their own, tried after ours, that knows each block's leading words and
- * keeps what it matches as text.
+ * Lines meant for other FRR daemons. An frr.conf holds every daemon's configuration, and in a
+ * daemon that asks to share one, these lines must neither be errors, nor reach our own commands,
+ * nor be lost by `write memory`. They are a hidden grammar of their own, tried after ours, that
+ * knows each block's leading words and keeps what it matches as text.
  */
 #include <string.h>
 
@@ -195,6 +195,8 @@ static struct kept_line *current_block(const struct rd_cli *cli)
 
 static enum rd_cli_status announce(struct rd_cli *cli, const char *line)
 {
+    if (cli->batch.accepted)
+        return RD_CLI_OK;
     cli_for_each_observer (observer, foreign_line)
         observer->foreign_line(cli, rd_cli_context(cli, NULL), line);
     if (cli->batch.kind)
@@ -204,8 +206,20 @@ static enum rd_cli_status announce(struct rd_cli *cli, const char *line)
     return RD_CLI_OK;
 }
 
+/* As unknown, so that the shell offers the line to the other daemons. */
+static enum rd_cli_status refuse(struct rd_cli *cli)
+{
+    rd_cli_printf(cli, "%% Unknown command: this daemon does not implement that line of FRR's\n"
+                       "%% Delete it, or set keeps_foreign_lines in the daemon's rd_daemon_info "
+                       "to keep such lines without effect\n");
+    return RD_CLI_UNKNOWN;
+}
+
 enum rd_cli_status cli_foreign_keep(struct rd_cli *cli, const char *const *word, unsigned count)
 {
+    if (!cli_settings_keeps_foreign_lines(cli->settings))
+        return refuse(cli);
+
     struct kept_line *block = current_block(cli);
     bool negative = count > 1 && !strcmp(word[0], "no");
     struct rd_buf text = {0};
@@ -217,7 +231,8 @@ enum rd_cli_status cli_foreign_keep(struct rd_cli *cli, const char *const *word,
     const char *line = negative ? denial : assertion;
 
     /* `X` replaces `no X`, and `no X` undoes `X`. */
-    if (!cli_kept_remove(block, negative ? assertion : denial) || !negative)
+    if (!rd_cli_postpone(cli) &&
+        (!cli_kept_remove(block, negative ? assertion : denial) || !negative))
         cli_kept_add(block, line, line);
     announce(cli, line);
     rd_buf_free(&text);
@@ -233,6 +248,12 @@ static enum rd_cli_status keep(struct rd_cli *cli, const struct rd_args *args)
 
     const char *line = rd_args_line(args);
 
+    if (!cli_settings_keeps_foreign_lines(cli->settings)) {
+        if (cli->batch.kind && !rd_arg_has(args, "no"))
+            rd_cli_enter(cli, rule->opens, line); /* its lines get the same answer */
+        return refuse(cli);
+    }
+    rd_cli_postpone(cli); /* the block is entered even so, in the session's stand-in settings */
     announce(cli, line);
     if (rd_arg_has(args, "no")) {
         cli_kept_remove(current_block(cli), line + strlen("no "));

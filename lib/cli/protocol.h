@@ -4,7 +4,8 @@
  *
  * rondo-vtysh has no grammar of its own, so it starts with VTY_HELLO. From then on the state is
  * "MATCHED DEPTH PROMPT": the depth of the mode that understood the line, the session's depth
- * now, and its prompt. It may send several requests without waiting.
+ * now, and its prompt. It may send several requests without waiting. In a batch the shell, which
+ * hears every daemon, decides whether to refuse it: XFRR_end_configuration applies the good lines.
  */
 #ifndef RONDO_CLI_PROTOCOL_H
 #define RONDO_CLI_PROTOCOL_H
@@ -23,6 +24,8 @@ enum cli_depth {
 #define VTY_TOP VTY_PREFIX "top"         /* leave any block, but not configuration mode */
 #define VTY_FILE VTY_PREFIX "file"       /* the name of the batch's file */
 #define VTY_LINE VTY_PREFIX "line"       /* a line of that file: its number, a space, its text */
+#define VTY_CHECK VTY_PREFIX "check"     /* the batch has no more lines: judge them together */
+#define VTY_REFUSE VTY_PREFIX "refuse"   /* end the batch, and apply nothing of it */
 #define VTY_CANCEL VTY_PREFIX "cancel"   /* cuts short the enable-mode command before it */
 #define VTY_MONITOR VTY_PREFIX "monitor" /* after the reply, the connection carries the log */
 

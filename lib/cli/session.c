@@ -49,9 +49,9 @@ void rd_cli_free(struct rd_cli *cli)
     if (!cli)
         return;
     cli_cancel(cli);
+    cli_batch_free(cli);
     cli_for_each_observer (observer, close)
         observer->close(cli);
-    cli_batch_free(cli);
     cli_filter_end(cli);
     for (unsigned depth = 0; depth < CLI_MAX_DEPTH; depth++)
         rd_free(&session_memory, cli->levels[depth].context);
@@ -187,6 +187,9 @@ void rd_cli_enter(struct rd_cli *cli, const char *name, const char *context)
     level->mode = mode;
     replace_text(&level->context, context);
     snprintf(level->opener, sizeof(level->opener), "%s", cli->keyword ? cli->keyword : "");
+    level->indent = cli->indent;
+    if (parent == DEPTH_CONFIG && cli->batch.kind && !cli_mode_is_foreign(mode))
+        cli->batch.last_block = mode;
     cli->entered = true;
 }
 

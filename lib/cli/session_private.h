@@ -19,6 +19,7 @@ struct cli_level {
     const struct rd_cli_mode *mode;
     char *context;
     char opener[16]; /* the first keyword of the line that entered the mode */
+    unsigned indent; /* of that line */
 };
 
 /* Returns RD_CLI_LATER to be called again. */
@@ -36,11 +37,13 @@ struct cli_batch {
     char *file;
     unsigned line;
     unsigned foreign_lines;
-    bool rejected;
-    const struct rd_cli_observer *ending; /* the next to be told of the end */
-    struct rd_settings *live_settings;    /* set aside while their replacement is read */
-    struct rd_buf text;                   /* what is left of the file */
-    size_t reply_at;                      /* where the output of the file's current line starts */
+    bool rejected, accepted;
+    const struct rd_cli_observer *ending; /* the next to be told of a stage of the end */
+    struct rd_settings *live_settings;    /* set aside while the session has a stand-in */
+    const struct rd_cli_mode *last_block; /* the latest of our own at the top */
+    struct rd_buf postponed;
+    struct rd_buf text; /* what is left of the file */
+    size_t reply_at;    /* where the output of the file's current line starts */
     bool reading, owes_reply;
     unsigned outer_depth; /* of the session, before the file */
 };
@@ -57,8 +60,11 @@ struct rd_cli {
     unsigned depth;
     unsigned matched_depth; /* where the last line was understood */
     const char *keyword;    /* the first of the line being run */
-    bool entered;           /* the line being run has entered a mode */
-    bool quit;              /* `exit` at the top */
+    const char *typed;      /* that line as it came; NULL once it is postponed */
+    size_t typed_size;
+    unsigned indent;
+    bool entered; /* the line being run has entered a mode */
+    bool quit;    /* `exit` at the top */
 
     struct rd_buf out;
     size_t ready; /* this much of it has passed the filter */
@@ -77,9 +83,10 @@ struct rd_cli {
     void *driver;
 
     struct cli_batch batch;
-    bool shell; /* the client is rondo-vtysh */
-    bool guest; /* which leaves common settings and foreign lines to another daemon */
-    bool last;  /* and asks this daemon last */
+    bool refused; /* nothing of the last batch was applied */
+    bool shell;   /* the client is rondo-vtysh */
+    bool guest;   /* which leaves common settings and foreign lines to another daemon */
+    bool last;    /* and asks this daemon last */
 };
 
 /* session.c */
@@ -127,10 +134,19 @@ void cli_help(struct rd_cli *cli, const char *line);
 void cli_batch_name(struct rd_cli *cli, const char *file);
 /* Notes how a line ended, and in a file rewrites its output, from `at` on, as FILE:LINE: reason. */
 void cli_batch_reply(struct rd_cli *cli, size_t at, enum rd_cli_status status);
+/* The same for a client's line that has returned RD_CLI_LATER. */
+cli_plan cli_batch_reply_later;
+/* VTY_CHECK and VTY_REFUSE, as handlers. */
+enum rd_cli_status cli_batch_check(struct rd_cli *cli);
+enum rd_cli_status cli_batch_refuse(struct rd_cli *cli);
 void cli_batch_free(struct rd_cli *cli);
 /* Begins the command of reading `text`, which it takes over; or of saying `error`, if not NULL. */
 void cli_start_text(struct rd_cli *cli, const char *name, struct rd_buf *text, const char *error,
                     enum rd_batch kind);
+
+/* postpone.c */
+/* Runs the first of the batch's postponed lines. */
+enum rd_cli_status cli_run_postponed(struct rd_cli *cli);
 
 /* foreign.c */
 extern const struct rd_cli_mode *const cli_foreign_top;

@@ -19,7 +19,7 @@ RD_MTYPE(settings_memory, "cli", "Settings");
 struct rd_settings {
     struct kept_line *common, *foreign;
     struct rd_nb_store *store;
-    bool datacenter_by_default;
+    bool datacenter_by_default, skips_bad_lines, keeps_foreign_lines;
     char system_name[HOST_NAME_MAX + 1];
 };
 
@@ -42,13 +42,41 @@ void rd_settings_free(struct rd_settings *settings)
     rd_free(&settings_memory, settings);
 }
 
-struct rd_settings *cli_settings_successor(const struct rd_settings *settings)
+struct rd_settings *cli_settings_successor(const struct rd_settings *settings, bool with_common)
 {
     struct rd_settings *successor = rd_settings_new();
 
     successor->store = settings->store;
     successor->datacenter_by_default = settings->datacenter_by_default;
+    successor->skips_bad_lines = settings->skips_bad_lines;
+    successor->keeps_foreign_lines = settings->keeps_foreign_lines;
+    for (struct rd_tree_node *node = rd_tree_first(&settings->common->by_text); with_common && node;
+         node = rd_tree_next(node)) {
+        const struct kept_line *line = rd_container_of(node, struct kept_line, link);
+
+        cli_kept_add(successor->common, line->key, line->text);
+    }
     return successor;
+}
+
+void rd_settings_skip_bad_lines(struct rd_settings *settings, bool skip)
+{
+    settings->skips_bad_lines = skip;
+}
+
+bool cli_settings_skips_bad_lines(const struct rd_settings *settings)
+{
+    return settings->skips_bad_lines;
+}
+
+void rd_settings_keep_foreign_lines(struct rd_settings *settings, bool keep)
+{
+    settings->keeps_foreign_lines = keep;
+}
+
+bool cli_settings_keeps_foreign_lines(const struct rd_settings *settings)
+{
+    return settings->keeps_foreign_lines;
 }
 
 void cli_settings_swap(struct rd_settings *a, struct rd_settings *b)
@@ -159,6 +187,8 @@ void cli_setting_command(struct rd_cli *cli, const struct rd_args *args, const c
 {
     const char *value = rd_arg_has(args, "value") ? rd_arg_rest(args, "value") : "";
 
+    /* A tentative session has settings of its own, for the sake of the lines that follow. */
+    rd_cli_postpone(cli);
     cli_setting_store(cli->settings, key, rd_arg_has(args, "no") ? NULL : value);
     cli_settings_announce(cli);
 }

@@ -42,8 +42,10 @@ void cli_settings_set_default_profile(struct rd_settings *settings, bool datacen
 void cli_settings_announce(struct rd_cli *cli);
 void cli_settings_print(const struct rd_settings *settings, struct rd_buf *out);
 struct kept_line *cli_settings_foreign(const struct rd_settings *settings);
-/* Empty settings for the same instance, and the exchange of two's lines. */
-struct rd_settings *cli_settings_successor(const struct rd_settings *settings);
+bool cli_settings_skips_bad_lines(const struct rd_settings *settings);
+bool cli_settings_keeps_foreign_lines(const struct rd_settings *settings);
+/* Settings for the same instance: empty, or with its common lines. And the exchange of two's. */
+struct rd_settings *cli_settings_successor(const struct rd_settings *settings, bool with_common);
 void cli_settings_swap(struct rd_settings *a, struct rd_settings *b);
 
 #endif

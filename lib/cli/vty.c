@@ -91,6 +91,10 @@ static enum rd_cli_status run_shell_request(struct client *client, const char *r
         cli->depth = RD_MIN(cli->depth, DEPTH_CONFIG);
     } else if ((argument = argument_of(request, VTY_FILE)) && cli->batch.kind) {
         cli_batch_name(cli, argument);
+    } else if (argument_of(request, VTY_CHECK) && cli->batch.kind) {
+        return cli_batch_check(cli);
+    } else if (argument_of(request, VTY_REFUSE) && cli->batch.kind) {
+        return cli_batch_refuse(cli);
     } else if (argument_of(request, VTY_MONITOR)) {
         if (!cli_monitor_has_room())
             return rd_cli_fail(cli, "Too many clients follow the log already");

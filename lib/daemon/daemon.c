@@ -146,6 +146,8 @@ static bool create(struct rd_daemon *daemon)
     daemon_guard_memory(true);
     daemon->settings = rd_settings_new();
     cli_settings_set_default_profile(daemon->settings, daemon->flags.datacenter);
+    rd_settings_skip_bad_lines(daemon->settings, daemon->flags.skip_bad_lines);
+    rd_settings_keep_foreign_lines(daemon->settings, info->keeps_foreign_lines);
     if (!daemon_start_logging(daemon) ||
         (info->create && !(daemon->instance = info->create(daemon))))
         return false;

@@ -39,6 +39,8 @@ struct rd_daemon_info {
     const struct rd_nb_model *model; /* its configuration: see <rondo/northbound/model.h> */
     uint64_t capabilities;           /* kept under -u: 1ULL << CAP_NET_BIND_SERVICE | ... */
     bool many_descriptors;           /* raise the soft descriptor limit to the hard one */
+    /* Accept and save, without effect, the lines of FRR's daemons that this one lacks. */
+    bool keeps_foreign_lines;
 
     /* Makes the loop, say with a virtual clock. `backend` is --event-backend's, or NULL. */
     struct event_loop *(*create_loop)(const char *backend);

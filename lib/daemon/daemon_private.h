@@ -19,7 +19,7 @@ struct daemon_flags {
     gid_t group;
     int log_level; /* RD_LOG_OFF unless --log-level */
     unsigned long descriptor_limit;
-    bool background, terminal, check, datacenter, log_stdout, log_syslog;
+    bool background, terminal, check, datacenter, log_stdout, log_syslog, skip_bad_lines;
 };
 
 struct rd_daemon {
@@ -38,7 +38,8 @@ struct rd_daemon {
     struct rd_cli *loader; /* while the configuration file is being read */
     struct event_job reload_job;
     bool reload_again;
-    bool file_has_rejects; /* lines that saving would drop */
+    struct rd_cli *reloader; /* waits for the result of `reload configuration` */
+    bool file_has_rejects;   /* lines that saving would drop */
 
     struct event_signal terminate, interrupt, hang_up, rotate, child;
     struct event_timer watchdog;
@@ -86,7 +87,7 @@ bool daemon_start_modules(struct rd_daemon *daemon);
 void daemon_stop_modules(struct rd_daemon *daemon);
 
 /* load.c */
-/* Reads the file at start-up. False if it cannot be read; under -C, if any line is rejected. */
+/* Reads the file at start-up. False if it is refused; under -C, if any line is rejected. */
 bool daemon_load_config(struct rd_daemon *daemon);
 void daemon_reload(struct rd_daemon *daemon);
 void daemon_stop_loading(struct rd_daemon *daemon);

@@ -1,4 +1,4 @@
-/* Reading the configuration file: at start-up, under -C, in slices on SIGHUP, and to show it. */
+/* Reading the configuration file: at start-up, under -C, in slices to reload, and to show it. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -28,6 +28,8 @@ static void report(struct rd_daemon *daemon)
             fprintf(stderr, "%.*s\n", length, line);
     }
     size -= end - line;
+    if (daemon->reloader && size)
+        rd_buf_append(rd_cli_out(daemon->reloader), cli->out.data, size);
     rd_buf_consume(&cli->out, size);
     cli->batch.reply_at -= cli->batch.owes_reply ? size : 0;
     cli->ready = 0;
@@ -63,12 +65,43 @@ bool daemon_load_config(struct rd_daemon *daemon)
     while (cli_drive(daemon->loader) == RD_CLI_LATER)
         event_loop_run_once(daemon->loop, true);
 
-    bool accepted = rd_cli_status(daemon->loader) == RD_CLI_OK;
+    bool refused = daemon->loader->refused;
 
-    daemon->file_has_rejects = !accepted;
+    daemon->file_has_rejects = rd_cli_status(daemon->loader) != RD_CLI_OK;
     report(daemon);
     daemon_stop_loading(daemon);
-    return accepted || !flags->check;
+    if (flags->check)
+        return !daemon->file_has_rejects;
+    if (refused || (daemon->file_has_rejects && !flags->skip_bad_lines))
+        return rd_daemon_fail(
+            daemon, "%s is refused%s", path,
+            flags->skip_bad_lines ? "" : ": mend it, or load the rest with --skip-bad-lines");
+    return true;
+}
+
+/* Tells the log, systemd and whoever asked. `problem` is NULL if all went well. */
+static void conclude_reload(struct rd_daemon *daemon, const char *problem)
+{
+    const char *path = rd_buf_text(&daemon->config_path);
+    struct rd_cli *cli = daemon->reloader;
+
+    if (problem)
+        rd_log_error("cannot reload %s: %s; the configuration is unchanged", path, problem);
+    else if (daemon->file_has_rejects)
+        rd_log_warn("reloaded %s, except as said above", path);
+    else
+        rd_log_notice("reloaded %s", path);
+    daemon_notify("READY=1\nSTATUS=%s", problem ? "The last reload was refused" : "");
+    if (!cli)
+        return;
+    daemon->reloader = NULL;
+    if (problem)
+        rd_cli_finish(cli, rd_cli_fail(cli, "Cannot reload %s: %s; the configuration is unchanged",
+                                       path, problem));
+    else if (daemon->file_has_rejects && !daemon->flags.skip_bad_lines)
+        rd_cli_finish(cli, rd_cli_fail(cli, "Reloaded %s, except as said above", path));
+    else
+        rd_cli_finish(cli, RD_CLI_OK);
 }
 
 static bool reload_slice(struct event_job *job)
@@ -83,12 +116,11 @@ static bool reload_slice(struct event_job *job)
     if (cli->busy)
         return more;
     daemon->file_has_rejects = rd_cli_status(cli) != RD_CLI_OK;
-    if (!daemon->file_has_rejects)
-        rd_log_notice("reloaded %s", rd_buf_text(&daemon->config_path));
-    else
-        rd_log_warn("reloaded %s, except as said above", rd_buf_text(&daemon->config_path));
+
+    bool refused = cli->refused;
+
     daemon_stop_loading(daemon);
-    daemon_notify("READY=1");
+    conclude_reload(daemon, refused ? "it has bad lines" : NULL);
     if (daemon->reload_again)
         daemon_reload(daemon);
     return false;
@@ -126,7 +158,7 @@ void daemon_reload(struct rd_daemon *daemon)
         return;
     error = read_again(path, &text);
     if (error) {
-        rd_log_error("cannot reload %s: %s; the configuration is unchanged", path, error);
+        conclude_reload(daemon, error);
         return;
     }
     daemon_notify("RELOADING=1\nMONOTONIC_USEC=%lld", (long long)rd_to_usec(rd_monotonic()));
@@ -137,13 +169,33 @@ void daemon_reload(struct rd_daemon *daemon)
     resume_reload(daemon->loader);
 }
 
+static void stop_waiting(struct rd_cli *cli, void *daemon)
+{
+    ((struct rd_daemon *)daemon)->reloader = NULL;
+}
+
+RD_COMMAND(reload, "enable", "reload configuration",
+           "Read the configuration file again, as on SIGHUP, and say how that went\n")
+{
+    struct rd_daemon *daemon = daemon_of(cli);
+
+    if (!daemon || daemon->instance != rd_cli_instance(cli))
+        return rd_cli_fail(cli, "This instance has no configuration file");
+    if (daemon->loader)
+        return rd_cli_fail(cli, "The file is being read already; try again when that has ended");
+    daemon->reloader = cli;
+    rd_cli_defer(cli, stop_waiting, daemon);
+    daemon_reload(daemon);
+    return RD_CLI_LATER;
+}
+
 static bool show_line(struct rd_cli *cli, void *text)
 {
     size_t whole, size = cli_text_line(text, &whole);
 
     if (!whole)
         return false;
-    cli_text_append_line(rd_cli_out(cli), rd_buf_text(text), size);
+    rd_buf_append(rd_cli_out(cli), rd_buf_text(text), size);
     rd_buf_put8(rd_cli_out(cli), '\n');
     rd_buf_consume(text, whole);
     return true;

@@ -16,6 +16,7 @@
 enum common_option {
     CONFIG_FILE,
     DRY_RUN,
+    SKIP_BAD_LINES,
     BACKGROUND,
     TERMINAL,
     PID_FILE,
@@ -40,6 +41,8 @@ enum common_option {
 static const struct rd_option common[COMMON_OPTIONS] = {
     [CONFIG_FILE] = {"config_file", 'f', "FILE", "Read and save the configuration in FILE", NULL},
     [DRY_RUN] = {"dryrun", 'C', NULL, "Check the configuration and exit", NULL},
+    [SKIP_BAD_LINES] = {"skip-bad-lines", 0, NULL, "Load the rest of a file that has bad lines",
+                        NULL},
     [BACKGROUND] = {"daemon", 'd', NULL, "Go into the background once started", NULL},
     [TERMINAL] = {"terminal", 't', NULL, "Open the CLI on this terminal", NULL},
     [PID_FILE] = {"pid_file", 'i', "FILE", "Write the process ID to FILE", NULL},
@@ -160,6 +163,9 @@ static const char *parse_common(struct daemon_flags *flags, enum common_option o
         return NULL;
     case DRY_RUN:
         flags->check = true;
+        return NULL;
+    case SKIP_BAD_LINES:
+        flags->skip_bad_lines = true;
         return NULL;
     case BACKGROUND:
         flags->background = true;

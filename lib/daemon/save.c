@@ -229,7 +229,11 @@ RD_COMMAND(write_memory, "enable", "write [memory|file]",
     return RD_CLI_LATER;
 }
 
-/* Scripts for `vtysh -f` often end with it. */
-RD_COMMAND_FOR(write_in_config, "config", "write [memory|file]", NULL, write_memory, NULL);
+/* Scripts for `vtysh -f` often end with it. The daemon's own file is saved already. */
+RD_COMMAND(write_in_config, "config", "write [memory|file]", NULL)
+{
+    return cli->batch.reading || rd_cli_postpone(cli) ? RD_CLI_OK : write_memory(cli, args);
+}
+
 RD_COMMAND_FOR(copy_running, "enable", "copy running-config startup-config",
                "Write the running configuration to its file", write_memory, NULL);

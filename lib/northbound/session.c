@@ -4,6 +4,7 @@
  */
 #include "lib/northbound/session.h"
 
+#include <limits.h>
 #include <stdarg.h>
 
 #include <rondo/base/log.h>
@@ -171,13 +172,23 @@ static void leave_configuration(struct rd_cli *cli)
     session->is_candidate = false;
 }
 
-static enum rd_cli_status end_batch(struct rd_cli *cli)
+static enum rd_cli_status commit_batch(struct rd_cli *cli)
 {
     if (!nb_session_store(cli) || nb_session(cli)->is_candidate)
         return RD_CLI_OK;
-    if (rd_cli_batch(cli) != RD_BATCH_CHECK)
-        return nb_session_commit(cli, NULL);
-    nb_session_discard(nb_session(cli));
+    return nb_session_commit(cli, NULL);
+}
+
+static void discard_batch(struct rd_cli *cli)
+{
+    if (!nb_session(cli)->is_candidate)
+        nb_session_discard(nb_session(cli));
+}
+
+/* All that is left by now is what -C has read. */
+static enum rd_cli_status end_batch(struct rd_cli *cli)
+{
+    discard_batch(cli);
     return RD_CLI_OK;
 }
 
@@ -204,41 +215,26 @@ void nb_session_dump_release(struct rd_cli *cli, void *state)
     rd_nb_dump_free(*(struct rd_nb_dump **)state);
 }
 
-static void log_failure(void *arg, const char *error)
-{
-    if (error)
-        rd_log_error("configuration lines were not applied: %s", error);
-}
-
-/* A script that ends in `write memory` means to save its own lines too. */
-static void commit_batch_so_far(struct rd_cli *cli)
-{
-    struct nb_session *session = nb_session(cli);
-    if (session->txn && !session->is_candidate && rd_cli_batch(cli) == RD_BATCH_MERGE) {
-        rd_nb_commit(session->txn, log_failure, NULL);
-        session->txn = NULL;
-    }
-}
-
 static bool write_config(struct rd_cli *cli, void *state)
 {
     struct rd_nb_dump **dump = state;
     struct rd_nb_store *store = nb_session_store(cli);
-    if (store && !*dump) {
-        commit_batch_so_far(cli);
+    if (store && !*dump)
         *dump = rd_nb_dump_new(store, RD_NB_LINES, false);
-    }
     return store && nb_session_dump_step(cli, state);
 }
 
 static void warn_of_setting(struct rd_cli *cli)
 {
     const struct nb_session *session = rd_cli_data(cli, &served);
-    if (session && session->is_candidate)
+    if (session && session->is_candidate && !rd_cli_tentative(cli))
         rd_cli_printf(cli, "%% This line is not part of the candidate: it applies at once\n");
 }
 
+/* Before any other observer acts on a batch, since the commit may still fail. */
+RD_CLI_OBSERVER(batch_observer, .batch_accepted = commit_batch, .batch_refused = discard_batch,
+                .batch_end = end_batch, .order = INT_MIN);
 RD_CLI_OBSERVER(observer, .settings_changed = warn_of_setting, .configure_end = leave_configuration,
-                .batch_end = end_batch, .close = close_session, .write_config = write_config,
+                .close = close_session, .write_config = write_config,
                 .write_config_release = nb_session_dump_release,
                 .state_size = sizeof(struct rd_nb_dump *));

@@ -1,7 +1,7 @@
 /* Configuration files: modes, encodings, rejections and other daemons' lines. */
-#include <iconv.h>
 #include <stdio.h>
 
+#include "lib/cli/text.h"
 #include "tests/cli/harness.h"
 
 /* A line for each command that reached a handler: its mode, its block and its text. */
@@ -74,7 +74,7 @@ static void lines_are_retried_in_enclosing_modes(void **state)
     assert_string_equal(rd_settings_hostname(rd_cli_settings(session)), "h");
 }
 
-static void a_bad_line_is_reported_and_skipped(void **state)
+static void every_bad_line_is_reported(void **state)
 {
     const char *said = load("router bgp 1\n netwrok 1.0.0.0/8\n network 1.0.0.0/33\n network\n"
                             "hostname -x\n network \x1b[0m\n network 2.0.0.0/8\n"
@@ -99,7 +99,7 @@ static void a_refused_block_does_not_spill_into_the_one_before(void **state)
     assert_string_equal(reached, "");
 }
 
-static void every_encoding_reads_alike(void **state)
+static void every_way_of_saving_reads_alike(void **state)
 {
     static const char *const texts[] = {
         "router bgp 1\n neighbor x description Zürich €5\n",
@@ -109,17 +109,9 @@ static void every_encoding_reads_alike(void **state)
         ("r1# sh run\nBuilding configuration...\n\nCurrent configuration:\n!\nconf t\n"
          "router bgp 1\n neighbor x description Zürich €5\nend\nr1#\n"),
     };
-    static const char *const encodings[] = {"UTF-8",    "UTF-16", "UTF-16LE",
-                                            "UTF-16BE", "UTF-32", "CP1252"};
 
-    for (size_t i = 0; i < RD_COUNT(texts) * RD_COUNT(encodings); i++) {
-        char bytes[1024], *to = bytes, *from = (char *)texts[i % RD_COUNT(texts)];
-        size_t size = strlen(from), room = sizeof(bytes);
-        iconv_t converter = iconv_open(encodings[i / RD_COUNT(texts)], "UTF-8");
-
-        assert_int_equal(iconv(converter, &from, &size, &to, &room), 0);
-        iconv_close(converter);
-        assert_string_equal(load_bytes(bytes, to - bytes, RD_BATCH_MERGE, RD_CLI_OK), "");
+    for (size_t i = 0; i < RD_COUNT(texts); i++) {
+        assert_string_equal(load(texts[i], RD_CLI_OK), "");
         assert_string_equal(reached, "bgp 1: neighbor x description Zürich €5\n");
     }
     assert_string_equal(load("\ufeffrouter bgp 1\n", RD_CLI_OK), "");
@@ -128,8 +120,11 @@ static void every_encoding_reads_alike(void **state)
 static void what_is_not_text_is_refused(void **state)
 {
     assert_string_equal(load_bytes("\x1f\x8b\x08\0\0\0", 6, RD_BATCH_REPLACE, RD_CLI_FAILED),
-                        "f: not a text file\n");
-    assert_contains(load_bytes("\xff\xfeh\0o", 5, RD_BATCH_MERGE, RD_CLI_FAILED), "cut short");
+                        "f:1: " CLI_NOT_UTF8 "\n");
+    assert_contains(load_bytes("\xff\xfeh\0o", 5, RD_BATCH_MERGE, RD_CLI_FAILED),
+                    "f:1: This is not UTF-8");
+    assert_contains(load_bytes("\xff\xfe\n\0h", 5, RD_BATCH_MERGE, RD_CLI_FAILED), "f:1: This is");
+    assert_string_equal(load("!\npassword caf\xe9\n", RD_CLI_FAILED), "f:2: " CLI_NOT_UTF8 "\n");
     assert_contains(load_bytes("!\nhostname a\0b\n", 15, RD_BATCH_MERGE, RD_CLI_FAILED),
                     "f:2: Control character 0x00");
 }
@@ -166,6 +161,8 @@ static void other_daemons_lines_are_kept_and_never_reach_ours(void **state)
 
 static void a_foreign_block_does_not_swallow_mistakes(void **state)
 {
+    rd_settings_skip_bad_lines(rd_cli_settings(session), true);
+
     const char *said = load("interface a\n brand-new thing\nruoter bgp 1\n router bgp x\n"
                             "vrf b\nrouter bgp x\n",
                             RD_CLI_FAILED);
@@ -175,6 +172,48 @@ static void a_foreign_block_does_not_swallow_mistakes(void **state)
     assert_contains(said, "f:4: ");
     assert_contains(said, "f:6: ");
     assert_string_equal(kept(), "interface a\n brand-new thing\nexit\n!\nvrf b\nexit-vrf\n!\n");
+}
+
+static void our_blocks_lose_no_line_to_other_daemons(void **state)
+{
+    assert_contains(load("router bgp 1\n password x\n", RD_CLI_FAILED), "f:2: ");
+    assert_contains(load("router bgp 1\n bfd\n", RD_CLI_FAILED), "f:2: ");
+    assert_contains(load("router bgp 1\nbfd\n neighbor x description y\n", RD_CLI_FAILED), "f:3: ");
+    assert_contains(load("  bfd\n  ip prefx-list a permit any\n", RD_CLI_FAILED), "f:2: ");
+    assert_string_equal(load("  router bgp 1\n  password x\n", RD_CLI_OK), "");
+}
+
+static void other_daemons_lines_are_kept_only_if_asked(void **state)
+{
+    rd_settings_keep_foreign_lines(rd_cli_settings(session), false);
+    assert_contains(load("router rip\n version 2\n", RD_CLI_FAILED), "f:2: Unknown command: this");
+    assert_contains(load("ip forwarding\n", RD_CLI_FAILED), "set keeps_foreign_lines");
+    assert_string_equal(kept(), "");
+}
+
+RD_COMMAND(act, "family", "act WORD", "")
+{
+    return rd_cli_postpone(cli) ? RD_CLI_OK : record(cli, args);
+}
+
+static void a_refused_file_changes_nothing(void **state)
+{
+    static const char text[] =
+        "hostname new\nip forwarding\nrouter bgp 7\naddress-family ipv4\nact now\noops\n";
+    struct rd_settings *settings = rd_cli_settings(session);
+
+    load("hostname old\nagentx\n", RD_CLI_OK);
+    for (enum rd_batch kind = RD_BATCH_MERGE; kind <= RD_BATCH_CHECK; kind++) {
+        assert_contains(load_bytes(text, strlen(text), kind, RD_CLI_FAILED), "f:6: ");
+        assert_string_equal(reached, "");
+        assert_string_equal(rd_settings_hostname(settings), "old");
+        assert_string_equal(kept(), "agentx\n");
+    }
+    rd_settings_skip_bad_lines(settings, true);
+    assert_contains(load(text, RD_CLI_FAILED), "f:6: ");
+    assert_string_equal(reached, "family 7: act now\n");
+    assert_string_equal(rd_settings_hostname(settings), "new");
+    assert_string_equal(kept(), "agentx\nip forwarding\n");
 }
 
 static void replacing_forgets_what_the_file_dropped(void **state)
@@ -195,12 +234,15 @@ int file_tests(void)
 {
     const struct CMUnitTest tests[] = {
         SESSION_TEST(lines_are_retried_in_enclosing_modes),
-        SESSION_TEST(a_bad_line_is_reported_and_skipped),
+        SESSION_TEST(every_bad_line_is_reported),
         SESSION_TEST(a_refused_block_does_not_spill_into_the_one_before),
-        SESSION_TEST(every_encoding_reads_alike),
+        SESSION_TEST(every_way_of_saving_reads_alike),
         SESSION_TEST(what_is_not_text_is_refused),
         SESSION_TEST(other_daemons_lines_are_kept_and_never_reach_ours),
         SESSION_TEST(a_foreign_block_does_not_swallow_mistakes),
+        SESSION_TEST(our_blocks_lose_no_line_to_other_daemons),
+        SESSION_TEST(other_daemons_lines_are_kept_only_if_asked),
+        SESSION_TEST(a_refused_file_changes_nothing),
         SESSION_TEST(replacing_forgets_what_the_file_dropped),
     };
 

@@ -63,7 +63,7 @@ static void a_file_waits_for_a_late_answer(void **state)
     rd_cli_finish(session, rd_cli_fail(session, "No"));
     assert_int_equal(rd_cli_status(session), RD_CLI_FAILED);
     assert_string_equal(rd_buf_text(rd_cli_out(session)), "f:2: No\n");
-    assert_string_equal(rd_settings_hostname(rd_cli_settings(session)), "after");
+    assert_string_not_equal(rd_settings_hostname(rd_cli_settings(session)), "after");
 }
 
 static void closing_cancels(void **state)

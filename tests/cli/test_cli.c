@@ -7,6 +7,7 @@ struct rd_cli *session;
 int open_session(void **state)
 {
     session = rd_cli_new(NULL, NULL, NULL);
+    rd_settings_keep_foreign_lines(rd_cli_settings(session), true);
     return 0;
 }
 

@@ -1,4 +1,4 @@
-/* A configuration file, in any encoding. What comes before a line of "====" ran before a reload. */
+/* A configuration file. What comes before a line of "====" ran before a reload. */
 #include <string.h>
 
 #include <rondo/cli/config.h>
@@ -13,7 +13,13 @@ static struct rd_cli *new_router(struct network *network)
     struct bgp_router *router = bgp_router_new(network->shared, NULL, 1);
 
     network->routers[network->count] = router;
-    return network->clis[network->count++] = rd_cli_new(network->loop, router, NULL);
+
+    struct rd_cli *cli = network->clis[network->count++] = rd_cli_new(network->loop, router, NULL);
+
+    /* Otherwise hardly any mutant would reach a commit. */
+    rd_settings_skip_bad_lines(rd_cli_settings(cli), true);
+    rd_settings_keep_foreign_lines(rd_cli_settings(cli), true);
+    return cli;
 }
 
 /* Then puts the running configuration in `printed`. */
@@ -46,7 +52,7 @@ static bool is_readable(struct bgp_bytes file)
 
     rd_buf_append(&text, file.data, file.size);
 
-    bool readable = !cli_text_decode(&text);
+    bool readable = !cli_text_is_binary(&text);
 
     rd_buf_free(&text);
     return readable;

@@ -1,0 +1,71 @@
+/* Lines that act outside a transaction: a batch holds them back until it has been accepted. */
+#include <string.h>
+
+#include "lib/cli/session_private.h"
+
+/* In the queue, this is followed by each open block's mode and context, and then by the line. */
+struct postponed {
+    unsigned line, depth;
+    size_t size;
+};
+
+struct postponed_block {
+    const struct rd_cli_mode *mode;
+    size_t context_size; /* with its NUL; 0 if there is none */
+};
+
+bool rd_cli_tentative(const struct rd_cli *cli)
+{
+    return cli->batch.kind && !cli->batch.accepted;
+}
+
+bool rd_cli_postpone(struct rd_cli *cli)
+{
+    struct cli_batch *batch = &cli->batch;
+    struct postponed line = {batch->line, cli->depth, cli->typed_size};
+
+    if (!rd_cli_tentative(cli))
+        return false;
+    if (batch->kind == RD_BATCH_CHECK || !cli->typed)
+        return true;
+    rd_buf_append(&batch->postponed, &line, sizeof(line));
+    for (unsigned depth = DEPTH_CONFIG + 1; depth <= cli->depth; depth++) {
+        const struct cli_level *level = &cli->levels[depth];
+        struct postponed_block block = {level->mode,
+                                        level->context ? strlen(level->context) + 1 : 0};
+
+        rd_buf_append(&batch->postponed, &block, sizeof(block));
+        if (level->context)
+            rd_buf_append(&batch->postponed, level->context, block.context_size);
+    }
+    rd_buf_append(&batch->postponed, cli->typed, line.size);
+    cli->typed = NULL;
+    return true;
+}
+
+static void take(struct rd_buf *queue, void *item, size_t size)
+{
+    memcpy(item, queue->data, size);
+    rd_buf_consume(queue, size);
+}
+
+enum rd_cli_status cli_run_postponed(struct rd_cli *cli)
+{
+    struct rd_buf *queue = &cli->batch.postponed;
+    struct postponed line;
+
+    take(queue, &line, sizeof(line));
+    for (cli->depth = DEPTH_CONFIG; cli->depth < line.depth;) {
+        struct postponed_block block;
+
+        take(queue, &block, sizeof(block));
+        rd_cli_enter(cli, block.mode->name, block.context_size ? (const char *)queue->data : NULL);
+        rd_buf_consume(queue, block.context_size);
+    }
+    cli->batch.line = line.line;
+
+    enum rd_cli_status status = cli_run_line(cli, rd_buf_text(queue), line.size);
+
+    rd_buf_consume(queue, line.size);
+    return status;
+}
