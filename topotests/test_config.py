@@ -25,7 +25,7 @@ def running(router):
 
 @pytest.fixture(scope="module")
 def shared_router(module_lab):
-    return module_lab.sim("shared", "")
+    return module_lab.sim("shared", "", args=["--skip-bad-lines"])
 
 
 def clear(router):
