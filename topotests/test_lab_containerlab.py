@@ -90,6 +90,20 @@ def test_stages_and_commands_apply_in_order(read):
     assert topology.wiring.sysctls["r1"] == {"net/ipv4/ip_forward": "0"} and not topology.notes
 
 
+def test_bound_scripts_and_vtysh_commands_take_effect(read, tmp_path):
+    (tmp_path / "etc/more.conf").write_text("route-map M deny 1\n")
+    (tmp_path / "etc/loop.sh").write_text("if false; then\nip a a 10.0.0.2/32 dev lo\nfi\n")
+    (tmp_path / "etc/up.sh").write_text(
+        "#!/bin/sh\nset -e\nip a a 10.0.0.1/32 \\\n dev lo # mine\n"
+        "vtysh -c 'conf t' -c 'router bgp 1' -c 'network 10.0.0.1/32' -c end -c write\n"
+    )
+    commands = ["bash /opt/up.sh", "/opt/loop.sh", "vtysh -f /opt/more.conf"]
+    topology = read({"binds": [BIND, "etc:/opt"], "exec": commands})
+    assert topology.wiring.setup["r1"] == ["address replace 10.0.0.1/32 dev lo"]
+    assert topology.routers[0].config.lines[2:] == ("network 10.0.0.1/32", "route-map M deny 1")
+    assert [note.partition("not run: ")[2] for note in topology.notes] == ["/opt/loop.sh"]
+
+
 @pytest.mark.parametrize(
     "r1, link, message",
     [

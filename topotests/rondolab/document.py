@@ -19,7 +19,7 @@ Prefix = ipaddress.IPv4Network | ipaddress.IPv6Network
 MAX_AS = 2**32 - 1
 AS_TRANS = 23456  # stands for a 4-byte AS on the wire
 _MICROSECONDS = {"us": 1, "ms": 10**3, "s": 10**6, "min": 60 * 10**6, "h": 3600 * 10**6}
-_NUMBER = r"(\d{1,20}(?:\.\d*)?(?:e[-+]?\d\d?)?|\.\d+)"
+_NUMBER = r"(\d{1,20}(?:\.\d*)?(?:[eE][-+]?\d\d?)?|\.\d+)"
 
 
 def parse_as(text: str) -> int | None:
@@ -53,6 +53,10 @@ class Field:
     @staticmethod
     def load(path: Path, expand: Callable[[str], str] = str) -> "Field":
         return Field(yaml_tree.load(path, expand))
+
+    def saying(self, text: str) -> "Field":
+        """Another value in the same place."""
+        return Field(yaml.ScalarNode(self.node.tag, text, self.node.start_mark), self.key)
 
     @property
     def source(self) -> Path:

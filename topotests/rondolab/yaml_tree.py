@@ -1,5 +1,6 @@
 """Turns a YAML file into a tree of nodes that is safe to walk: merged, and of bounded size."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable
@@ -105,11 +106,21 @@ def _read(path: Path) -> str:
     return decode(path, data)
 
 
+def _json_as_yaml(text: str) -> str:
+    """JSON is YAML 1.2, but PyYAML takes neither its tabs nor its surrogate pairs."""
+    try:
+        json.loads(text)
+    except ValueError:
+        return text
+    pair = re.compile(r"(?<!\\)\\ud[89ab]..\\ud[c-f]..", re.IGNORECASE)
+    return pair.sub(lambda found: json.loads(f'"{found[0]}"'), text.replace("\t", " "))
+
+
 def load(path: Path, expand: Callable[[str], str] = str) -> yaml.Node:
     """`expand` rewrites the text before it is parsed."""
     text = _read(path)
     try:
-        text = expand(text)
+        text = _json_as_yaml(expand(text))
         loader = _Loader(path, text)
         if (node := loader.get_single_node()) is None:
             raise LabError(f"{path}: the file is empty")

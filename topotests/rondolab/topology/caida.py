@@ -23,6 +23,7 @@ _HEADER_BYTES = 4096
 _RELATIONS = (CUSTOMER + PEER + CUSTOMER + SIBLING).encode()  # by code, from -1
 _PADDING = " \t\xa0\"',;|"
 _TO_SPACES = bytes.maketrans(b"\t\"',;|", b"      ")
+_COMMENT = r"#(?!N/A|[A-Z/0]{3,5}[!?]).*"  # not a spreadsheet's #REF!
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
@@ -32,7 +33,8 @@ def _row_pattern(separator: str) -> str:
     gap = "[ \t\xa0\"']++" if separator in "\t " else f"{pad}[{separator}]{pad}"
     zeros = r"(?:\.00?)?+" if separator in ",|" else "(?:[.,]00?)?+"  # 1.000 may be a thousand
     asn, code = f"[0-9]{{1,10}}+{zeros}{gap}", "(?:-1|0)" if separator == "|" else "(?:-1|[012])"
-    source = rf"(?:{gap}[^\W\d][^\d\n]*+)?+"
+    word = r"[^|\n]*+" if separator == "|" else r"[^-\d\n][^\d\n]*+"  # no stray number
+    source = f"(?:{gap}{word})?+"
     return f"[{_PADDING}]*+{asn}{asn}{code}{zeros}{source}[{_PADDING}]*+"
 
 
@@ -44,7 +46,7 @@ def _is_heading(path: Path, text: str, line: re.Match[str]) -> bool:
     if len(cells) > 1 and "customer" in cells[0] and "provider" in cells[1]:
         _fail(path, text, line.end(), "CAIDA's -1 names the provider first: swap the columns")
     words = re.split(f"[{_PADDING}]+", line[0].strip(_PADDING))
-    has_code = len(words) in (3, 4) and words[2] in ("-1", "0", "1", "2")
+    has_code = any(re.fullmatch(r"-?[012](\.0+)?", cell) for cell in cells[2:3] or words[2:3])
     return not has_code and not all(map(_NUMBER.fullmatch, (words + [""])[:2]))
 
 
@@ -54,7 +56,7 @@ def _load(path: Path) -> tuple[str, str]:
     header = text[:_HEADER_BYTES]
     if "<FromNodeId>" in text:  # one of SNAP's comments lacks its "#"
         text = re.sub(r"\n.*<FromNodeId>.*", "\n", text)
-    text = re.sub(rf"(?m)\n(?=[^\d\n])[{_PADDING}]*+(?:#.*|$)", "\n", text)
+    text = re.sub(rf"(?m)\n(?=[^\d\n])[{_PADDING}]*+(?:{_COMMENT}|$)", "\n", text)
     lines = re.finditer(".+", text)
     first = next((line for line in lines if not _is_heading(path, text, line)), None)
     if not first:

@@ -1,8 +1,11 @@
 """A containerlab file as containerlab reads it: variables, inheritance, mounts and stages."""
 
+import contextlib
+import itertools
 import os
 import posixpath
 import re
+import shlex
 from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
@@ -24,6 +27,11 @@ _IRRELEVANT = """aliases auto-remove cap-add certificate cgroup-parent cgroupns-
 _NODE_KEYS = (_HONOURED + " " + _IRRELEVANT).split()
 _STAGES = ("create", "create-links", "configure", "healthy", "exit")
 _PHASES = ("on-enter", "on-exit")
+_SHELL = r"(?:(?:/usr)?/bin/)?(?:ba|a)?sh"
+_INLINE_SCRIPT = re.compile(rf"""{_SHELL} -c (["'])(.*)\1""", re.DOTALL)
+_SCRIPT_FILE = re.compile(rf"(?:{_SHELL} +)?(/\S+)")
+_STATEMENT = re.compile(r"""(?:"[^"]*"|'[^']*'|&(?!&)|[^;&\n])+""")
+_CONTROL_FLOW = re.compile(r"(?m)^[^#\n]*(\b(then|do|esac)\b|\(\)|<<)")
 _VARIABLE = re.compile(
     r"\$(?:\$|(?P<bare>[A-Za-z_]\w*)|\{(?P<name>[A-Za-z_]\w*)"
     r"(?:(?P<colon>:?)(?P<form>[-=+])(?P<word>(?:\$\{\w*\}|[^}\n]){0,4096}+))?\})"
@@ -65,6 +73,27 @@ def _substitute(text: str) -> str:
 def _numbered(path: Path) -> ConfigText:
     lines = tuple(read_text(path).removesuffix("\n").split("\n"))
     return ConfigText(lines, tuple(f"{path}:{number}" for number in range(1, len(lines) + 1)))
+
+
+def _vtysh_options(command: Field) -> list[tuple[str, str]]:
+    """The `-c` and `-f` options of a vtysh command that configures."""
+    try:
+        program, *words = shlex.split(command.text())
+    except ValueError:
+        return []
+    options = [pair for pair in itertools.pairwise(words) if pair[0] in ("-c", "-f")]
+    configures = any(flag == "-f" or value.lstrip().startswith("conf") for flag, value in options)
+    return options if configures and posixpath.basename(program) == "vtysh" else []
+
+
+def _entered(commands: list[str]) -> Iterator[str]:
+    """Those of vtysh's commands that are entered in configuration mode."""
+    configuring = False
+    for line in (line.strip() for command in commands for line in command.split("\n")):
+        if re.fullmatch(r"end|conf\w*( +t\w*)?", line):
+            configuring = line != "end"
+        elif configuring and not re.match(r"(do|wr|write)\b", line):
+            yield line
 
 
 def _stage_commands(stage: Field, phase: str) -> Iterator[tuple[Field, bool]]:
@@ -135,8 +164,8 @@ class Definition:
             bind.fail(f"write '{bind.text()}' as SOURCE:/TARGET")
         return PurePosixPath(posixpath.normpath(target)), (bind, source)
 
-    def _frr_file(self, name: str) -> Path | None:
-        """The file that the node sees in /etc/frr. The innermost mount hides the others."""
+    def _mounted(self, name: str) -> Path | None:
+        """The file that the node sees, by default in /etc/frr. An inner mount hides the others."""
         wanted = PurePosixPath("/etc/frr", name)
         target = next((one for one in (wanted, *wanted.parents) if one in self._mounts), None)
         if target is None:
@@ -160,16 +189,28 @@ class Definition:
             field.fail("the lab downloads nothing: save the file, and give its path")
         return _numbered(field.file(self.expand(field.text())))
 
-    def config(self) -> ConfigText:
-        if integrated := self._frr_file("frr.conf"):
+    def _saved_config(self) -> ConfigText:
+        if integrated := self._mounted("frr.conf"):
             return _numbered(integrated)
         if startup := self._startup_config():
             return startup
-        files = map(self._frr_file, ("zebra.conf", "staticd.conf", "bgpd.conf"))
+        files = map(self._mounted, ("zebra.conf", "staticd.conf", "bgpd.conf"))
         return sum(map(_numbered, filter(None, files)), ConfigText())
 
+    def config(self) -> ConfigText:
+        """What FRR starts with, and what `vtysh` commands add to it."""
+        config = self._saved_config()
+        for command in (one for one, on_machine in self._statements() if not on_machine):
+            options = _vtysh_options(command)
+            for name in (value for flag, value in options if flag == "-f"):
+                if name != "/etc/frr/frr.conf":
+                    config += _numbered(self._mounted(name) or command.fail(f"{name} is not bound"))
+            lines = tuple(_entered([value for flag, value in options if flag == "-c"]))
+            config += ConfigText(lines, (command.where(),) * len(lines))
+        return config
+
     def starts_bgpd(self) -> bool:
-        if daemons := self._frr_file("daemons"):
+        if daemons := self._mounted("daemons"):
             values = re.findall(r"(?m)^\s*bgpd=[\"']?(\w*)", read_text(daemons))
             return not values or values[-1] not in ("no", "0")
         extras = self.merged("extras").get("frr")
@@ -177,7 +218,7 @@ class Definition:
         names = [one.text() for one in listed.items()] if listed else []
         return not names or "bgpd" in names
 
-    def commands(self) -> Iterator[tuple[Field, bool]]:
+    def _commands(self) -> Iterator[tuple[Field, bool]]:
         """In the order that they run, each with whether it is for containerlab's machine."""
         yield from ((one, False) for one in map(self.get, ("entrypoint", "cmd")) if one)
         layers = [checked(field, _STAGES) for field in self._all("stages")]
@@ -186,6 +227,26 @@ class Definition:
                 for stages in (stages for stages in layers if name in stages):
                     yield from _stage_commands(stages[name], phase)
         yield from ((command, False) for command in self._listed("exec"))
+
+    def _split(self, command: Field) -> Iterator[Field]:
+        """The statements of a command, or of the script that it runs if that is a plain list."""
+        text = self.expand(command.text()).strip()
+        named, inline = _SCRIPT_FILE.fullmatch(text), _INLINE_SCRIPT.fullmatch(text)
+        script, file = inline[2] if inline else "", self._mounted(named[1]) if named else None
+        with contextlib.suppress(LabError):  # it may be a compiled program
+            script = read_text(file) if file else script
+        if not script or _CONTROL_FLOW.search(script):
+            yield command.saying(text)
+            return
+        script = re.sub(r"(?m)(^|\s)#.*", r"\1", script).replace("\\\n", " ")
+        yield from map(command.saying, filter(str.strip, _STATEMENT.findall(script)))
+
+    def _statements(self) -> Iterator[tuple[Field, bool]]:
+        return ((one, where) for command, where in self._commands() for one in self._split(command))
+
+    def commands(self) -> Iterator[tuple[Field, bool]]:
+        """As _commands(), statement by statement, without those that config() takes."""
+        return (pair for pair in self._statements() if not _vtysh_options(pair[0]))
 
 
 def load(path: Path) -> tuple[Field, list[Definition], list[Field]]:

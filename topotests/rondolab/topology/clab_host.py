@@ -12,7 +12,6 @@ PORT = re.compile(r"[A-Za-z0-9][\w.-]{0,14}", re.ASCII)
 _MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}", re.IGNORECASE)
 _SYSCTL = re.compile(r"net([./][\w-]+)+", re.ASCII)
 _BRIDGE = "rondo@bridge"  # no port can be called this
-_SCRIPT = re.compile(r"""(?:(?:/usr)?/bin/)?(?:ba|a)?sh -c (["'])(.*)\1""", re.DOTALL)
 
 
 def _address(text: str) -> str:
@@ -127,18 +126,16 @@ class Host:
 
     def read_command(self, text: str, place: str) -> list[str]:
         """Returns the dummy interfaces that the command makes."""
-        script, dummies = _SCRIPT.fullmatch(text.strip()), []
-        for part in filter(str.strip, re.split(r"&&|;|\n", script[2]) if script else [text]):
-            program, *words = part.strip().removeprefix("sudo ").split()
-            setting = [word for word in words if word not in ("-w", "-q")]
-            try:
-                if program.rpartition("/")[2] == "ip":
-                    dummies.append(self._ip(words, place))
-                elif program == "sysctl" and setting and all("=" in one for one in setting):
-                    for one in setting:
-                        self.set_sysctl(*one.split("=", 1))
-                elif program != "sleep":
-                    raise ValueError
-            except ValueError:
-                self._notes.append(f"{place}: not run: {part.strip()}")
-        return list(filter(None, dummies))
+        program, *words = text.strip().removeprefix("sudo ").split() or [""]
+        settings = [word for word in words if word not in ("-w", "-q")]
+        try:
+            if program.rpartition("/")[2] == "ip":
+                return list(filter(None, [self._ip(words, place)]))
+            if program == "sysctl" and settings and all("=" in one for one in settings):
+                for one in settings:
+                    self.set_sysctl(*one.split("=", 1))
+            elif program not in ("sleep", "set", "echo") or ">" in text:
+                raise ValueError
+        except ValueError:
+            self._notes.append(f"{place}: not run: {text.strip()}")
+        return []

@@ -2,6 +2,7 @@
 
 import ctypes
 import gzip
+import logging
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,7 +21,7 @@ def _blocks(path: Path, archive: Any) -> Iterator[bytes]:
 
     # macOS adds a hidden twin of each file to the archives that it makes.
     entries = (one for one in read.ArchiveRead(archive) if one.isfile)
-    for number, _ in enumerate(one for one in entries if Path(str(one)).name[:2] != "._"):
+    for number, _ in enumerate(one for one in entries if Path(str(one.name)).name[:2] != "._"):
         if number:
             raise LabError(f"{path}: the archive holds several files; unpack the one to read")
         buffer = ctypes.create_string_buffer(_BLOCK_BYTES)
@@ -40,6 +41,7 @@ def _verify_gzip(file: BinaryIO) -> None:
 def _unpack(path: Path) -> bytes:
     from libarchive import ArchiveError, ffi, read  # finding the library is slow
 
+    logging.getLogger("libarchive").setLevel(logging.ERROR)
     blocks, size = [], 0
     try:
         with path.open("rb") as file, read.new_archive_read("raw") as archive:
