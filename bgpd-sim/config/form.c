@@ -160,6 +160,8 @@ const char *bgp_edit_form(struct bgp_edit *edit)
     const struct bgp_form *form = rd_args_data(edit->args);
     if (form->flags & (BGP_FORM_INERT | BGP_FORM_INERT_ON))
         keep_inert_line(edit, form);
+    if (strstr(form->command.modes, BGP_IPV4_MODES))
+        bgp_note_family_line(edit->cli);
     set_leaves(edit, form);
     return form->adjust ? form->adjust(edit) : NULL;
 }

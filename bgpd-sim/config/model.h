@@ -43,6 +43,9 @@ bgp_print bgp_print_origin_ipv4, bgp_print_origin_ipv6;
 bgp_print bgp_print_peer, bgp_print_router, bgp_print_policy, bgp_print_listen_range;
 bgp_print bgp_print_list_description, bgp_print_list_entry, bgp_print_route_map;
 
+/* modes.c: the current line is one that each address family has. */
+void bgp_note_family_line(struct rd_cli *cli);
+
 /* inert.c. `apply` saves an entry's no-effect lines, and `read` loads them. */
 void bgp_inert_save(struct bgp_router *router, const char *table, const struct rd_nb_entry *entry);
 void bgp_inert_load(const struct bgp_router *router, const char *table, struct rd_nb_entry *entry);

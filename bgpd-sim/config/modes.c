@@ -20,6 +20,23 @@ RD_CLI_GLOSSARY(glossary, "bgp: BGP\n"
                           "permit: Accept what matches\n"
                           "deny: Refuse what matches\n");
 
+/*
+ * A line for the router ends `address-family ipv6`, and the family's lines after it then mean IPv4.
+ * If `exit-address-family` follows, they were not meant so. The session holds one of these marks.
+ */
+static const char opened_ipv6, strayed;
+
+static void set_mark(struct rd_cli *cli, const char *mark)
+{
+    rd_cli_set_data(cli, &opened_ipv6, (void *)mark);
+}
+
+void bgp_note_family_line(struct rd_cli *cli)
+{
+    if (rd_cli_data(cli, &opened_ipv6) && !strcmp(rd_cli_mode(cli), BGP_MODE))
+        set_mark(cli, &strayed);
+}
+
 static enum rd_cli_status refuse_block(struct rd_cli *cli, const char *mode, const char *reason)
 {
     if (rd_cli_batch(cli))
@@ -59,6 +76,7 @@ RD_COMMAND(router_bgp, "config",
         return refuse_block(cli, "bgp-refused", reason);
     rd_nb_set_number(rd_nb_edit(edit.txn, &bgp_router_table, ""), "as", as);
     rd_cli_enter(cli, "bgp", NULL);
+    set_mark(cli, NULL);
     return bgp_edit_end_inert(&edit, NULL, notation && *notation == 'd' ? "as-notation" : NULL);
 }
 
@@ -85,6 +103,7 @@ RD_COMMAND(address_family, "bgp", "address-family <ipv4|ipv6> [unicast]",
            "unicast: Unicast routes\n")
 {
     rd_cli_enter(cli, rd_arg_has(args, "ipv6") ? "bgp-ipv6" : "bgp-ipv4", NULL);
+    set_mark(cli, rd_arg_has(args, "ipv6") && rd_cli_batch(cli) ? &opened_ipv6 : NULL);
     return RD_CLI_OK;
 }
 
@@ -107,6 +126,12 @@ RD_COMMAND(in_refused_family, "bgp-refused-family",
 RD_COMMAND(exit_address_family, BGP_FAMILY_MODES " bgp-refused-family", "exit-address-family",
            "Leave the address family\n")
 {
+    bool has_strays = rd_cli_data(cli, &opened_ipv6) == &strayed;
+    set_mark(cli, NULL);
+    if (has_strays)
+        return rd_cli_fail(cli, "A line that is not for an address family has ended this IPv6 "
+                                "block early, so the lines after it would apply to IPv4: move it "
+                                "out of the block");
     /* A line for the router itself, written inside the family, has left it already. */
     if (strcmp(rd_cli_mode(cli), BGP_MODE) != 0)
         rd_cli_leave(cli);
