@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -Iinclude -I$(top_srcdir) -I$(top_builddir) \
 	-DRONDO_VERSION='"$(PACKAGE_VERSION)"' \
 	$(XXHASH_CFLAGS) $(LIBYANG_CFLAGS) $(LIBNL_CFLAGS) $(LIBEDIT_CFLAGS) $(PCRE2_CFLAGS) \
-	$(LIBURING_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS) $(RTRLIB_CFLAGS) $(CMOCKA_CFLAGS)
+	$(LIBURING_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS) $(YAJL_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-semantic-interposition \
 	-fno-omit-frame-pointer -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-unused-parameter $(WERROR)

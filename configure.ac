@@ -26,7 +26,8 @@ PKG_CHECK_MODULES([LIBEDIT], [libedit])
 PKG_CHECK_MODULES([PCRE2], [libpcre2-8])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([JANSSON], [jansson])
-PKG_CHECK_MODULES([RTRLIB], [rtrlib])
+PKG_CHECK_MODULES([YAJL], [yajl >= 2])
+AC_CHECK_HEADER([csv.h], [], [AC_MSG_ERROR([libcsv is missing: run ./dev deps])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
 
 # The lab's libraries come from the distribution, so its interpreter goes first.

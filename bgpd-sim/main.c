@@ -20,7 +20,7 @@ static struct {
     struct rd_addr addresses[MOST_ADDRESSES];
     size_t address_count;
     uint16_t port;
-    bool no_install, no_kernel;
+    bool no_install, no_kernel, rpki_snapshot;
 } flags = {.port = 179};
 
 static const char *parse_address(const char *text)
@@ -64,6 +64,12 @@ static const char *parse_no_kernel(const char *none)
     return NULL;
 }
 
+static const char *parse_rpki_snapshot(const char *none)
+{
+    flags.rpki_snapshot = true;
+    return NULL;
+}
+
 static const char *parse_nothing(const char *none)
 {
     return NULL;
@@ -84,6 +90,8 @@ static const struct rd_option options[] = {
     {"skip_runas", 'S', NULL, "keep the current user, which is the default", parse_nothing},
     {"socket", 'z', "PATH", "accepted: there is no zebra, and the kernel is asked directly",
      parse_nothing},
+    {"rpki-snapshot", 0, NULL, "read each ROA or ASPA file once, and let nothing in it expire",
+     parse_rpki_snapshot},
     {"packed", 0, "SOCKET", "run many routers, controlled by rondo-lab through SOCKET",
      parse_packed},
     {0},
@@ -120,6 +128,7 @@ static void *create(struct rd_daemon *daemon)
 
     struct bgp_router *router = bgp_router_new(bgp_shared_new(loop), host, fresh_seed());
 
+    router->shared->follows_rpki_files = !flags.rpki_snapshot;
     router->fallback_id = first_ipv4_address();
     if (host)
         bgp_kernel_attach(host, router);

@@ -37,6 +37,7 @@ struct bgp_shared {
     struct bgp_message_hook *on_message; /* each whole message received, before it is acted on */
     struct bgp_message_hook *on_send;    /* one or more whole messages, as they go to the link */
     struct bgp_session_totals totals;
+    bool follows_rpki_files; /* or else each is a snapshot: read once, and nothing in it expires */
 
     struct bgp_settings_pool *settings_pool;
     struct bgp_tcp_shared *tcp;
@@ -49,6 +50,16 @@ struct bgp_shared {
 struct bgp_shared *bgp_shared_new(struct event_loop *loop);
 /* After every router that uses it. */
 void bgp_shared_free(struct bgp_shared *shared);
+
+struct bgp_router;
+
+/* How the RIB has an origin validated, and where a route-map has ever asked for the result. */
+struct bgp_validation {
+    /* An enum bgp_validity. NULL until RPKI is used. */
+    unsigned (*of_origin)(const struct bgp_router *router, const struct rd_prefix *prefix,
+                          struct bgp_bytes as_path);
+    bool asked_on_origination, asked_on_export;
+};
 
 struct bgp_router {
     struct bgp_shared *shared;
@@ -63,6 +74,7 @@ struct bgp_router {
     struct bgp_mrt *mrt;       /* NULL until an MRT file is used */
     struct bgp_rpki *rpki;     /* NULL until RPKI is used */
     struct bgp_debug *debug;   /* NULL unless `debug bgp` is in use */
+    struct bgp_validation validation;
     struct rd_tree peers, peer_groups, listen_ranges;
 
     uint32_t fallback_id; /* used when neither the settings nor the host give one; set it first */

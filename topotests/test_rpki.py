@@ -1,4 +1,4 @@
-"""Origin validation and ASPA verification, from files and from StayRTR."""
+"""Origin validation and ASPA verification, and the files that they go by."""
 
 import csv
 import gzip
@@ -9,38 +9,8 @@ from ipaddress import ip_network
 
 import pytest
 
-from rondolab.testing import awaiting_speaker, wait_until, wire
-
-ROUTER = """
-route-map CHECK deny 10
- match rpki invalid
-route-map CHECK permit 20
-""" + awaiting_speaker(65001)
-FILTER = "router bgp 65001\n neighbor 127.0.0.9 route-map CHECK in\n"
-
-
-def roas(*records):
-    rows = [{"asn": f"AS{asn}", "prefix": net, "maxLength": most} for asn, net, most in records]
-    return json.dumps({"roas": rows})
-
-
-def states(router, family="ipv4"):
-    names = {"rpkiValid": "valid", "rpkiInvalid": "invalid", "rpkiNotFound": "notfound"}
-    return {
-        prefix: next((name for key, name in names.items() if key in paths[0]), "")
-        for prefix, paths in router.routes(family).items()
-    }
-
-
-def listed(router, command="prefix-table"):
-    rows = router.json(f"show rpki {command}")["prefixes"]
-    return [(r["asn"], f"{r['prefix']}/{r['prefixLenMin']}", r["prefixLenMax"]) for r in rows]
-
-
-def connect(lab):
-    peer = lab.speaker("127.0.0.9", 65009).connect("127.0.0.1")
-    peer.establish()
-    return peer
+from rondolab.testing import wait_until, wire
+from rondolab.testing.rpki import FILTER, ROUTER, connect, listed, roas, states
 
 
 def test_validation_agrees_with_a_scan(lab):
@@ -94,7 +64,7 @@ def test_new_roas_apply_without_a_refresh(lab):
 
 
 def test_public_layouts_and_recorded_routes(lab, test_data):
-    r1 = lab.sim("r1", ROUTER, "127.0.0.1")
+    r1 = lab.sim("r1", ROUTER, "127.0.0.1", args=["--rpki-snapshot"])
     r1.cli(f"bgp load mrt {test_data}/mrt/updates.20160811.1600.gz")
     for path in sorted((test_data / "rpki").iterdir(), key=lambda path: path.suffix == ".gz"):
         if path.suffix == ".gz":
@@ -121,11 +91,26 @@ def test_public_layouts_and_recorded_routes(lab, test_data):
         ("roa-file", '{"roas": [\n{"asn": -1, "prefix": "::/0"}]}', ":2: '-1' is not an AS"),
         ("roa-file", '{"roas": [{"asn": 1, "prefix": "::/0"}', "cut off"),
         ("roa-file", '{"aspas": []}', 'no member "roas"'),
+        ("roa-file", '{"roas": [],\n}', ":2: parse error"),
+        ("roa-file", '[{"asn": 1, "asn": 2, "prefix": "::/0"}]', "a key twice"),
+        ("roa-file", '[{"asn": 1, "prefix": "::/0", "expires": 1600000000000}]', "is not a time"),
+        ("roa-file", '{"a":' + "[" * 100, "more than 64 deep"),
+        ("roa-file", "AS1,10.0.0/8,8\nAS1,10.0.0.0/8,8\n", ":1: '10.0.0/8' is not a prefix"),
+        ("roa-file", "AS1;10.0.0.0/8;8\nAS1,10.0.0.0/8,8\n", ":1: expected the columns"),
+        ("roa-file", 'AS1,10.0.0.0/8,8,"a\nAS2,10.0.0.0/8,8,b\n', ":1: a quote is never closed"),
+        ("roa-file", "AS1,10.0.0.0/8,8\nAS1,10.0.0.0/8,24.5\n", ":2: the maximum length"),
+        ("roa-file", "ASN,Prefix,Max,Not After\n1,::/0,0,1/2/2030\n", ":2: '1/2/2030' is not a"),
+        ("roa-file", "AS1,10.0.0.0/8,8\nAS1,::/0,8,\xe9\n", ":2: this is not UTF-8 text: save"),
+        ("roa-file", "A\0S\0001\0", ":1: this is not UTF-8 text: save"),
+        ("roa-file", "ASN,Prefix,Max,Not After\n1,::/0,0,47665\n", ":2: '47665' is not a time"),
+        ("roa-file", "7E+00,::/0,2.4E+01\n6.45E+04,::/0,0\n", ":2: '6.45E+04' is not an AS"),
+        ("roa-file", "<html>\n", "neither a header nor a ROA"),
+        ("aspa-file", '[{"customer": 1, "providers": [{"as": 2}]}]', "a provider is an AS"),
         ("aspa-file", '{"aspas": [{"customer_asid": 1}]}', 'an array "providers"'),
     ],
 )
 def test_check_names_the_fault(module_lab, line, text, reason):
-    (module_lab.dir / "bad").write_text(text)
+    (module_lab.dir / "bad").write_text(text, encoding="latin-1")
     (module_lab.dir / "conf").write_text(f"rpki\n {line} {module_lab.dir}/bad\n")
     done = module_lab.root.run("bgpd-sim", "-C", "-f", module_lab.dir / "conf", check=False)
     assert done.returncode == 1 and reason in done.stdout + done.stderr
@@ -200,39 +185,3 @@ def test_aspa_ignores_prepending_and_refuses_sets_and_strangers(lab):
             "upstream": state,
             "downstream": state,
         }
-
-
-def start_cache(lab, name, port):
-    options = ["-checktime=false", "-refresh=1", "-metrics.addr=", f"-bind=127.0.0.1:{port}"]
-    cache = lab.start(name, "stayrtr", *options, f"-cache={lab.dir}/{name}.json")
-    wait_until(lambda: "started" in cache.log().lower())
-    return cache
-
-
-def test_a_cache_is_followed_and_another_takes_over(lab):
-    (lab.dir / "first.json").write_text(roas((7, "10.1.0.0/16", 24), (7, "2001:db8::/32", 48)))
-    (lab.dir / "second.json").write_text(roas((7, "10.0.0.0/8", 16)))
-    first, _ = start_cache(lab, "first", 8281), start_cache(lab, "second", 8282)
-    block = (
-        "rpki\n rpki retry_interval 1\n rpki cache 127.0.0.1 8281 preference 1\n"
-        " rpki cache 127.0.0.1 8282 preference 2\nexit\n"
-    )
-    r1 = lab.sim("r1", block + ROUTER + FILTER, "127.0.0.1", args=["-M", "rpki"])
-    assert block in r1.cli("show running-config")
-    connect(lab).send(
-        wire.announcement(["10.1.0.0/16", "10.2.0.0/16"], [65009, 7], "192.0.2.9"),
-        wire.announcement(["2001:db8:1::/48", "2001:db8:2::/49"], [65009, 7], "2001:db8::9"),
-    )
-    wait_until(lambda: states(r1) == {"10.1.0.0/16": "valid", "10.2.0.0/16": "notfound"})
-    wait_until(
-        lambda: states(r1, "ipv6") == {"2001:db8:1::/48": "valid", "2001:db8:2::/49": "invalid"}
-    )
-    assert "Connected to group 1" in r1.cli("show rpki cache-connection")
-    (lab.dir / "next").write_text(roas((8, "10.1.0.0/16", 24)))
-    (lab.dir / "next").replace(lab.dir / "first.json")
-    wait_until(lambda: states(r1) == {"10.2.0.0/16": "notfound"})
-    first.kill()
-    wait_until(lambda: states(r1) == {"10.1.0.0/16": "valid", "10.2.0.0/16": "valid"})
-    wait_until(lambda: r1.json("show rpki cache-connection")["connectedGroup"] == 2)
-    r1.configure("no rpki")
-    wait_until(lambda: not listed(r1))

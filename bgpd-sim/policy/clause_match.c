@@ -81,6 +81,7 @@ bool bgp_clause_matches(const struct bgp_policy *policy, struct bgp_compiled_cla
     case BGP_MATCH_PEER:
         return peer_matches(clause, route);
     case BGP_MATCH_RPKI:
+        route->did |= BGP_READ_VALIDITY;
         return attrs->rpki == BGP_VALID + clause->number;
     case BGP_MATCH_ASPA:
         return aspa_result(clause, attrs) == BGP_VALID + clause->number;

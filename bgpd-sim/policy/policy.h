@@ -67,7 +67,8 @@ enum {
     BGP_SET_LINK_LOCAL = 1 << 2,
     BGP_SET_NEXT_HOP_PEER = 1 << 3, /* `peer-address`: the caller fills it in */
     BGP_SET_NEXT_HOP_UNCHANGED = 1 << 4,
-    BGP_READ_PREFIX = 1 << 5, /* it looked at the prefix: another one may fare differently */
+    BGP_READ_PREFIX = 1 << 5,   /* it looked at the prefix: another one may fare differently */
+    BGP_READ_VALIDITY = 1 << 6, /* `match rpki` */
 };
 
 /* A route on its way through a route-map. */

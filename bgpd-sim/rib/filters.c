@@ -101,16 +101,30 @@ void bgp_route_local(struct bgp_route *route, const struct bgp_router *router,
                                          .next_hop.family = prefix->addr.family};
 }
 
+/* RFC 8481. */
+static void validate_own(const struct bgp_router *router, struct bgp_route *route)
+{
+    if (router->validation.of_origin)
+        route->attrs.rpki =
+            router->validation.of_origin(router, route->prefix, route->attrs.as_path);
+}
+
 void bgp_route_originate(struct bgp_router *router, struct bgp_source *source,
                          struct bgp_route *route, const char *route_map)
 {
     size_t mark = route->scratch->used;
     struct bgp_attrs *attrs = NULL;
 
+    if (route_map)
+        validate_own(router, route);
     if (!route_map ||
         bgp_route_map_apply(router->policy,
-                            bgp_policy_find(router->policy, BGP_ROUTE_MAP, route_map), route))
+                            bgp_policy_find(router->policy, BGP_ROUTE_MAP, route_map), route)) {
+        validate_own(router, route);
         attrs = bgp_attrs_intern(router->shared, &route->attrs);
+    }
+    if (route->did & BGP_READ_VALIDITY)
+        router->validation.asked_on_origination = true;
     bgp_rib_add(router, source, route->prefix, 0, attrs);
     bgp_attrs_release(router->shared, attrs);
     bgp_scratch_rewind(route->scratch, mark);

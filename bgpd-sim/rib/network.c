@@ -140,7 +140,9 @@ void bgp_networks_host_changed(struct bgp_router *router, const struct rd_prefix
 
 void bgp_networks_policy_changed(struct bgp_router *router)
 {
-    if (router->rib->networks && router->rib->networks->with_route_map)
+    /* Their validity rests on our AS, a change of which also comes this way. */
+    if (router->rib->networks &&
+        (router->rib->networks->with_route_map || router->validation.of_origin))
         start_walk(router->rib->networks);
 }
 

@@ -1,4 +1,5 @@
-/* The `rpki` block. Its lines act at once, as `log` does, and are no part of a transaction. */
+/* The `rpki` block. A typed line acts at once, as `log` does; those of a batch, if it is accepted.
+ */
 #include <stdio.h>
 #include <string.h>
 
@@ -14,89 +15,112 @@ static const char *const file_keywords[] = {
 RD_CLI_MODE(rpki_mode, "rpki", "config", "config-rpki");
 RD_CLI_GLOSSARY(rpki_words, "rpki: Origin validation and ASPA verification\n");
 
-static bool is_reload(struct rd_cli *cli)
+/* The session's edit is kept under this key. */
+#define EDIT file_keywords
+
+static struct bgp_rpki_edit *edit_of(struct rd_cli *cli)
 {
-    return rd_cli_batch(cli) == RD_BATCH_REPLACE;
+    struct bgp_rpki_edit *edit = rd_cli_data(cli, EDIT);
+
+    if (!edit) {
+        edit = bgp_rpki_edit_new(rd_cli_instance(cli));
+        rd_cli_set_data(cli, EDIT, edit);
+        if (rd_cli_batch(cli) == RD_BATCH_REPLACE && rd_cli_tentative(cli))
+            bgp_rpki_edit_clear(edit);
+    }
+    return edit;
 }
 
-static struct bgp_rtr_settings *settings_of(struct rd_cli *cli)
+static void discard(struct rd_cli *cli)
 {
-    struct bgp_rpki_config *config = bgp_rpki_config_of(rd_cli_instance(cli));
+    struct bgp_rpki_edit *edit = rd_cli_data(cli, EDIT);
 
-    return is_reload(cli) ? &config->staged : &config->wanted;
+    if (edit)
+        rd_cli_set_data(cli, EDIT, NULL);
+    bgp_rpki_edit_free(edit);
 }
 
-static enum rd_cli_status apply(struct rd_cli *cli)
+static void commit(struct rd_cli *cli)
 {
-    if (rd_cli_batch(cli) != RD_BATCH_CHECK && !is_reload(cli))
-        bgp_rpki_apply_caches(rd_cli_instance(cli), false);
-    return RD_CLI_OK;
+    if (rd_cli_data(cli, EDIT))
+        bgp_rpki_edit_apply(edit_of(cli));
+    discard(cli);
+}
+
+/* Every handler that edits returns through this. */
+static enum rd_cli_status end_line(struct rd_cli *cli, enum rd_cli_status status)
+{
+    if (!rd_cli_tentative(cli))
+        commit(cli);
+    return status;
 }
 
 RD_COMMAND(rpki_block, "config", "[no] rpki", "Origin validation and ASPA verification\n")
 {
-    if (!rd_arg_has(args, "no")) {
-        rd_cli_enter(cli, "rpki", NULL);
-        return RD_CLI_OK;
-    }
-    *settings_of(cli) = bgp_rtr_defaults;
-    bgp_rpki_forget_files(rd_cli_instance(cli), false);
-    return apply(cli);
-}
-
-static void answer(void *cli, const char *error)
-{
-    rd_cli_finish(cli, error ? rd_cli_fail(cli, "%s", error) : RD_CLI_OK);
-}
-
-static void abandon(struct rd_cli *cli, void *reading)
-{
-    bgp_rpki_abandon(reading);
-}
-
-static enum rd_cli_status read_now(struct rd_cli *cli, enum bgp_rpki_kind kind, const char *path)
-{
-    struct rd_buf error = {0};
-    struct bgp_rpki_records *records = bgp_rpki_load(kind, &path, 1, &error);
-
-    if (records)
-        bgp_rpki_set_file(rd_cli_instance(cli), kind, path, records);
+    if (rd_arg_has(args, "no"))
+        bgp_rpki_edit_clear(edit_of(cli));
     else
-        rd_cli_fail(cli, "%s", rd_buf_text(&error));
-    rd_buf_free(&error);
-    return records ? RD_CLI_OK : RD_CLI_FAILED;
+        rd_cli_enter(cli, "rpki", NULL);
+    return end_line(cli, RD_CLI_OK);
+}
+
+static enum rd_cli_status take_file(struct rd_cli *cli, struct bgp_rpki_work *read)
+{
+    bgp_rpki_edit_set_file(edit_of(cli), &read->reading, read->result);
+    return end_line(cli,
+                    read->result ? RD_CLI_OK : rd_cli_fail(cli, "%s", rd_buf_text(&read->error)));
+}
+
+static void answer(struct bgp_rpki_work *work)
+{
+    rd_cli_finish(work->context, take_file(work->context, work));
+}
+
+static void abandon(struct rd_cli *cli, void *work)
+{
+    bgp_rpki_work_abandon(&(struct bgp_rpki_work *){work});
+}
+
+static enum rd_cli_status read_file(struct rd_cli *cli, struct bgp_rpki_reading reading)
+{
+    struct bgp_router *router = rd_cli_instance(cli);
+    struct bgp_rpki_work plan = {bgp_rpki_work_read, answer, cli, .reading = reading}, *work = NULL;
+
+    /* Virtual time would race ahead of a pthread, and is not the file's time. */
+    if (!event_loop_is_virtual(router->loop)) {
+        if (router->shared->follows_rpki_files)
+            plan.reading.now = rd_to_seconds(event_loop_wall_time(router->loop));
+        work = bgp_rpki_work_start(&bgp_rpki_config_of(router)->crew, &plan);
+    }
+    if (work) {
+        rd_cli_defer(cli, abandon, work);
+        return RD_CLI_LATER;
+    }
+    bgp_rpki_work_read(&plan);
+
+    enum rd_cli_status status = take_file(cli, &plan);
+
+    bgp_rpki_release(plan.result);
+    rd_buf_free(&plan.error);
+    return status;
 }
 
 RD_COMMAND(rpki_file, "rpki", "[no] <roa-file|aspa-file> PATH...",
-           "Read records from a file; giving the line again reads it again\n"
+           "Read records from a file, and again whenever it changes\n"
            "roa-file: ROAs, as JSON or CSV\n"
            "aspa-file: ASPAs, as JSON\n"
-           "PATH: The file, which may be in gzip or bzip2\n")
+           "PATH: The file, which may be compressed\n")
 {
-    enum bgp_rpki_kind kind = rd_arg_has(args, "roa-file") ? BGP_RPKI_ROAS : BGP_RPKI_ASPAS;
-    struct bgp_router *router = rd_cli_instance(cli);
-    const char *path = rd_arg_rest(args, "PATH");
-    struct bgp_rpki_input *known = bgp_rpki_find_file(router, kind, path);
+    struct bgp_rpki_reading file = {.kind = rd_arg_has(args, "roa-file") ? BGP_RPKI_ROAS
+                                                                         : BGP_RPKI_ASPAS,
+                                    .path = rd_arg_rest(args, "PATH")};
 
-    if (rd_arg_has(args, "no")) {
-        if (!known)
-            return rd_cli_warn(cli, "%s %s is not configured", file_keywords[kind], path);
-        bgp_rpki_set_file(router, kind, path, NULL);
-        return RD_CLI_OK;
-    }
-    /* If the file has gone bad, a reload keeps what was last read from it. */
-    if (known)
-        known->marked = false;
-
-    /* Virtual time would race ahead of a worker. */
-    struct bgp_rpki_reading *reading = event_loop_is_virtual(router->loop)
-                                           ? NULL
-                                           : bgp_rpki_read_file(router, kind, path, answer, cli);
-
-    if (!reading)
-        return read_now(cli, kind, path);
-    rd_cli_defer(cli, abandon, reading);
-    return RD_CLI_LATER;
+    if (!rd_arg_has(args, "no"))
+        return read_file(cli, file);
+    if (bgp_rpki_edit_remove_file(edit_of(cli), &file))
+        return end_line(cli, RD_CLI_OK);
+    return end_line(
+        cli, rd_cli_warn(cli, "%s %s is not configured", file_keywords[file.kind], file.path));
 }
 
 static bool remove_cache(struct bgp_rtr_settings *settings, const struct bgp_cache *cache)
@@ -115,12 +139,9 @@ static bool remove_cache(struct bgp_rtr_settings *settings, const struct bgp_cac
 
 static enum rd_cli_status add_cache(struct rd_cli *cli, const struct bgp_cache *cache)
 {
-    struct bgp_rtr_settings settings = *settings_of(cli);
-    const char *problem = bgp_rtr_load_library();
+    struct bgp_rtr_settings settings = edit_of(cli)->caches;
     unsigned place = 0;
 
-    if (problem)
-        return rd_cli_fail(cli, "Cannot load librtr: %s", problem);
     if (event_loop_is_virtual(rd_cli_loop(cli)))
         return rd_cli_fail(cli, "A cache cannot be used under a virtual clock: use roa-file");
     remove_cache(&settings, cache);
@@ -134,8 +155,8 @@ static enum rd_cli_status add_cache(struct rd_cli *cli, const struct bgp_cache *
     memmove(&settings.caches[place + 1], &settings.caches[place],
             (settings.count++ - place) * sizeof(*cache));
     settings.caches[place] = *cache;
-    *settings_of(cli) = settings;
-    return apply(cli);
+    edit_of(cli)->caches = settings;
+    return RD_CLI_OK;
 }
 
 RD_COMMAND(rpki_cache, "rpki",
@@ -157,36 +178,37 @@ RD_COMMAND(rpki_cache, "rpki",
     if (rd_arg_addr(args, "from", &source))
         rd_addr_format(&source, cache.source);
     if (!rd_arg_has(args, "no"))
-        return add_cache(cli, &cache);
-    if (!remove_cache(settings_of(cli), &cache))
-        return rd_cli_warn(cli, "Could not find cache %s %s", cache.host, cache.port);
-    return apply(cli);
+        return end_line(cli, add_cache(cli, &cache));
+    if (remove_cache(&edit_of(cli)->caches, &cache))
+        return end_line(cli, RD_CLI_OK);
+    return end_line(cli, rd_cli_warn(cli, "Could not find cache %s %s", cache.host, cache.port));
 }
 
 RD_COMMAND(rpki_interval, "rpki",
            "[no] rpki <polling_period ![(1-86400)$time]|expire_interval ![(600-172800)$time]"
            "|retry_interval ![(1-7200)$time]>",
-           "Times of the caches' client\n"
+           "Times to use in place of those that a cache gives\n"
            "polling_period: How often to ask for changes\n"
            "expire_interval: How long to keep the ROAs of a cache that does not answer\n"
            "retry_interval: How long to wait after a failure\n"
            "time: Seconds\n")
 {
-    struct bgp_rtr_settings *settings = settings_of(cli);
+    struct bgp_rtr_intervals *intervals = &edit_of(cli)->caches.intervals;
     uint32_t seconds = rd_arg_has(args, "no") ? 0 : rd_arg_number(args, "time", 0);
 
     if (rd_arg_has(args, "polling_period"))
-        settings->polling_period = seconds ?: bgp_rtr_defaults.polling_period;
+        intervals->polling = seconds;
     else if (rd_arg_has(args, "expire_interval"))
-        settings->expire_interval = seconds ?: bgp_rtr_defaults.expire_interval;
+        intervals->expire = seconds;
     else
-        settings->retry_interval = seconds ?: bgp_rtr_defaults.retry_interval;
-    return apply(cli);
+        intervals->retry = seconds;
+    return end_line(cli, RD_CLI_OK);
 }
 
 RD_COMMAND(rpki_reset, "enable rpki", "rpki reset", "Connect to the caches afresh\n")
 {
-    bgp_rpki_apply_caches(rd_cli_instance(cli), true);
+    if (!rd_cli_postpone(cli))
+        bgp_rpki_reconnect(rd_cli_instance(cli));
     return RD_CLI_OK;
 }
 
@@ -197,54 +219,50 @@ static struct bgp_rpki_config *existing_config(struct rd_cli *cli)
     return router->rpki ? router->rpki->config : NULL;
 }
 
-static enum rd_cli_status begin_reload(struct rd_cli *cli)
+/* A reload without the block takes it away. */
+static enum rd_cli_status begin_batch(struct rd_cli *cli)
 {
-    struct bgp_rpki_config *config = existing_config(cli);
-
-    if (config && is_reload(cli)) {
-        config->staged = bgp_rtr_defaults;
-        rd_list_for_each (link, &config->router->rpki->inputs)
-            bgp_rpki_input_of(link)->marked = true;
-    }
+    if (existing_config(cli) && rd_cli_batch(cli) == RD_BATCH_REPLACE)
+        bgp_rpki_edit_clear(edit_of(cli));
     return RD_CLI_OK;
 }
 
-static enum rd_cli_status end_reload(struct rd_cli *cli)
+static enum rd_cli_status accept_batch(struct rd_cli *cli)
 {
-    struct bgp_rpki_config *config = existing_config(cli);
-
-    if (config && is_reload(cli)) {
-        config->wanted = config->staged;
-        bgp_rpki_forget_files(config->router, true);
-        bgp_rpki_apply_caches(config->router, false);
-    }
+    commit(cli);
     return RD_CLI_OK;
 }
 
-static void write_interval(struct rd_buf *out, const char *name, uint32_t seconds, uint32_t usual)
+/* What -C has read is still there. */
+static enum rd_cli_status end_batch(struct rd_cli *cli)
 {
-    if (seconds != usual)
+    discard(cli);
+    return RD_CLI_OK;
+}
+
+static void write_interval(struct rd_buf *out, const char *name, uint32_t seconds)
+{
+    if (seconds)
         rd_buf_printf(out, " rpki %s %u\n", name, seconds);
 }
 
 static void write_lines(struct rd_buf *out, const struct bgp_rpki_config *config)
 {
-    const struct bgp_rtr_settings *settings = &config->wanted, *usual = &bgp_rtr_defaults;
+    const struct bgp_rtr_settings *settings = &config->wanted;
 
-    write_interval(out, "polling_period", settings->polling_period, usual->polling_period);
-    write_interval(out, "retry_interval", settings->retry_interval, usual->retry_interval);
-    write_interval(out, "expire_interval", settings->expire_interval, usual->expire_interval);
+    write_interval(out, "polling_period", settings->intervals.polling);
+    write_interval(out, "retry_interval", settings->intervals.retry);
+    write_interval(out, "expire_interval", settings->intervals.expire);
     for (unsigned i = 0; i < settings->count; i++) {
         const struct bgp_cache *cache = &settings->caches[i];
 
         rd_buf_printf(out, " rpki cache %s %s%s%s preference %u\n", cache->host, cache->port,
                       *cache->source ? " source " : "", cache->source, cache->preference);
     }
-    rd_list_for_each (link, &config->router->rpki->inputs) {
-        const struct bgp_rpki_input *input = bgp_rpki_input_of(link);
+    rd_list_for_each (link, &config->files) {
+        const struct bgp_rpki_reading *file = &bgp_rpki_followed_of(link)->last;
 
-        if (input->path)
-            rd_buf_printf(out, " %s %s\n", file_keywords[input->kind], input->path);
+        rd_buf_printf(out, " %s %s\n", file_keywords[file->kind], file->path);
     }
 }
 
@@ -260,5 +278,6 @@ static bool write_block(struct rd_cli *cli, void *state)
     return false;
 }
 
-RD_CLI_OBSERVER(rpki_observer, .batch_begin = begin_reload, .batch_end = end_reload,
+RD_CLI_OBSERVER(rpki_observer, .batch_begin = begin_batch, .batch_refused = discard,
+                .batch_accepted = accept_batch, .batch_end = end_batch, .close = discard,
                 .write_config = write_block, .order = CONFIG_ORDER);

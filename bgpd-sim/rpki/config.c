@@ -5,72 +5,29 @@
 #include <rondo/base/mem.h>
 #include <rondo/base/name.h>
 
-#include "bgpd-sim/worker.h"
-
 /* Lines typed or pasted together restart the client once. */
 #define SETTLING rd_msec(50)
 
-struct bgp_rpki_reading {
-    struct bgp_worker worker;
-    struct rd_list link;
-    struct bgp_router *router;
-    enum bgp_rpki_kind kind;
-    const char *path;
-    bgp_rpki_file_done *done;
-    void *context;
+struct file_edit {
+    struct bgp_rpki_reading reading; /* its path is a name */
     struct bgp_rpki_records *records;
-    struct rd_buf error;
+    bool removes;
 };
 
 RD_MTYPE(config_memory, "bgpd", "RPKI configuration");
 
-const struct bgp_rtr_settings bgp_rtr_defaults = {
-    .polling_period = 3600, .expire_interval = 7200, .retry_interval = 600};
-
-static void update_keeping(struct bgp_router *router)
+static void take_roas(struct bgp_rtr *client, struct bgp_rpki_records *roas)
 {
-    bool keep = router->rpki->config->wanted.count > 0;
+    struct bgp_rpki_config *config = rd_container_of(client, struct bgp_rpki_config, client);
 
-    rd_list_for_each (link, &router->rpki->inputs)
-        keep |= bgp_rpki_input_of(link)->path != NULL;
-    bgp_rpki_keep_received(router, keep);
-}
-
-static void take_roas(void *context, struct bgp_rpki_records *roas)
-{
-    struct bgp_rpki_config *config = context;
-
-    event_timer_stop(config->router->loop, &config->expiry);
     bgp_rpki_replace(config->router, &config->cached, roas);
 }
 
-static void rpki_expire_roas(struct event_timer *timer)
-{
-    take_roas(rd_container_of(timer, struct bgp_rpki_config, expiry), NULL);
-}
-
-static void stop_client(struct bgp_rpki_config *config)
-{
-    if (config->client)
-        bgp_rtr_stop(config->client, &config->closing);
-    config->client = NULL;
-}
-
-/* The old client's ROAs serve until the new one has some, or until they expire. */
 static void rpki_restart_client(struct event_timer *timer)
 {
     struct bgp_rpki_config *config = rd_container_of(timer, struct bgp_rpki_config, restart);
-    struct event_loop *loop = config->router->loop;
 
-    stop_client(config);
-    config->running = config->wanted;
-    if (!config->wanted.count) {
-        take_roas(config, NULL);
-        return;
-    }
-    config->client = bgp_rtr_start(loop, &config->wanted, take_roas, config);
-    if (config->cached.records && !event_timer_is_running(&config->expiry))
-        event_timer_start(loop, &config->expiry, rd_seconds(config->wanted.expire_interval));
+    bgp_rtr_configure(&config->client, &config->wanted);
 }
 
 struct bgp_rpki_config *bgp_rpki_config_of(struct bgp_router *router)
@@ -83,118 +40,24 @@ struct bgp_rpki_config *bgp_rpki_config_of(struct bgp_router *router)
     struct bgp_rpki_config *config = rpki->config = rd_zalloc(&config_memory, sizeof(*config));
 
     config->router = router;
-    config->wanted = config->running = config->staged = bgp_rtr_defaults;
+    config->crew.loop = router->loop;
+    rd_list_init(&config->crew.works);
+    rd_list_init(&config->files);
     rd_list_append(&rpki->inputs, &config->cached.link);
-    rd_list_init(&config->closing);
-    rd_list_init(&config->readings);
+    bgp_rtr_init(&config->client, &config->crew, take_roas);
     event_timer_init(&config->restart, rpki_restart_client);
-    event_timer_init(&config->expiry, rpki_expire_roas);
     return config;
 }
 
-void bgp_rpki_apply_caches(struct bgp_router *router, bool reconnect)
+void bgp_rpki_reconnect(struct bgp_router *router)
 {
-    struct bgp_rpki_config *config = bgp_rpki_config_of(router);
-
-    update_keeping(router);
-    if (reconnect || memcmp(&config->wanted, &config->running, sizeof(config->wanted)) != 0)
-        event_timer_start(router->loop, &config->restart, SETTLING);
+    event_timer_start(router->loop, &bgp_rpki_config_of(router)->restart, SETTLING);
 }
 
-struct bgp_rpki_input *bgp_rpki_find_file(struct bgp_router *router, enum bgp_rpki_kind kind,
-                                          const char *path)
+static void forget_file(struct bgp_rpki_followed *file)
 {
-    rd_list_for_each (link, &bgp_rpki_of(router)->inputs) {
-        struct bgp_rpki_input *input = bgp_rpki_input_of(link);
-
-        if (input->kind == kind && input->path && !strcmp(input->path, path))
-            return input;
-    }
-    return NULL;
-}
-
-void bgp_rpki_set_file(struct bgp_router *router, enum bgp_rpki_kind kind, const char *path,
-                       struct bgp_rpki_records *records)
-{
-    struct bgp_rpki_input *input = bgp_rpki_find_file(router, kind, path);
-
-    bgp_rpki_config_of(router);
-    if (!input) {
-        input = rd_alloc(&config_memory, sizeof(*input));
-        *input = (struct bgp_rpki_input){.kind = kind, .path = rd_name_intern(path)};
-        rd_list_append(&router->rpki->inputs, &input->link);
-    }
-    bgp_rpki_replace(router, input, records);
-    if (!records) {
-        rd_list_remove(&input->link);
-        rd_name_unref(input->path);
-        rd_free(&config_memory, input);
-    }
-    update_keeping(router);
-}
-
-void bgp_rpki_forget_files(struct bgp_router *router, bool only_marked)
-{
-    rd_list_for_each_safe (link, &router->rpki->inputs) {
-        struct bgp_rpki_input *input = bgp_rpki_input_of(link);
-
-        if (input->path && (input->marked || !only_marked))
-            bgp_rpki_set_file(router, input->kind, input->path, NULL);
-    }
-}
-
-static void read_on_worker(struct bgp_worker *worker)
-{
-    struct bgp_rpki_reading *reading = rd_container_of(worker, struct bgp_rpki_reading, worker);
-
-    reading->records = bgp_rpki_load(reading->kind, &reading->path, 1, &reading->error);
-    bgp_worker_notify(worker);
-}
-
-static void free_reading(struct bgp_rpki_reading *reading)
-{
-    rd_buf_free(&reading->error);
-    rd_name_unref(reading->path);
-    rd_free(&config_memory, reading);
-}
-
-static void finish_reading(struct bgp_worker *worker)
-{
-    struct bgp_rpki_reading *reading = rd_container_of(worker, struct bgp_rpki_reading, worker);
-
-    bgp_worker_join(worker);
-    rd_list_remove(&reading->link);
-    if (reading->done && reading->records)
-        bgp_rpki_set_file(reading->router, reading->kind, reading->path, reading->records);
-    else
-        bgp_rpki_release(reading->records);
-    if (reading->done)
-        reading->done(reading->context, reading->error.size ? rd_buf_text(&reading->error) : NULL);
-    free_reading(reading);
-}
-
-struct bgp_rpki_reading *bgp_rpki_read_file(struct bgp_router *router, enum bgp_rpki_kind kind,
-                                            const char *path, bgp_rpki_file_done *done,
-                                            void *context)
-{
-    struct bgp_rpki_reading *reading = rd_alloc(&config_memory, sizeof(*reading));
-
-    *reading = (struct bgp_rpki_reading){.router = router,
-                                         .kind = kind,
-                                         .path = rd_name_intern(path),
-                                         .done = done,
-                                         .context = context};
-    if (bgp_worker_start(&reading->worker, router->loop, read_on_worker, finish_reading)) {
-        free_reading(reading);
-        return NULL;
-    }
-    rd_list_append(&bgp_rpki_config_of(router)->readings, &reading->link);
-    return reading;
-}
-
-void bgp_rpki_abandon(struct bgp_rpki_reading *reading)
-{
-    reading->done = NULL;
+    rd_list_remove(&file->link);
+    bgp_rpki_unfollow(file);
 }
 
 void bgp_rpki_config_free(struct bgp_router *router)
@@ -203,14 +66,138 @@ void bgp_rpki_config_free(struct bgp_router *router)
 
     if (!config)
         return;
-    rd_list_for_each_safe (link, &config->readings)
-        finish_reading(&rd_container_of(link, struct bgp_rpki_reading, link)->worker);
-    bgp_rpki_forget_files(router, false);
-    stop_client(config);
-    bgp_rtr_wait(&config->closing);
-    take_roas(config, NULL);
+    rd_list_for_each_safe (link, &config->files)
+        forget_file(bgp_rpki_followed_of(link));
+    bgp_rtr_configure(&config->client, &(struct bgp_rtr_settings){0});
+    bgp_rpki_crew_finish(&config->crew);
     event_timer_stop(router->loop, &config->restart);
     rd_list_remove(&config->cached.link);
     rd_free(&config_memory, config);
     router->rpki->config = NULL;
+}
+
+static bool same_file(const struct bgp_rpki_reading *a, const struct bgp_rpki_reading *b)
+{
+    return a->kind == b->kind && !strcmp(a->path, b->path);
+}
+
+static struct bgp_rpki_followed *in_use(struct bgp_router *router,
+                                        const struct bgp_rpki_reading *file)
+{
+    rd_list_for_each (link, &bgp_rpki_config_of(router)->files)
+        if (same_file(&bgp_rpki_followed_of(link)->last, file))
+            return bgp_rpki_followed_of(link);
+    return NULL;
+}
+
+static struct file_edit *file_edit_at(const struct bgp_rpki_edit *edit, size_t index)
+{
+    struct file_edit *files = (struct file_edit *)edit->files.data;
+
+    return index < edit->files.size / sizeof(*files) ? &files[index] : NULL;
+}
+
+static struct file_edit *find_file_edit(const struct bgp_rpki_edit *edit,
+                                        const struct bgp_rpki_reading *file)
+{
+    struct file_edit *at;
+
+    for (size_t i = 0; (at = file_edit_at(edit, i)); i++)
+        if (same_file(&at->reading, file))
+            break;
+    return at;
+}
+
+/* Whether the file would be configured after the edit. */
+static bool has_file(const struct bgp_rpki_edit *edit, const struct bgp_rpki_reading *file)
+{
+    const struct file_edit *found = find_file_edit(edit, file);
+
+    return found ? !found->removes : !edit->replaces && in_use(edit->router, file);
+}
+
+static void free_file_edit(struct file_edit *file)
+{
+    rd_name_unref(file->reading.path);
+    bgp_rpki_release(file->records);
+}
+
+static void put_file_edit(struct bgp_rpki_edit *edit, struct file_edit file)
+{
+    struct file_edit *old = find_file_edit(edit, &file.reading);
+
+    file.reading.path = rd_name_intern(file.reading.path);
+    if (old) {
+        free_file_edit(old);
+        *old = file;
+    } else {
+        rd_buf_append(&edit->files, &file, sizeof(file));
+    }
+}
+
+struct bgp_rpki_edit *bgp_rpki_edit_new(struct bgp_router *router)
+{
+    struct bgp_rpki_edit *edit = rd_alloc(&config_memory, sizeof(*edit));
+
+    *edit = (struct bgp_rpki_edit){.router = router, .caches = bgp_rpki_config_of(router)->wanted};
+    return edit;
+}
+
+void bgp_rpki_edit_clear(struct bgp_rpki_edit *edit)
+{
+    for (size_t i = 0; file_edit_at(edit, i); i++)
+        free_file_edit(file_edit_at(edit, i));
+    rd_buf_free(&edit->files);
+    *edit = (struct bgp_rpki_edit){.router = edit->router, .replaces = true};
+}
+
+void bgp_rpki_edit_set_file(struct bgp_rpki_edit *edit, const struct bgp_rpki_reading *reading,
+                            struct bgp_rpki_records *records)
+{
+    if (records || (!find_file_edit(edit, reading) && in_use(edit->router, reading)))
+        put_file_edit(edit, (struct file_edit){*reading, bgp_rpki_hold(records), false});
+}
+
+bool bgp_rpki_edit_remove_file(struct bgp_rpki_edit *edit, const struct bgp_rpki_reading *file)
+{
+    if (!has_file(edit, file))
+        return false;
+    put_file_edit(edit, (struct file_edit){*file, NULL, true});
+    return true;
+}
+
+static void use_file(struct bgp_rpki_config *config, const struct file_edit *edit)
+{
+    struct bgp_rpki_followed *file = in_use(config->router, &edit->reading);
+
+    if (!file) {
+        file =
+            bgp_rpki_follow(config->router, &config->crew, edit->reading.kind, edit->reading.path);
+        rd_list_append(&config->files, &file->link);
+    }
+    bgp_rpki_follow_set(file, &edit->reading, edit->records);
+}
+
+void bgp_rpki_edit_apply(const struct bgp_rpki_edit *edit)
+{
+    struct bgp_rpki_config *config = bgp_rpki_config_of(edit->router);
+    const struct file_edit *file;
+
+    for (size_t i = 0; (file = file_edit_at(edit, i)); i++)
+        if (file->records)
+            use_file(config, file);
+    rd_list_for_each_safe (link, &config->files)
+        if (!has_file(edit, &bgp_rpki_followed_of(link)->last))
+            forget_file(bgp_rpki_followed_of(link));
+    config->wanted = edit->caches;
+    if (memcmp(&config->wanted, &config->client.settings, sizeof(config->wanted)) != 0)
+        bgp_rpki_reconnect(edit->router);
+    bgp_rpki_keep_received(edit->router, config->wanted.count || !rd_list_empty(&config->files));
+}
+
+void bgp_rpki_edit_free(struct bgp_rpki_edit *edit)
+{
+    if (edit)
+        bgp_rpki_edit_clear(edit);
+    rd_free(&config_memory, edit);
 }

@@ -1,210 +1,334 @@
 /*
  * The JSON of Routinator, rpki-client and StayRTR. As a tree, the world's ROAs would take ten times
- * the size of their file, so the outer object and arrays are walked here and jansson is given one
- * value at a time.
+ * the size of their file, so each value is taken as the parser meets it, by where it stands.
  */
 #include "bgpd-sim/rpki/file.h"
 
-#include <jansson.h>
-#include <stdio.h>
 #include <string.h>
+#include <yajl/yajl_parse.h>
 
-#define NUMBER_TEXT 32
+#define MAX_DEPTH 64
+#define VALUE_SIZE 64 /* longer ones are cut: no value that we read is that long */
+
+/* What a value is to us. The first are the fields of a record. */
+enum role {
+    AS,
+    PREFIX,
+    MAX_LENGTH,
+    EXPIRES,
+    PROVIDERS,
+    FIELDS,
+    IGNORED = FIELDS,
+    DOCUMENT,
+    FAMILIES,
+    RECORDS,
+    RECORD,
+    PROVIDER,
+    SOURCES,
+    SOURCE,
+    VALIDITY,
+    NOT_AFTER
+};
+
+enum shape {
+    SCALAR,
+    ARRAY,
+    OBJECT
+};
+
+/* The first that fits gives a member its role. A NULL key fits any, and an array's items. */
+static const struct member {
+    enum role parent;
+    const char *key;
+    enum role of_roas, of_aspas;
+} members[] = {
+    {RECORD, "asn", AS, IGNORED},
+    {RECORD, "prefix", PREFIX, IGNORED},
+    {RECORD, "expires", EXPIRES, EXPIRES},
+    {RECORD, "customer_asid", IGNORED, AS},
+    {RECORD, "customer", IGNORED, AS},
+    {RECORD, "providers", IGNORED, PROVIDERS},
+    {RECORDS, NULL, RECORD, RECORD},
+    {PROVIDERS, NULL, IGNORED, PROVIDER},
+    {PROVIDER, "asid", IGNORED, PROVIDER},
+    {DOCUMENT, "roas", RECORDS, IGNORED},
+    {DOCUMENT, "aspas", IGNORED, RECORDS},
+    /* ASPAs were once published for each family. They are merged. */
+    {DOCUMENT, "provider_authorizations", IGNORED, FAMILIES},
+    {FAMILIES, NULL, IGNORED, RECORDS},
+    /* Routinator's `jsonext` lists the objects that a record comes from. */
+    {RECORD, "source", SOURCES, SOURCES},
+    {SOURCES, NULL, SOURCE, SOURCE},
+    {SOURCE, "chainValidity", VALIDITY, VALIDITY},
+    {VALIDITY, "notAfter", NOT_AFTER, NOT_AFTER},
+};
+
+struct record {
+    unsigned given; /* a bit for each field */
+    char values[FIELDS][VALUE_SIZE];
+    unsigned sources, dated_sources, listed_providers;
+    uint32_t last_source_expiry;
+};
 
 struct reader {
     struct bgp_rpki_file *file;
+    const char *start;
+    yajl_handle parser;
     bool found; /* the member that holds this kind of record */
+    unsigned depth;
+    enum role parents[MAX_DEPTH], next;
+    struct record record;
+    struct rd_buf providers;
 };
 
-typedef bool item_reader(struct reader *reader);
-
-static bool take(struct bgp_rpki_file *file, char wanted)
+static enum role role_in(const struct reader *reader, enum role parent, const char *key,
+                         size_t size)
 {
-    file->at += strspn(file->at, " \t\r\n");
-    if (*file->at != wanted)
-        return false;
-    file->at += wanted != '\0';
-    file->at += strspn(file->at, " \t\r\n");
-    return true;
+    bool of_roas = reader->file->records->kind == BGP_RPKI_ROAS;
+
+    /* Read as absent, a misspelt "maxLength" would make valid routes invalid. */
+    if (parent == RECORD && of_roas && size >= 3 && !strncasecmp(key, "max", 3))
+        return MAX_LENGTH;
+    for (const struct member *at = members; at < members + RD_COUNT(members); at++)
+        if (at->parent == parent &&
+            (!at->key || (strlen(at->key) == size && !memcmp(at->key, key, size))))
+            return of_roas ? at->of_roas : at->of_aspas;
+    return IGNORED;
 }
 
-static bool expected(struct bgp_rpki_file *file, const char *what)
+/* Errors in a record are given the line that it starts on. */
+static void note_place(struct reader *reader)
 {
-    return bgp_rpki_file_fail(file, "%sexpected %s",
-                              *file->at ? "" : "the file is cut off: ", what);
+    reader->file->at = reader->start + yajl_get_bytes_consumed(reader->parser);
 }
 
-/* NULL if it fails the file. */
-static json_t *take_value(struct bgp_rpki_file *file)
+static bool has(const struct record *record, enum role field)
 {
-    json_error_t error;
-    json_t *value =
-        json_loadb(file->at, file->end - file->at,
-                   JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &error);
-
-    file->at += error.position;
-    if (!value)
-        bgp_rpki_file_fail(file, "%s", error.text);
-    return value;
+    return record->given >> field & 1;
 }
 
-static bool read_items(struct reader *reader, const char brackets[2], item_reader *read_item)
+static bool add_aspa(struct reader *reader, uint32_t expires)
 {
     struct bgp_rpki_file *file = reader->file;
-    bool is_array = brackets[0] == '[';
+    const uint32_t *providers = (const uint32_t *)reader->providers.data;
+    size_t count = reader->providers.size / sizeof(*providers);
+    uint32_t customer;
 
-    if (!take(file, brackets[0]))
-        return expected(file, is_array ? "an array" : "a JSON object");
-    if (take(file, brackets[1]))
-        return true;
-    do {
-        if (!read_item(reader))
-            return false;
-    } while (take(file, ','));
-    return take(file, brackets[1]) || expected(file, is_array ? "',' or ']'" : "',' or '}'");
-}
-
-/* Numbers and strings are both in use for the same fields. */
-static const char *as_text(const json_t *value, char text[NUMBER_TEXT])
-{
-    if (json_is_string(value))
-        return json_string_value(value);
-    memset(text, 0, NUMBER_TEXT);
-    if (json_is_integer(value))
-        snprintf(text, NUMBER_TEXT, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    else if (json_is_real(value))
-        snprintf(text, NUMBER_TEXT, "%.15g", json_real_value(value));
-    else if (value && !json_is_null(value))
-        snprintf(text, NUMBER_TEXT, "(not a number)");
-    return text;
-}
-
-#define TEXT(value) as_text(value, (char[NUMBER_TEXT]){0})
-
-/* Read as absent, a misspelt "maxLength" would make valid routes invalid. */
-static const json_t *max_length_of(json_t *roa)
-{
-    const char *key;
-    json_t *value;
-
-    json_object_foreach(roa, key, value) if (!strncasecmp(key, "max", 3)) return value;
-    return NULL;
-}
-
-static bool add_roa(struct bgp_rpki_file *file, json_t *roa)
-{
-    const json_t *as = json_object_get(roa, "asn"), *prefix = json_object_get(roa, "prefix");
-
-    if (!as || !prefix)
-        return bgp_rpki_file_fail(file, "a ROA needs \"asn\" and \"prefix\"");
-    return bgp_rpki_file_roa(file, TEXT(as), TEXT(prefix), TEXT(max_length_of(roa)));
-}
-
-static bool add_aspa(struct bgp_rpki_file *file, const json_t *aspa)
-{
-    const json_t *name =
-        json_object_get(aspa, "customer_asid") ?: json_object_get(aspa, "customer");
-    const json_t *providers = json_object_get(aspa, "providers");
-    uint32_t customer, provider;
-
-    if (!name || !json_is_array(providers))
+    if (!has(&reader->record, AS) || !has(&reader->record, PROVIDERS))
         return bgp_rpki_file_fail(file,
                                   "an ASPA needs \"customer_asid\" and an array \"providers\"");
-    if (!bgp_rpki_file_as(file, TEXT(name), &customer))
+    if (count != reader->record.listed_providers)
+        return bgp_rpki_file_fail(file, "a provider is an AS number, or has one \"asid\"");
+    if (!bgp_rpki_file_as(file, reader->record.values[AS], &customer))
         return false;
-    bgp_rpki_add_provider(file->records, customer, 0);
-    for (size_t i = 0; i < json_array_size(providers); i++) {
-        const json_t *item = json_array_get(providers, i);
-
-        if (!bgp_rpki_file_as(file, TEXT(json_object_get(item, "asid") ?: item), &provider))
-            return false;
-        bgp_rpki_add_provider(file->records, customer, provider);
-    }
+    if (!bgp_rpki_file_keeps(file, expires))
+        return true;
+    bgp_rpki_add_provider(file->records, customer, 0, expires);
+    for (size_t i = 0; i < count; i++)
+        bgp_rpki_add_provider(file->records, customer, providers[i], expires);
     return true;
 }
 
-static bool read_record(struct reader *reader)
+static bool add_record(struct reader *reader)
 {
     struct bgp_rpki_file *file = reader->file;
-    char *start = file->at;
-    json_t *record = take_value(file);
-    char *end = file->at;
+    const struct record *record = &reader->record;
+    uint32_t expires;
 
-    if (!record)
+    if (!bgp_rpki_file_expiry(file, record->values[EXPIRES], &expires))
         return false;
-    file->at = start;
-
-    bool good =
-        file->records->kind == BGP_RPKI_ROAS ? add_roa(file, record) : add_aspa(file, record);
-
-    file->at = end;
-    json_decref(record);
-    return good;
+    if (record->sources && record->dated_sources == record->sources)
+        expires = RD_MIN(expires, record->last_source_expiry);
+    if (file->records->kind == BGP_RPKI_ASPAS)
+        return add_aspa(reader, expires);
+    if (!has(record, AS) || !has(record, PREFIX))
+        return bgp_rpki_file_fail(file, "a ROA needs \"asn\" and \"prefix\"");
+    return bgp_rpki_file_roa(file, record->values[AS], record->values[PREFIX],
+                             record->values[MAX_LENGTH], expires);
 }
 
-static bool skip_flat(struct reader *reader)
+static bool take_field(struct reader *reader, enum role field, enum shape shape, const char *text)
 {
-    json_t *value = take_value(reader->file);
+    struct record *record = &reader->record;
 
-    json_decref(value);
-    return value != NULL;
+    if (has(record, field))
+        return bgp_rpki_file_fail(reader->file, "this record has a key twice");
+    if (field != PROVIDERS || shape == ARRAY)
+        record->given |= 1U << field;
+    memcpy(record->values[field], text, VALUE_SIZE);
+    return true;
 }
 
-static bool skip_value(struct reader *reader)
+static bool take_provider(struct reader *reader, enum shape shape, const char *text)
 {
-    return *reader->file->at == '[' ? read_items(reader, "[]", skip_flat) : skip_flat(reader);
-}
+    uint32_t as;
 
-/* Takes a key and its colon. NULL if it fails the file. */
-static json_t *take_key(struct bgp_rpki_file *file)
-{
-    json_t *key = *file->at == '"' || expected(file, "a key in quotes") ? take_value(file) : NULL;
-
-    if (!key || take(file, ':'))
-        return key;
-    json_decref(key);
-    expected(file, "':'");
-    return NULL;
-}
-
-/* ASPAs were once published for each family. They are merged. */
-static bool read_family(struct reader *reader)
-{
-    json_t *key = take_key(reader->file);
-
-    json_decref(key);
-    return key && read_items(reader, "[]", read_record);
-}
-
-static bool read_member(struct reader *reader)
-{
-    json_t *key = take_key(reader->file);
-
-    if (!key)
+    reader->record.listed_providers += reader->parents[reader->depth - 1] == PROVIDERS;
+    if (shape == OBJECT)
+        return true;
+    if (!bgp_rpki_file_as(reader->file, text, &as))
         return false;
+    rd_buf_append(&reader->providers, &as, sizeof(as));
+    return true;
+}
 
-    bool wants_roas = reader->file->records->kind == BGP_RPKI_ROAS;
-    bool is_list = !strcmp(json_string_value(key), wants_roas ? "roas" : "aspas");
-    bool is_by_family = !wants_roas && !strcmp(json_string_value(key), "provider_authorizations");
+static bool take_not_after(struct reader *reader, const char *text)
+{
+    struct record *record = &reader->record;
+    uint32_t expires;
 
-    json_decref(key);
-    reader->found |= is_list || is_by_family;
-    if (is_by_family)
-        return read_items(reader, "{}", read_family);
-    return is_list ? read_items(reader, "[]", read_record) : skip_value(reader);
+    if (!bgp_rpki_file_expiry(reader->file, text, &expires))
+        return false;
+    record->dated_sources++;
+    record->last_source_expiry = RD_MAX(record->last_source_expiry, expires);
+    return true;
+}
+
+static bool expect(struct reader *reader, enum shape shape, enum shape wanted)
+{
+    note_place(reader);
+    return shape == wanted || bgp_rpki_file_fail(reader->file, "expected %s",
+                                                 wanted == ARRAY ? "an array" : "a JSON object");
+}
+
+/* Numbers and strings are both in use for the same fields, so every value is taken as text. */
+static int take_value(struct reader *reader, enum shape shape, const char *value, size_t size)
+{
+    char text[VALUE_SIZE] = {0};
+
+    size = RD_MIN(size, sizeof(text) - 1);
+    for (size_t i = 0; i < size; i++)
+        text[i] = value[i] ?: '?';
+    switch (reader->next) {
+    case DOCUMENT:
+        return expect(reader, shape, OBJECT);
+    case FAMILIES:
+    case RECORDS:
+        reader->found = true;
+        return expect(reader, shape, reader->next == RECORDS ? ARRAY : OBJECT);
+    case RECORD:
+        reader->record = (struct record){0};
+        rd_buf_clear(&reader->providers);
+        return expect(reader, shape, OBJECT);
+    case PROVIDER:
+        return take_provider(reader, shape, text);
+    case SOURCE:
+        reader->record.sources++;
+        return true;
+    case NOT_AFTER:
+        return take_not_after(reader, text);
+    default:
+        return reader->next >= FIELDS || take_field(reader, reader->next, shape, text);
+    }
+}
+
+static int begin(struct reader *reader, enum shape shape)
+{
+    if (!reader->depth && shape == ARRAY)
+        reader->next = RECORDS;
+    if (reader->depth == MAX_DEPTH) {
+        note_place(reader);
+        return bgp_rpki_file_fail(reader->file, "it is nested more than %d deep", MAX_DEPTH);
+    }
+    if (!take_value(reader, shape, shape == ARRAY ? "[...]" : "{...}", 5))
+        return false;
+    reader->parents[reader->depth++] = reader->next;
+    reader->next = role_in(reader, reader->next, "", 0);
+    return true;
+}
+
+static int on_end(void *context)
+{
+    struct reader *reader = context;
+
+    /* If this is an array's item, the next has the same role; in an object a key will say. */
+    reader->next = reader->parents[--reader->depth];
+    return reader->next != RECORD || add_record(reader);
+}
+
+static int on_object(void *reader)
+{
+    return begin(reader, OBJECT);
+}
+
+static int on_array(void *reader)
+{
+    return begin(reader, ARRAY);
+}
+
+static int on_key(void *context, const unsigned char *key, size_t size)
+{
+    struct reader *reader = context;
+
+    reader->next = role_in(reader, reader->parents[reader->depth - 1], (const char *)key, size);
+    return true;
+}
+
+static int on_null(void *reader)
+{
+    return take_value(reader, SCALAR, "", 0);
+}
+
+static int on_boolean(void *reader, int value)
+{
+    return take_value(reader, SCALAR, value ? "true" : "false", value ? 4 : 5);
+}
+
+static int on_number(void *reader, const char *text, size_t size)
+{
+    return take_value(reader, SCALAR, text, size);
+}
+
+static int on_string(void *reader, const unsigned char *text, size_t size)
+{
+    return take_value(reader, SCALAR, (const char *)text, size);
+}
+
+static bool parse(struct reader *reader)
+{
+    struct bgp_rpki_file *file = reader->file;
+    yajl_status status =
+        yajl_parse(reader->parser, (const uint8_t *)file->at, file->end - file->at);
+
+    if (status == yajl_status_error) {
+        char *problem = (char *)yajl_get_error(reader->parser, 0, NULL, 0);
+
+        note_place(reader);
+        bgp_rpki_file_fail(file, "%.*s", (int)strcspn(problem, "\n"), problem);
+        yajl_free_error(reader->parser, (uint8_t *)problem);
+    }
+    if (status != yajl_status_ok)
+        return false;
+    file->at = file->end;
+    if (reader->depth)
+        return bgp_rpki_file_fail(file, "the file is cut off");
+    file->at = file->text;
+    return reader->found ||
+           bgp_rpki_file_fail(file, "there is no member \"%s\"",
+                              file->records->kind == BGP_RPKI_ROAS ? "roas" : "aspas");
 }
 
 bool bgp_rpki_read_json(struct bgp_rpki_file *file)
 {
-    struct reader reader = {file, *file->at == '['};
+    static const yajl_callbacks callbacks = {
+        .yajl_null = on_null,
+        .yajl_boolean = on_boolean,
+        .yajl_number = on_number,
+        .yajl_string = on_string,
+        .yajl_start_map = on_object,
+        .yajl_map_key = on_key,
+        .yajl_end_map = on_end,
+        .yajl_start_array = on_array,
+        .yajl_end_array = on_end,
+    };
+    struct reader reader = {.file = file, .start = file->at, .next = DOCUMENT};
 
-    if (!(reader.found ? read_items(&reader, "[]", read_record)
-                       : read_items(&reader, "{}", read_member)))
-        return false;
-    if (!take(file, '\0'))
-        return expected(file, "the end of the file");
-    file->at = file->text;
-    return reader.found ||
-           bgp_rpki_file_fail(file, "there is no member \"%s\"",
-                              file->records->kind == BGP_RPKI_ROAS ? "roas" : "aspas");
+    reader.parser = yajl_alloc(&callbacks, NULL, &reader);
+    yajl_config(reader.parser, yajl_dont_validate_strings, 1);
+
+    bool good = parse(&reader);
+
+    yajl_free(reader.parser);
+    rd_buf_free(&reader.providers);
+    return good;
 }

@@ -13,13 +13,27 @@
 #define DIRECTORY_SLOTS (BGP_FAMILIES << 16)
 #define MIN_FOR_DIRECTORY 4096
 
+struct hop {
+    uint32_t expires;
+    uint64_t pair; /* customer << 32 | provider */
+};
+
+typedef int comparison(const void *a, const void *b);
+
 RD_MTYPE(records_memory, "bgpd", "RPKI records");
 
 struct bgp_rpki_records *bgp_rpki_records_new(enum bgp_rpki_kind kind)
 {
     struct bgp_rpki_records *records = rd_alloc(&records_memory, sizeof(*records));
 
-    *records = (struct bgp_rpki_records){.kind = kind, .references = 1};
+    *records = (struct bgp_rpki_records){.kind = kind, .references = 1, .first_expiry = BGP_NEVER};
+    return records;
+}
+
+struct bgp_rpki_records *bgp_rpki_hold(struct bgp_rpki_records *records)
+{
+    if (records)
+        records->references++;
     return records;
 }
 
@@ -33,18 +47,19 @@ void bgp_rpki_release(struct bgp_rpki_records *records)
 }
 
 void bgp_rpki_add_roa(struct bgp_rpki_records *records, const struct rd_prefix *prefix,
-                      unsigned max_length, uint32_t as)
+                      unsigned max_length, uint32_t as, uint32_t expires)
 {
-    struct bgp_roa roa = {*prefix, max_length, as, BGP_NO_ROA};
+    struct bgp_roa roa = {expires, *prefix, max_length, as, BGP_NO_ROA};
 
     rd_buf_append(&records->items, &roa, sizeof(roa));
 }
 
-void bgp_rpki_add_provider(struct bgp_rpki_records *records, uint32_t customer, uint32_t provider)
+void bgp_rpki_add_provider(struct bgp_rpki_records *records, uint32_t customer, uint32_t provider,
+                           uint32_t expires)
 {
-    uint64_t pair = (uint64_t)customer << 32 | provider;
+    struct hop hop = {expires, (uint64_t)customer << 32 | provider};
 
-    rd_buf_append(&records->items, &pair, sizeof(pair));
+    rd_buf_append(&records->items, &hop, sizeof(hop));
 }
 
 int bgp_roa_compare(const struct bgp_roa *a, const struct bgp_roa *b)
@@ -63,24 +78,41 @@ static int compare_roas(const void *a, const void *b)
     return bgp_roa_compare(a, b);
 }
 
-static int compare_pairs(const void *a, const void *b)
+static int compare_hops(const void *a, const void *b)
 {
-    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    uint64_t first = ((const struct hop *)a)->pair, second = ((const struct hop *)b)->pair;
 
     return (first > second) - (first < second);
 }
 
-static void sort_uniquely(struct bgp_rpki_records *records, size_t size,
-                          int (*compare)(const void *, const void *))
+static size_t item_size(const struct bgp_rpki_records *records)
 {
-    uint8_t *items = records->items.data;
-    size_t kept = 0;
+    return records->kind == BGP_RPKI_ROAS ? sizeof(struct bgp_roa) : sizeof(struct hop);
+}
 
-    if (items)
-        qsort(items, records->items.size / size, size, compare);
-    for (size_t at = 0; at < records->items.size; at += size)
-        if (!kept || compare(items + (kept - 1) * size, items + at) != 0)
-            memmove(items + kept++ * size, items + at, size);
+/* The item, as its first member. */
+static uint32_t *expiry_at(const struct bgp_rpki_records *records, size_t index)
+{
+    return (uint32_t *)(records->items.data + index * item_size(records));
+}
+
+static void sort_uniquely(struct bgp_rpki_records *records, comparison *compare)
+{
+    size_t size = item_size(records), count = records->items.size / size, sorted = 1, kept = 0;
+
+    while (sorted < count &&
+           compare(expiry_at(records, sorted - 1), expiry_at(records, sorted)) <= 0)
+        sorted++;
+    if (sorted < count)
+        qsort(records->items.data, count, size, compare);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *item = expiry_at(records, i), *last = kept ? expiry_at(records, kept - 1) : NULL;
+
+        if (last && !compare(last, item))
+            *last = RD_MAX(*last, *item);
+        else
+            memmove(expiry_at(records, kept++), item, size);
+    }
     records->count = kept;
 }
 
@@ -100,8 +132,8 @@ static void index_roas(struct bgp_rpki_records *records)
 {
     struct bgp_roa *roas = (struct bgp_roa *)records->items.data;
 
-    for (uint32_t i = 1; i < records->count; i++)
-        roas[i].parent = climb(roas, i - 1, &roas[i].prefix);
+    for (uint32_t i = 0; i < records->count; i++)
+        roas[i].parent = i ? climb(roas, i - 1, &roas[i].prefix) : BGP_NO_ROA;
     if (records->count < MIN_FOR_DIRECTORY)
         return;
     records->directory = rd_alloc(&records_memory, (DIRECTORY_SLOTS + 1) * sizeof(uint32_t));
@@ -114,12 +146,22 @@ static void index_roas(struct bgp_rpki_records *records)
 
 void bgp_rpki_seal(struct bgp_rpki_records *records)
 {
-    if (records->kind == BGP_RPKI_ASPAS) {
-        sort_uniquely(records, sizeof(uint64_t), compare_pairs);
-        return;
-    }
-    sort_uniquely(records, sizeof(struct bgp_roa), compare_roas);
-    index_roas(records);
+    sort_uniquely(records, records->kind == BGP_RPKI_ROAS ? compare_roas : compare_hops);
+    for (uint32_t i = 0; i < records->count; i++)
+        records->first_expiry = RD_MIN(records->first_expiry, *expiry_at(records, i));
+    if (records->kind == BGP_RPKI_ROAS)
+        index_roas(records);
+}
+
+struct bgp_rpki_records *bgp_rpki_unexpired(const struct bgp_rpki_records *records, uint32_t now)
+{
+    struct bgp_rpki_records *rest = bgp_rpki_records_new(records->kind);
+
+    for (uint32_t i = 0; i < records->count; i++)
+        if (*expiry_at(records, i) > now)
+            rd_buf_append(&rest->items, expiry_at(records, i), item_size(records));
+    bgp_rpki_seal(rest);
+    return rest;
 }
 
 const struct bgp_roa *bgp_roa_at(const struct bgp_rpki_records *roas, uint32_t index)
@@ -161,19 +203,19 @@ enum bgp_validity bgp_roas_validate(const struct bgp_rpki_records *roas,
 enum bgp_hop bgp_aspas_check(const struct bgp_rpki_records *aspas, uint32_t customer,
                              uint32_t provider)
 {
-    const uint64_t *pairs = (const uint64_t *)aspas->items.data;
+    const struct hop *hops = (const struct hop *)aspas->items.data;
     uint64_t wanted = (uint64_t)customer << 32 | provider;
     uint32_t low = 0, high = aspas->count;
 
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
 
-        if (pairs[middle] < wanted)
+        if (hops[middle].pair < wanted)
             low = middle + 1;
         else
             high = middle;
     }
-    if (low < aspas->count && pairs[low] >> 32 == customer)
-        return pairs[low] == wanted && provider ? BGP_HOP_PROVIDER : BGP_HOP_NOT_PROVIDER;
-    return low && pairs[low - 1] >> 32 == customer ? BGP_HOP_NOT_PROVIDER : BGP_HOP_UNATTESTED;
+    if (low < aspas->count && hops[low].pair >> 32 == customer)
+        return hops[low].pair == wanted && provider ? BGP_HOP_PROVIDER : BGP_HOP_NOT_PROVIDER;
+    return low && hops[low - 1].pair >> 32 == customer ? BGP_HOP_NOT_PROVIDER : BGP_HOP_UNATTESTED;
 }

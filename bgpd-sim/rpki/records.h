@@ -6,8 +6,11 @@
 #include "bgpd-sim/wire/attrs.h"
 
 #define BGP_NO_ROA UINT32_MAX
+#define BGP_NEVER UINT32_MAX
 
+/* Every kind of record begins with the second, since 1970, from which it no longer holds. */
 struct bgp_roa {
+    uint32_t expires;
     struct rd_prefix prefix;
     uint8_t max_length;
     uint32_t as;
@@ -17,8 +20,9 @@ struct bgp_roa {
 struct bgp_rpki_records {
     enum bgp_rpki_kind kind;
     size_t references;
-    struct rd_buf items; /* ROAs; or for ASPAs, customer << 32 | provider */
+    struct rd_buf items; /* ROAs; or for ASPAs, pairs of a customer and a provider */
     uint32_t count;
+    uint32_t first_expiry;
     uint32_t *directory; /* of many ROAs: where those with each first 16 bits start */
 };
 
@@ -31,11 +35,16 @@ enum bgp_hop {
 
 struct bgp_rpki_records *bgp_rpki_records_new(enum bgp_rpki_kind kind);
 void bgp_rpki_add_roa(struct bgp_rpki_records *records, const struct rd_prefix *prefix,
-                      unsigned max_length, uint32_t as);
+                      unsigned max_length, uint32_t as, uint32_t expires);
 /* A provider of 0 says that the customer has an ASPA, and no more. */
-void bgp_rpki_add_provider(struct bgp_rpki_records *records, uint32_t customer, uint32_t provider);
-/* Sorts the records, drops repeats and builds the index. */
+void bgp_rpki_add_provider(struct bgp_rpki_records *records, uint32_t customer, uint32_t provider,
+                           uint32_t expires);
+/* Sorts the records and builds the index. Of repeats, the one that lasts longest stays. */
 void bgp_rpki_seal(struct bgp_rpki_records *records);
+/* A new sealed set, of the records that still hold at `now`. */
+struct bgp_rpki_records *bgp_rpki_unexpired(const struct bgp_rpki_records *records, uint32_t now);
+/* Another reference. `records` may be NULL. */
+struct bgp_rpki_records *bgp_rpki_hold(struct bgp_rpki_records *records);
 
 /* By prefix, then AS, then maximum length. */
 int bgp_roa_compare(const struct bgp_roa *a, const struct bgp_roa *b);

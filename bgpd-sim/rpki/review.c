@@ -1,7 +1,10 @@
 /* The job that validates routes anew. It visits only the parts of the table that it was given. */
 #include <rondo/base/mem.h>
 
+#include "bgpd-sim/rib/aggregate.h"
+#include "bgpd-sim/rib/group.h"
 #include "bgpd-sim/rib/import.h"
+#include "bgpd-sim/rib/origination.h"
 #include "bgpd-sim/rpki/state.h"
 
 /* With more than this waiting, the whole table is reviewed instead. */
@@ -13,6 +16,7 @@ struct bgp_rpki_review {
     struct rd_buf waiting;  /* prefixes */
     struct rd_prefix range; /* the one being walked; of no family if there is none */
     struct rd_prefix last;
+    bool covers_default; /* a range was a whole family */
 };
 
 RD_MTYPE(review_memory, "bgpd", "RPKI review");
@@ -24,22 +28,69 @@ static void review_path(struct bgp_router *router, const struct bgp_dest *dest,
     struct rd_prefix prefix = bgp_dest_prefix(dest);
     struct bgp_import import;
 
-    if (source->kind == BGP_SOURCE_RECORDED && bgp_path_listed(path)) {
+    /* Whatever is stale is about to be replaced or swept, and must not be made fresh. */
+    if (path->epoch != source->epoch[dest->family])
+        return;
+    if (source->kind != BGP_SOURCE_PEER && bgp_path_listed(path)) {
         bgp_rpki_add_route(router, source, &prefix, bgp_path_rx_id(path), path->attrs);
     } else if (source->peer && source->peer->routing.member[dest->family] &&
-               bgp_path_received(path) && path->epoch == source->epoch[dest->family]) {
+               bgp_path_received(path)) {
         bgp_import_begin(&import, source->peer, dest->family);
         bgp_import_again(&import, dest, path);
         bgp_import_end(&import);
     }
 }
 
+/* A peer may see another origin than the table has, whose validity changes on its own. */
+static void export_again(struct bgp_router *router, const struct rd_prefix *prefix)
+{
+    struct bgp_table *table = bgp_table_of(router, prefix);
+    uint32_t id = bgp_table_find(table, prefix);
+
+    rd_list_for_each (node, &table->groups) {
+        struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
+
+        if (id != BGP_NO_ID && group->count &&
+            (group->key.filters.name[BGP_FILTER_ROUTE_MAP] || group->key.unsuppress_map))
+            bgp_adverts_export(group, id / 64, 1ULL << id % 64);
+    }
+}
+
 static void review_dest(struct bgp_router *router, const struct bgp_dest *dest)
 {
-    for (const struct bgp_path *path = dest ? dest->paths : NULL, *next; path; path = next) {
+    if (!dest)
+        return;
+
+    struct rd_prefix prefix = bgp_dest_prefix(dest);
+
+    for (const struct bgp_path *path = dest->paths, *next; path; path = next) {
         next = path->next;
         review_path(router, dest, path);
         event_job_should_yield(router->loop);
+    }
+    if (router->validation.asked_on_export)
+        export_again(router, &prefix);
+}
+
+/* The routes that are in no table: those that a route-map kept out, and default-originate's. */
+static void originate_again(struct bgp_router *router, bool defaults)
+{
+    bool asked = router->validation.asked_on_origination;
+
+    if (asked) {
+        bgp_networks_policy_changed(router);
+        bgp_redistribution_host_changed(router, NULL);
+    }
+    for (struct bgp_table *table = router->rib->tables; table < router->rib->tables + BGP_FAMILIES;
+         table++) {
+        if (asked)
+            bgp_aggregates_rebuild(table);
+        rd_list_for_each (node, &table->groups) {
+            struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
+
+            if (defaults && group->key.default_originate)
+                bgp_group_feed(group);
+        }
     }
 }
 
@@ -48,6 +99,7 @@ static void begin_range(struct bgp_rpki_review *review)
 {
     review->range = review->last = *(struct rd_prefix *)review->waiting.data;
     rd_buf_consume(&review->waiting, sizeof(review->range));
+    review->covers_default |= !review->range.length;
     review_dest(review->router, bgp_rib_find(review->router, &review->range));
 }
 
@@ -77,6 +129,7 @@ static bool rpki_review_step(struct event_job *job)
         else
             begin_range(review);
     }
+    originate_again(router, review->covers_default);
     bgp_rpki_stop_review(router);
     for (struct bgp_peer *peer = bgp_peer_first(router), *next; peer; peer = next) {
         next = bgp_peer_next(peer);
@@ -92,7 +145,8 @@ void bgp_rpki_review(struct bgp_router *router, const struct rd_prefix *prefix)
                                                   {.addr.family = AF_INET6}};
     struct bgp_rpki_review *review = router->rpki->review;
 
-    if (!bgp_rib_after(router, BGP_IPV4, NULL) && !bgp_rib_after(router, BGP_IPV6, NULL))
+    if (!router->rib->tables[BGP_IPV4].id_limit && !router->rib->tables[BGP_IPV6].id_limit &&
+        !router->validation.asked_on_origination)
         return;
     if (!review) {
         review = router->rpki->review = rd_zalloc(&review_memory, sizeof(*review));

@@ -1,4 +1,4 @@
-/* Origin validation (RFC 6811) and ASPA verification of received routes. */
+/* Origin validation (RFC 6811) and ASPA verification of routes. */
 #ifndef BGP_RPKI_RPKI_H
 #define BGP_RPKI_RPKI_H
 
@@ -12,7 +12,10 @@ enum bgp_rpki_kind {
 /* Counted and immutable, so any number of routers may share them. */
 struct bgp_rpki_records;
 
-/* Reads the files, in one go. NULL, with the reason appended to `error`, if one is bad. */
+/*
+ * Reads the files in one go, as a snapshot of their day in which nothing has expired. NULL, with
+ * the reason appended to `error`, if one is bad.
+ */
 struct bgp_rpki_records *bgp_rpki_load(enum bgp_rpki_kind kind, const char *const *paths,
                                        size_t count, struct rd_buf *error);
 /* `records` may be NULL. */

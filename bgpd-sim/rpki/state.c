@@ -15,6 +15,7 @@ struct bgp_rpki *bgp_rpki_of(struct bgp_router *router)
     if (!router->rpki) {
         router->rpki = rd_zalloc(&state_memory, sizeof(*router->rpki));
         rd_list_init(&router->rpki->inputs);
+        router->validation.of_origin = bgp_rpki_validate_origin;
     }
     return router->rpki;
 }
@@ -80,8 +81,7 @@ void bgp_rpki_share(struct bgp_router *router, struct bgp_rpki_records *records)
         input->kind = records->kind;
         rd_list_append(&router->rpki->inputs, &input->link);
     }
-    records->references++;
-    bgp_rpki_replace(router, input, records);
+    bgp_rpki_replace(router, input, bgp_rpki_hold(records));
     refresh_peers(router);
 }
 
@@ -95,4 +95,5 @@ void bgp_rpki_free(struct bgp_router *router)
         bgp_rpki_release(router->rpki->shared[kind].records);
     rd_free(&state_memory, router->rpki);
     router->rpki = NULL;
+    router->validation.of_origin = NULL;
 }

@@ -8,8 +8,6 @@
 struct bgp_rpki_input {
     struct rd_list link;
     enum bgp_rpki_kind kind;
-    const char *path;                 /* a name; NULL unless it is a file */
-    bool marked;                      /* during a reload: it has not been configured again */
     struct bgp_rpki_records *records; /* NULL while there are none */
 };
 

@@ -114,7 +114,7 @@ void bgp_rpki_verify_path(const struct bgp_router *router, const struct bgp_sour
     struct ramp up, down;
 
     attrs->aspa = attrs->aspa_upstream = attrs->aspa_downstream = BGP_UNCHECKED;
-    if (source->sort != BGP_EBGP || !has_aspas(router->rpki))
+    if (bgp_source_is_local(source) || source->sort != BGP_EBGP || !has_aspas(router->rpki))
         return;
 
     unsigned length = measure(router->rpki, attrs->as_path, &up, &down);

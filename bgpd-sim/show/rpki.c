@@ -99,7 +99,7 @@ static struct bgp_rpki_records *covering(const struct bgp_rpki_records *roas,
 
     for (const struct bgp_roa *roa = bgp_roa_covering(roas, prefix); roa;
          roa = bgp_roa_at(roas, roa->parent))
-        bgp_rpki_add_roa(found, &roa->prefix, roa->max_length, roa->as);
+        bgp_rpki_add_roa(found, &roa->prefix, roa->max_length, roa->as, roa->expires);
     bgp_rpki_seal(found);
     return found;
 }
@@ -123,8 +123,7 @@ RD_COMMAND(show_roas, "view",
 
         if (!roas || roas->kind != BGP_RPKI_ROAS)
             continue;
-        roas->references += !has_prefix;
-        add_set(listing, has_prefix ? covering(roas, &prefix) : roas);
+        add_set(listing, has_prefix ? covering(roas, &prefix) : bgp_rpki_hold(roas));
     }
     if (rd_arg_has(args, "json")) {
         listing->json = rd_cli_json(cli);
@@ -165,9 +164,10 @@ RD_COMMAND(show_caches, "view", "show rpki <cache-connection|cache-server> [json
            "cache-connection: Which cache is in use\n"
            "cache-server: The configured caches\n")
 {
+    static const struct bgp_rtr_settings no_caches;
     const struct bgp_rpki_config *config = bgp_rpki_of(rd_cli_instance(cli))->config;
-    const struct bgp_rtr_settings *settings = config ? &config->running : &bgp_rtr_defaults;
-    unsigned connected = config ? bgp_rtr_connected(config->client) : 0;
+    const struct bgp_rtr_settings *settings = config ? &config->client.settings : &no_caches;
+    unsigned connected = config ? config->client.in_use : 0;
     bool servers = rd_arg_has(args, "cache-server");
 
     if (rd_arg_has(args, "json")) {

@@ -10,15 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 
-const char *sanitizer_options(void) __asm__("__asan_default_options");
-
 static const struct fuzz_target *chosen;
-
-/* Clang 14's leak checker can crash on the thread-local data of a library loaded late: librtr. */
-const char *sanitizer_options(void)
-{
-    return "intercept_tls_get_addr=0";
-}
 
 /* With a file in place of the folder, as when a crash is replayed, this writes nothing. */
 static void write_seeds(const char *folder)

@@ -53,7 +53,7 @@ def _rejections(folder: Path, ours: str, theirs: ConfigText) -> list[str]:
     """What `bgpd-sim -C` says of the user's lines, each under the place where it was written."""
     path = folder / "check.conf"
     path.write_text(f"{ours}{theirs}\n", encoding="utf-8")
-    command = [programs.find("bgpd-sim"), "-C", "-f", path.name]
+    command = [programs.find("bgpd-sim"), "-C", "--rpki-snapshot", "-f", path.name]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     said, first = done.stdout + done.stderr, ours.count("\n") + 1
     found = [
