@@ -175,7 +175,15 @@ static int connect_to(int fd, const struct bgp_peer *peer)
 
     socklen_t size = rd_addr_to_socket(&peer->address, settings->port, scope, &name);
 
-    return connect(fd, (struct sockaddr *)&name, size) && errno != EINPROGRESS ? -errno : 0;
+    if (connect(fd, (struct sockaddr *)&name, size) && errno != EINPROGRESS)
+        return -errno;
+    if (peer->address.family != AF_INET6 || rd_addr_is_loopback(&peer->address))
+        return 0;
+
+    /* While all its other addresses are tentative, the kernel settles for ::1. */
+    struct rd_addr local = bgp_socket_local(fd, NULL);
+
+    return rd_addr_is_loopback(&local) ? -EADDRNOTAVAIL : 0;
 }
 
 static int keep_unless(int error, int fd)
@@ -193,6 +201,25 @@ int bgp_socket_connect(const struct bgp_peer *peer)
                   : keep_unless(bgp_socket_is_reserved(fd) ? -EMFILE : connect_to(fd, peer), fd);
 }
 
+/* Whether an interface has the address, even if only tentatively. */
+static bool is_assigned(const struct rd_addr *address)
+{
+    struct ifaddrs *all;
+    bool found = false;
+
+    if (getifaddrs(&all))
+        return false;
+    for (struct ifaddrs *entry = all; entry && !found; entry = entry->ifa_next) {
+        if (entry->ifa_addr && entry->ifa_addr->sa_family == address->family) {
+            struct rd_addr own = rd_addr_from_socket(entry->ifa_addr, NULL, NULL);
+
+            found = rd_addr_equal(&own, address);
+        }
+    }
+    freeifaddrs(all);
+    return found;
+}
+
 int bgp_socket_listen(const struct rd_addr *address, uint16_t port)
 {
     int fd = open_socket(address->family);
@@ -207,6 +234,9 @@ int bgp_socket_listen(const struct rd_addr *address, uint16_t port)
 
     int error = bind_to(fd, address, port, 0);
 
+    if (error == -EADDRNOTAVAIL && is_assigned(address) &&
+        !set_option(fd, IPPROTO_IP, IP_FREEBIND, 1))
+        error = bind_to(fd, address, port, 0);
     /* The kernel lowers the depth to its own limit. */
     if (!error && listen(fd, UINT16_MAX))
         error = -errno;

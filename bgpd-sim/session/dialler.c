@@ -68,6 +68,25 @@ static bool means_no_way(int error)
            error == ENETDOWN || error == EINVAL;
 }
 
+/* While its link's address is tentative, the kernel dials a neighbor from some other address. */
+static bool dials_from_afar(const struct bgp_peer *peer)
+{
+    struct bgp_host *host = peer->router->host;
+    struct bgp_resolution way;
+    struct bgp_interface near, used;
+
+    if (!host || peer->session.state != BGP_CONNECT || peer->address.family != AF_INET6 ||
+        peer->settings->update_source.family || peer->settings->update_source_interface ||
+        !host->ops->resolve(host, &peer->address, &way) ||
+        !host->ops->interface_by_index(host, way.gateway.ifindex, &near) || !near.ipv6.family)
+        return false;
+
+    struct rd_addr local = bgp_session_local_address(peer);
+
+    return rd_addr_is_link_local(&local) || !host->ops->interface_by_address(host, &local, &used) ||
+           used.ifindex != near.ifindex;
+}
+
 void bgp_session_review(struct bgp_peer *peer)
 {
     struct bgp_session *session = &peer->session;
@@ -80,6 +99,8 @@ void bgp_session_review(struct bgp_peer *peer)
             bgp_rival_close(peer, NULL);
             bgp_session_drop(peer, BGP_RESET_INTERFACE_DOWN, NULL);
         }
+    } else if (dials_from_afar(peer)) {
+        bgp_session_drop(peer, BGP_RESET_ADDRESS_LOST, NULL);
     } else if (moved || session->unreachable || means_no_way(reset->os_error)) {
         if (session->state == BGP_ACTIVE)
             session->failures = 0;
