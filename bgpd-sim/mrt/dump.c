@@ -245,8 +245,7 @@ struct bgp_mrt_task *bgp_mrt_dump(struct bgp_router *router, const char *path, b
 
     *dump = (struct dump){
         .task = {.done = done, .context = context, .release = release},
-        .output =
-            bgp_mrt_output_open(router->loop, path, MRT_REPLACE, follow_writer, dump, problem),
+        .output = bgp_mrt_output_open(router->loop, path, NULL, follow_writer, dump, problem),
         .started = event_loop_wall_time(router->loop),
     };
     if (!dump->output) {

@@ -1,4 +1,7 @@
-/* Reads a plain, gzip or bzip2 file, which it tells by content, in steps of bounded cost. */
+/*
+ * Reads a file that may be compressed (gzip, bzip2, xz, zstd, lz4, lzip or .Z, whatever its name)
+ * in steps of bounded cost. A pthread decodes it, since one block of bzip2 would stall the loop.
+ */
 #ifndef BGP_MRT_INPUT_H
 #define BGP_MRT_INPUT_H
 
@@ -11,12 +14,18 @@ enum bgp_mrt_input_status {
     MRT_INPUT_FAILED,
 };
 
+/* The problem of a file that could be read, but not decoded. */
+#define MRT_INPUT_DAMAGED "its compressed data is damaged"
+
 struct bgp_mrt_input;
 
 /* NULL, with the reason in `problem`, unless `path` is a regular file that can be read. */
 struct bgp_mrt_input *bgp_mrt_input_open(const char *path, const char **problem);
 void bgp_mrt_input_close(struct bgp_mrt_input *input);
-/* Appends some bytes, or perhaps none. With MRT_INPUT_FAILED it sets `problem`. */
+/*
+ * Appends some bytes, or none after waiting a millisecond. With MRT_INPUT_FAILED it sets `problem`,
+ * which outlasts the input.
+ */
 enum bgp_mrt_input_status bgp_mrt_input_read(struct bgp_mrt_input *input, struct rd_buf *out,
                                              const char **problem);
 

@@ -9,12 +9,6 @@
 #include "bgpd-sim/mrt/state.h"
 #include "bgpd-sim/rib/rib.h"
 
-#define MAX_RECORD_MIB 16
-/* The highest that IANA has assigned: OSPFv3_ET. */
-#define LAST_TYPE 49
-/* A step of input costs about as much as this many routes. */
-#define READ_WEIGHT 64
-
 struct load {
     struct bgp_mrt_task task;
     struct bgp_mrt_input *input;
@@ -24,6 +18,7 @@ struct load {
     size_t current;  /* the size of the record at the front of `bytes`, if it has been begun */
     uint64_t offset; /* of `bytes` in the uncompressed file */
     bool stopped;
+    bool starved; /* the decoder is behind */
     struct bgp_mrt_replay replay;
 };
 
@@ -42,9 +37,11 @@ static void read_more(struct load *load)
         load->stopped = true;
         return;
     }
+
+    size_t before = load->bytes.size;
+
     load->status = bgp_mrt_input_read(load->input, &load->bytes, &load->problem);
-    for (int i = 0; i < READ_WEIGHT; i++)
-        event_job_should_yield(load->task.router->loop);
+    load->starved = load->bytes.size == before && !event_loop_is_virtual(load->task.router->loop);
 }
 
 static void next_record(struct load *load)
@@ -62,9 +59,9 @@ static void next_record(struct load *load)
     uint32_t length = rd_read32(&reader);
     struct rd_reader body = rd_read_field(&reader, length);
 
-    if (type > LAST_TYPE && !load->offset) {
-        stop(load, "it is not an MRT file, plain or in gzip or bzip2");
-    } else if (length > MAX_RECORD_MIB << 20) {
+    if (type > MRT_LAST_TYPE && !load->offset) {
+        stop(load, "it is not an MRT file, plain or compressed");
+    } else if (length > MRT_LONGEST_RECORD) {
         stop(load, "a record claims to be longer than 16 MiB");
     } else if (reader.failed) {
         read_more(load);
@@ -169,8 +166,10 @@ static bool mrt_load_step(struct event_job *job)
 {
     struct load *load = rd_container_of(job, struct load, task.job);
 
+    load->starved = false;
     while (!load->stopped) {
-        if (event_job_should_yield(load->task.router->loop))
+        /* Reads do not count, lest a virtual clock's slices depend on the decoder's speed. */
+        if (load->starved || (load->current && event_job_should_yield(load->task.router->loop)))
             return true;
         if (load->replay.rib.left)
             bgp_mrt_replay_entry(&load->replay);

@@ -136,8 +136,8 @@ static const char *open_file(struct bgp_mrt_log *log, const char *name)
     struct file *file = rd_zalloc(&log_memory, sizeof(*file) + size);
     const char *problem;
 
-    file->output =
-        bgp_mrt_output_open(log->router->loop, name, MRT_APPEND, follow_writer, file, &problem);
+    file->output = bgp_mrt_output_open(log->router->loop, name, log->settings.path, follow_writer,
+                                       file, &problem);
     if (!file->output) {
         rd_free(&log_memory, file);
         return problem;

@@ -6,18 +6,28 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include <rondo/base/mem.h>
 
+#include "bgpd-sim/mrt/chunk.h"
+#include "bgpd-sim/mrt/spool.h"
 #include "bgpd-sim/worker.h"
 
 #define BZIP2_BLOCK_SIZE 9
-/* What a compressor may hold back: two of bzip2's blocks. */
-#define MOST_HELD (2 << 20)
+/*
+ * Records wait in a log's spool until they nearly fill a chunk, or for a time that doubles from the
+ * first of these to the second: a new log is soon readable, and an old one compresses well.
+ */
+#define NEARLY_A_CHUNK (MRT_CHUNK_BYTES * 6 / 7)
+#define FIRST_WAIT rd_msec(250)
+#define LONGEST_WAIT rd_seconds(300)
+/* How long an earlier writer of the same log may take to close it. */
+#define HANDOVER_TRIES 500
+#define HANDOVER_USEC 20000
 
 struct bgp_mrt_output {
     struct bgp_worker writer;
@@ -31,23 +41,19 @@ struct bgp_mrt_output {
     struct bgp_mrt_output_state state;
 
     /* The writer's. */
-    struct rd_buf path, temporary;
-    int fd;
+    struct rd_buf name, path; /* as given, and with links followed */
+    struct rd_buf temporary;  /* of a dump */
+    struct rd_buf pattern;    /* of a log */
+    struct rd_buf batch;
+    int fd, error;
     gzFile gzip;
     FILE *file; /* under `bzip2` */
     BZFILE *bzip2;
-    off_t start, taken; /* the size of the file before; the bytes given to the compressor */
-    bool can_end;       /* writing stopped while there was room to end the compressed stream */
+    struct bgp_mrt_spool spool;
+    struct bgp_mrt_pause pause;
 };
 
 RD_MTYPE(output_memory, "bgpd", "MRT output");
-
-static bool has_suffix(struct rd_buf *path, const char *suffix)
-{
-    const char *last_dot = strrchr(rd_buf_text(path), '.');
-
-    return last_dot && !strcmp(last_dot, suffix);
-}
 
 /* The writer's calls return 0 or an errno. */
 static int failure(void)
@@ -55,167 +61,210 @@ static int failure(void)
     return errno ? errno : EIO;
 }
 
+static void fail(struct bgp_mrt_output *output, int error)
+{
+    output->error = output->error ?: error;
+}
+
+/*
+ * Reports on the last batch and takes the next, waiting for it until `deadline` (NULL: for ever).
+ * False at the end.
+ */
+static bool exchange(struct bgp_mrt_output *output, const rd_time *deadline)
+{
+    struct timespec until = {0};
+
+    if (deadline)
+        until = (struct timespec){deadline->ns / 1000000000, deadline->ns % 1000000000};
+    pthread_mutex_lock(&output->lock);
+    if (output->batch.size || output->error != output->state.error)
+        bgp_worker_notify(&output->writer);
+    output->state.queued = output->queue.size;
+    output->error = output->state.error = output->state.error ?: output->error;
+    while (!output->queue.size && !output->finished &&
+           !(deadline
+                 ? pthread_cond_clockwait(&output->changed, &output->lock, CLOCK_MONOTONIC, &until)
+                 : pthread_cond_wait(&output->changed, &output->lock)))
+        ;
+    rd_buf_free(&output->batch);
+    output->batch = output->queue;
+    output->queue = (struct rd_buf){0};
+    fail(output, output->state.error);
+
+    bool more = output->batch.size || !output->finished;
+
+    pthread_mutex_unlock(&output->lock);
+    return more;
+}
+
+/* A dump is one stream, which every reader takes. */
 static int start_compressor(struct bgp_mrt_output *output)
 {
-    bool is_gzip = has_suffix(&output->path, ".gz");
+    enum bgp_mrt_packing packing = bgp_mrt_packing_of(rd_buf_text(&output->path));
     int error;
 
-    if (!is_gzip && !has_suffix(&output->path, ".bz2"))
-        return 0;
-    output->start = lseek(output->fd, 0, SEEK_END);
-
-    /* Closing the compressor closes this; the original stays, for trim(). */
-    int fd = fcntl(output->fd, F_DUPFD_CLOEXEC, 0);
-
-    if (fd < 0)
-        return errno;
-    if (is_gzip ? !(output->gzip = gzdopen(fd, "wb")) : !(output->file = fdopen(fd, "wb"))) {
-        close(fd);
-        return ENOMEM;
-    }
-    if (is_gzip)
-        return 0;
+    if (packing == MRT_GZIP)
+        return (output->gzip = gzdopen(output->fd, "wb")) ? 0 : ENOMEM;
+    output->file = fdopen(output->fd, "wb");
+    if (!output->file || packing == MRT_PLAIN)
+        return output->file ? 0 : ENOMEM;
     output->bzip2 = BZ2_bzWriteOpen(&error, output->file, BZIP2_BLOCK_SIZE, 0, 0);
     return output->bzip2 ? 0 : ENOMEM;
 }
 
-/* After a failure the file still ends with a whole record, so that it can be appended to. */
-static int write_plain(int fd, struct rd_buf *bytes)
+static int write_to_dump(struct bgp_mrt_output *output, const struct rd_buf *bytes)
 {
-    off_t before = lseek(fd, 0, SEEK_END);
+    int result;
 
-    errno = 0;
-    while (bytes->size) {
-        ssize_t written = write(fd, bytes->data, bytes->size);
-
-        if (written <= 0) {
-            int error = failure();
-
-            return ftruncate(fd, before) < 0 ? failure() : error;
-        }
-        rd_buf_consume(bytes, written);
-    }
-    return 0;
-}
-
-/* The most that `size` bytes can become, with the stream's header and trailer. */
-static off_t compressed_bound(off_t size)
-{
-    return size + size / 64 + 1024;
-}
-
-/* A stream that is cut off would hide all that is appended later. So its end gets its room early.
- */
-static int claim_room(struct bgp_mrt_output *output, off_t size)
-{
-    off_t end = lseek(output->fd, 0, SEEK_END);
-    off_t needed = RD_MIN(output->start + compressed_bound(output->taken + size),
-                          end + MOST_HELD + compressed_bound(size));
-    struct rlimit limit;
-
-    if (!getrlimit(RLIMIT_FSIZE, &limit) && (rlim_t)needed > limit.rlim_cur)
-        return EFBIG;
-    if (fallocate(output->fd, FALLOC_FL_KEEP_SIZE, end, needed - end) &&
-        (errno == ENOSPC || errno == EDQUOT))
-        return errno;
-    output->taken += size;
-    return 0;
-}
-
-static int write_bytes(struct bgp_mrt_output *output, struct rd_buf *bytes)
-{
-    if (!output->gzip && !output->bzip2)
-        return write_plain(output->fd, bytes);
-
-    int result = output->temporary.size ? 0 : claim_room(output, (off_t)bytes->size);
-
-    if (result) {
-        output->can_end = output->taken > 0;
-        return result;
-    }
     errno = 0;
     if (output->gzip)
         return gzwrite(output->gzip, bytes->data, bytes->size) > 0 ? 0 : failure();
+    if (!output->bzip2)
+        return fwrite(bytes->data, bytes->size, 1, output->file) ? 0 : failure();
     BZ2_bzWrite(&result, output->bzip2, bytes->data, (int)bytes->size);
     return result == BZ_OK ? 0 : failure();
 }
 
-static bool close_compressor(struct bgp_mrt_output *output, bool abandon)
+static bool close_stream(struct bgp_mrt_output *output)
 {
     int result = BZ_OK;
 
     if (output->gzip)
         return gzclose(output->gzip) == Z_OK;
     if (!output->file)
-        return true;
-    if (!abandon)
+        return !close(output->fd);
+    if (!output->error)
         BZ2_bzWriteClose(&result, output->bzip2, false, NULL, NULL);
     /* libbz2 frees nothing while the file has an error. */
-    if (abandon || result != BZ_OK) {
+    if (output->error || result != BZ_OK) {
         clearerr(output->file);
         BZ2_bzWriteClose(NULL, output->bzip2, true, NULL, NULL);
     }
     return fclose(output->file) == 0 && result == BZ_OK;
 }
 
-/* Gives back the room that was claimed; and takes away a compressed stream that has no end. */
-static bool trim(struct bgp_mrt_output *output, bool is_whole)
-{
-    return !ftruncate(output->fd, is_whole ? lseek(output->fd, 0, SEEK_END) : output->start);
-}
-
-static int close_file(struct bgp_mrt_output *output, int error)
+static void close_file(struct bgp_mrt_output *output)
 {
     const char *temporary = rd_buf_text(&output->temporary);
 
-    bool is_compressed = output->gzip || output->file, abandon = error && !output->can_end;
-
     errno = 0;
-
-    bool ended = close_compressor(output, abandon);
-
-    if (!ended && !error)
-        error = failure();
-    if (is_compressed && !*temporary && !trim(output, ended && !abandon) && !error)
-        error = errno;
-    if (close(output->fd) && !error)
-        error = errno;
-    if (*temporary && !error && rename(temporary, rd_buf_text(&output->path)) < 0)
-        error = errno;
-    if (*temporary && error)
+    if (!close_stream(output))
+        fail(output, failure());
+    if (*temporary && !output->error && rename(temporary, rd_buf_text(&output->path)) < 0)
+        fail(output, errno);
+    if (*temporary && output->error)
         unlink(temporary);
+}
+
+static void write_dump(struct bgp_mrt_output *output)
+{
+    fail(output, start_compressor(output));
+    while (exchange(output, NULL))
+        output->error = output->error ?: write_to_dump(output, &output->batch);
+}
+
+/* After a failure the file still ends with a whole record, so that it can be appended to. */
+static int append_plain(int fd, const struct rd_buf *bytes)
+{
+    off_t end = lseek(fd, 0, SEEK_END);
+    int error = bgp_mrt_write_at(fd, bytes->data, bytes->size, end);
+
+    return error && ftruncate(fd, end) < 0 ? errno : error;
+}
+
+static void do_nothing(struct bgp_mrt_pause *pause)
+{
+}
+
+static void write_plain_log(struct bgp_mrt_output *output)
+{
+    const char *path = rd_buf_text(&output->path);
+
+    /* While another writer has the file, half a record at its end is on its way. */
+    if (!flock(output->fd, LOCK_EX | LOCK_NB))
+        fail(output, bgp_mrt_mend(path, &(struct bgp_mrt_pause){do_nothing}));
+    flock(output->fd, LOCK_SH);
+
+    int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC); /* mending may have replaced it */
+
+    fail(output, fd < 0 || flock(fd, LOCK_SH) < 0 ? errno : 0);
+    while (exchange(output, NULL))
+        output->error = output->error ?: append_plain(fd, &output->batch);
+    if (fd >= 0 && close(fd) < 0)
+        fail(output, errno);
+}
+
+static bool spool_batch(struct bgp_mrt_output *output, const rd_time *deadline)
+{
+    bool more = exchange(output, deadline);
+
+    output->error = output->error ?: bgp_mrt_spool_add(&output->spool, &output->batch);
+    return more;
+}
+
+static void spool_what_waits(struct bgp_mrt_pause *pause)
+{
+    spool_batch(rd_container_of(pause, struct bgp_mrt_output, pause), &(rd_time){0});
+}
+
+/* Until the log is finished, or cannot be written. Records that reached the spool stay there. */
+static int move_records(struct bgp_mrt_output *output)
+{
+    struct bgp_mrt_spool *spool = &output->spool;
+    rd_time wait = FIRST_WAIT, due = rd_monotonic();
+    int error = 0;
+
+    for (bool more = true; !error && (more || spool->moved < spool->end);) {
+        bool was_empty = spool->moved == spool->end;
+
+        if (spool->end - spool->moved >= NEARLY_A_CHUNK)
+            due = rd_monotonic();
+        more = spool_batch(output, was_empty ? NULL : &due);
+        if (was_empty) {
+            due = rd_time_add(rd_monotonic(), wait);
+            wait = rd_nsec(RD_MIN(2 * wait.ns, LONGEST_WAIT.ns));
+        } else if (!more || !rd_time_before(rd_monotonic(), due)) {
+            error = bgp_mrt_spool_move(spool);
+        }
+    }
     return error;
 }
 
-/* Reports on the last batch and waits for the next, which is empty at the end. */
-static int exchange(struct bgp_mrt_output *output, struct rd_buf *batch, int error)
+static void write_compressed_log(struct bgp_mrt_output *output)
 {
-    pthread_mutex_lock(&output->lock);
-    output->state.queued = output->queue.size;
-    if (!output->state.error)
-        output->state.error = error;
-    bgp_worker_notify(&output->writer);
-    while (!output->queue.size && !output->finished)
-        pthread_cond_wait(&output->changed, &output->lock);
-    rd_buf_free(batch);
-    *batch = output->queue;
-    output->queue = (struct rd_buf){0};
-    error = output->state.error;
-    pthread_mutex_unlock(&output->lock);
-    return error;
+    const char *name = rd_buf_text(&output->name);
+    int error = bgp_mrt_spool_open(&output->spool, name);
+
+    for (int i = 0; error == EBUSY && i < HANDOVER_TRIES; i++) {
+        usleep(HANDOVER_USEC);
+        error = bgp_mrt_spool_open(&output->spool, name);
+    }
+    if (!error) {
+        output->pause.call = spool_what_waits;
+        error = bgp_mrt_spool_recover(&output->spool, &output->pause);
+        bgp_mrt_spool_sweep(rd_buf_text(&output->pattern), &output->pause);
+        error = error ?: move_records(output);
+        spool_what_waits(&output->pause); /* for the next try, after a failure */
+        bgp_mrt_spool_close(&output->spool);
+    }
+    fail(output, error);
+    while (exchange(output, NULL))
+        ;
 }
 
 static void run_writer(struct bgp_worker *writer)
 {
     struct bgp_mrt_output *output = rd_container_of(writer, struct bgp_mrt_output, writer);
-    struct rd_buf batch = {0};
-    int error = exchange(output, &batch, start_compressor(output));
 
-    while (batch.size)
-        error = exchange(output, &batch, error ? error : write_bytes(output, &batch));
-    error = close_file(output, error);
+    if (output->temporary.size)
+        write_dump(output);
+    else if (bgp_mrt_packing_of(rd_buf_text(&output->path)) == MRT_PLAIN)
+        write_plain_log(output);
+    else
+        write_compressed_log(output);
+    close_file(output);
     pthread_mutex_lock(&output->lock);
-    output->state = (struct bgp_mrt_output_state){.error = error, .closed = true};
+    output->state = (struct bgp_mrt_output_state){.error = output->error, .closed = true};
     pthread_mutex_unlock(&output->lock);
     bgp_worker_notify(&output->writer);
 }
@@ -227,19 +276,19 @@ static void take_news(struct bgp_worker *writer)
     output->progress(output->context);
 }
 
-static const char *create_file(struct bgp_mrt_output *output, const char *path,
-                               enum bgp_mrt_output_mode mode)
+static const char *create_file(struct bgp_mrt_output *output, const char *path)
 {
     static unsigned serial;
     char *target = realpath(path, NULL); /* a symbolic link stays, and its target is replaced */
     int flags = O_WRONLY | O_CREAT | O_CLOEXEC;
     struct stat status = {.st_mode = S_IFREG | 0644};
 
+    rd_buf_puts(&output->name, path);
     rd_buf_puts(&output->path, target ? target : path);
     free(target);
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return "it is not a regular file";
-    if (mode == MRT_APPEND) {
+    if (output->pattern.size) {
         output->fd = open(path, flags | O_APPEND, 0644);
     } else {
         rd_buf_printf(&output->temporary, "%s.%d-%u.tmp", rd_buf_text(&output->path), getpid(),
@@ -253,20 +302,26 @@ static const char *start_writer(struct bgp_mrt_output *output, struct event_loop
 {
     int error = bgp_worker_start(&output->writer, loop, run_writer, take_news);
 
-    return error ? strerror(close_file(output, error)) : NULL;
+    if (!error)
+        return NULL;
+    fail(output, error);
+    close_file(output);
+    return strerror(error);
 }
 
 static void release(struct bgp_mrt_output *output)
 {
+    rd_buf_free(&output->name);
+    rd_buf_free(&output->pattern);
+    rd_buf_free(&output->batch);
     rd_buf_free(&output->path);
     rd_buf_free(&output->temporary);
     rd_free(&output_memory, output);
 }
 
 struct bgp_mrt_output *bgp_mrt_output_open(struct event_loop *loop, const char *path,
-                                           enum bgp_mrt_output_mode mode,
-                                           bgp_mrt_output_progress *progress, void *context,
-                                           const char **problem)
+                                           const char *pattern, bgp_mrt_output_progress *progress,
+                                           void *context, const char **problem)
 {
     struct bgp_mrt_output *output = rd_alloc(&output_memory, sizeof(*output));
 
@@ -276,7 +331,9 @@ struct bgp_mrt_output *bgp_mrt_output_open(struct event_loop *loop, const char *
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
-    *problem = create_file(output, path, mode);
+    if (pattern)
+        rd_buf_puts(&output->pattern, pattern);
+    *problem = create_file(output, path);
     if (!*problem)
         *problem = start_writer(output, loop);
     if (*problem) {

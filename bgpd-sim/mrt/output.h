@@ -8,11 +8,6 @@
 #include <rondo/base/buf.h>
 #include <rondo/event/loop.h>
 
-enum bgp_mrt_output_mode {
-    MRT_APPEND,
-    MRT_REPLACE, /* the file takes its name only once it is whole */
-};
-
 struct bgp_mrt_output;
 
 /* Called on the loop after some of the queue was written. It may free the output. */
@@ -24,17 +19,19 @@ struct bgp_mrt_output_state {
     bool closed; /* it has been finished, and has written all that it will */
 };
 
-/* NULL, with the reason in `problem`, if the file cannot be made. */
+/*
+ * A log is appended to, and has the strftime() `pattern` that its name came from. A dump has none,
+ * and takes its name only once it is whole. NULL, with the reason in `problem`, on failure.
+ */
 struct bgp_mrt_output *bgp_mrt_output_open(struct event_loop *loop, const char *path,
-                                           enum bgp_mrt_output_mode mode,
-                                           bgp_mrt_output_progress *progress, void *context,
-                                           const char **problem);
+                                           const char *pattern, bgp_mrt_output_progress *progress,
+                                           void *context, const char **problem);
 /* Queues the content of `bytes`, and empties it. */
 void bgp_mrt_output_write(struct bgp_mrt_output *output, struct rd_buf *bytes);
 /* Nothing more will come: the file is closed when the queue has been written. */
 void bgp_mrt_output_finish(struct bgp_mrt_output *output);
 struct bgp_mrt_output_state bgp_mrt_output_state(struct bgp_mrt_output *output);
-/* Waits for the queue to be written. An unfinished MRT_REPLACE leaves no file. */
+/* Waits for the queue to be written. An unfinished dump leaves no file. */
 void bgp_mrt_output_free(struct bgp_mrt_output *output);
 
 #endif

@@ -7,6 +7,10 @@
 #include "bgpd-sim/wire/protocol.h"
 
 #define MRT_HEADER_SIZE 12
+/* The highest that IANA has assigned: OSPFv3_ET. */
+#define MRT_LAST_TYPE 49
+/* The most that we read. */
+#define MRT_LONGEST_RECORD (16 << 20)
 
 enum mrt_type {
     MRT_BGP = 5, /* these three are deprecated, and only read */

@@ -288,7 +288,7 @@ static void replay_update(struct bgp_mrt_replay *replay, const struct recorded_p
     size_t mark = scratch->used;
     struct bgp_update update;
 
-    bgp_update_decode(&update, body, format, scratch);
+    bgp_mrt_path_ids_decode(&replay->path_ids, &peer->address, &update, body, *format, scratch);
 
     bool trusted = judge(replay, &update);
 
@@ -303,8 +303,10 @@ static void replay_update(struct bgp_mrt_replay *replay, const struct recorded_p
     bgp_scratch_rewind(scratch, mark);
 }
 
+/* Of what the recorder itself has sent, only the OPEN matters. */
 static void replay_message(struct bgp_mrt_replay *replay, const struct recorded_peer *peer,
-                           struct rd_reader message, const struct bgp_wire_format *format)
+                           struct rd_reader message, const struct bgp_wire_format *format,
+                           bool sent)
 {
     size_t size = message.left;
 
@@ -312,12 +314,14 @@ static void replay_message(struct bgp_mrt_replay *replay, const struct recorded_
 
     size_t length = rd_read16(&message);
     uint8_t type = rd_read8(&message);
+    struct bgp_bytes body = {message.at, length - BGP_HEADER_SIZE};
 
     if (length < BGP_HEADER_SIZE || length > size)
         note_malformed(replay, "its BGP message has the wrong length");
-    else if (type == BGP_UPDATE)
-        replay_update(replay, peer, (struct bgp_bytes){message.at, length - BGP_HEADER_SIZE},
-                      format);
+    else if (type == BGP_OPEN)
+        bgp_mrt_path_ids_open(&replay->path_ids, &peer->address, body, sent);
+    else if (type == BGP_UPDATE && !sent)
+        replay_update(replay, peer, body, format);
 }
 
 /* Other changes may be those of a second connection, which the session outlives. */
@@ -335,19 +339,22 @@ static void replay_state_change(struct bgp_mrt_replay *replay, const struct reco
     }
 }
 
-/* RFC 6396 section 4.4. The subtypes left out hold what the recorder itself sent. */
+/* RFC 6396 section 4.4. */
 static void replay_bgp4mp(struct bgp_mrt_replay *replay, uint16_t subtype, struct rd_reader body)
 {
     bool is_state = subtype == MRT_STATE_CHANGE || subtype == MRT_STATE_CHANGE_AS4;
     bool add_path = subtype == MRT_MESSAGE_ADDPATH || subtype == MRT_MESSAGE_AS4_ADDPATH;
-    bool as4 = subtype == MRT_STATE_CHANGE_AS4 || subtype == MRT_MESSAGE_AS4 ||
+    bool sent4 = subtype == MRT_MESSAGE_AS4_LOCAL || subtype == MRT_MESSAGE_AS4_LOCAL_ADDPATH;
+    bool sent = sent4 || subtype == MRT_MESSAGE_LOCAL || subtype == MRT_MESSAGE_LOCAL_ADDPATH;
+    bool as4 = sent4 || subtype == MRT_STATE_CHANGE_AS4 || subtype == MRT_MESSAGE_AS4 ||
                subtype == MRT_MESSAGE_AS4_ADDPATH;
     struct bgp_wire_format format = {
         .as4 = as4, .add_path = add_path ? UINT8_MAX : 0, .recorded = true};
 
-    if (!is_state && !add_path && !as4 && subtype != MRT_MESSAGE) {
+    if (sent || (!is_state && !add_path && !as4 && subtype != MRT_MESSAGE)) {
         skip(&replay->counts.other_types, MRT_BGP4MP, subtype);
-        return;
+        if (!sent)
+            return;
     }
 
     struct recorded_peer peer = {.as = read_as(&body, as4)};
@@ -361,12 +368,12 @@ static void replay_bgp4mp(struct bgp_mrt_replay *replay, uint16_t subtype, struc
     read_address(&body, family);
     if (body.failed || family == BGP_FAMILIES)
         note_malformed(replay, body.failed ? TOO_SHORT : "its peer has no IPv4 or IPv6 address");
-    else if (!is_wanted(replay, &peer))
+    else if (!sent && !is_wanted(replay, &peer))
         return;
     else if (is_state)
         replay_state_change(replay, &peer, body);
     else
-        replay_message(replay, &peer, body, &format);
+        replay_message(replay, &peer, body, &format, sent);
 }
 
 /* RFC 6396 appendix B.2: what collectors wrote before BGP4MP. Messages lack their header. */
@@ -427,4 +434,5 @@ void bgp_mrt_replay_record(struct bgp_mrt_replay *replay, uint16_t type, uint16_
 void bgp_mrt_replay_free(struct bgp_mrt_replay *replay)
 {
     rd_buf_free(&replay->peers);
+    bgp_mrt_path_ids_free(&replay->path_ids);
 }

@@ -2,6 +2,7 @@
 #ifndef BGP_MRT_REPLAY_H
 #define BGP_MRT_REPLAY_H
 
+#include "bgpd-sim/mrt/path_ids.h"
 #include "bgpd-sim/router.h"
 
 #define MRT_KINDS_NAMED 6
@@ -31,6 +32,7 @@ struct bgp_mrt_replay {
     bool met_peer;
     struct bgp_mrt_counts counts;
     struct rd_buf peers; /* the last PEER_INDEX_TABLE */
+    struct bgp_mrt_path_ids path_ids;
     /* A RIB record may be large, so its entries are taken one at a time. */
     struct {
         struct rd_reader entries;
