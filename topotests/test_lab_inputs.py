@@ -83,15 +83,13 @@ def test_scalars_are_not_guessed_at(tmp_path):
     assert [(one.name, one.asn) for one in routers] == [("no", 10), ("1:30", 65546)]
 
 
-def test_events_are_sorted_and_know_their_victims(tmp_path):
+def test_events_are_sorted_and_a_withdrawal_knows_what_was_announced(tmp_path):
     text = EVENT + "{at: 1min, hijack: {as: 3, prefix: 10.0.0.0/8, type: more-specific}}\n"
     text += "  - withdraw: {as: 3, prefix: 10.0.0.0/8}\n"
     text += "  - {at: 20ms, announce: {as: 1, prefix: 10.0.0.0/8}}"
     announce, hijack, withdraw = scenario(tmp_path, text).events
     assert (announce.at_us, hijack.at_us, withdraw.at_us) == (20_000, 60_000_000, None)
     assert withdraw.actions[0].arguments["prefixes"] == ["10.0.0.0/9", "10.128.0.0/9"]
-    assert (hijack.watch.victims, hijack.watch.attackers) == ((0,), (2,))
-    assert (withdraw.watch.attackers, withdraw.watch.suspects) == ((), (2,))
 
 
 def test_samples_are_seeded_and_nested_and_spare_the_attacker(tmp_path):

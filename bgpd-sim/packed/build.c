@@ -10,8 +10,6 @@
 
 #define BGP_PORT 179
 #define LONGEST_DELAY_US 3600000000U
-/* What a route of a router's own counts as, and so one that is injected there. */
-#define OWN_PREFERENCE 300
 #define PREFETCH_DEPTHS 6
 
 RD_MTYPE(network_memory, "bgpd", "Packed network");
@@ -66,7 +64,7 @@ void network_add_router(struct network *network, uint32_t index, uint64_t seed)
     settings.keepalive_batching = network->settings.batching;
     settings.compare_router_id = true;
     settings.import_check = false;
-    settings.default_local_pref = OWN_PREFERENCE;
+    settings.default_local_pref = relations_own_preference();
     for (int family = 0; family <= network->settings.ipv6; family++)
         settings.family[family].damping = network->settings.damping;
     bgp_router_configure(router, &settings);
@@ -184,8 +182,8 @@ static bool parse_relations(const char *word, bool same_as, enum relation relati
     for (size_t i = 0; i < RD_COUNT(known); i++) {
         if (strcmp(word, known[i].word) != 0)
             continue;
-        relations[0] = same_as ? INTERNAL_SIBLING : known[i].forth;
-        relations[1] = same_as ? INTERNAL_SIBLING : known[i].back;
+        relations[0] = same_as ? INTERNAL : known[i].forth;
+        relations[1] = same_as ? INTERNAL : known[i].back;
         return !same_as || known[i].forth == SIBLING;
     }
     return false;
@@ -320,6 +318,7 @@ static void free_node(struct node *node)
     if (!node->router)
         return;
     node_cli_free(node);
+    relations_free(node);
     /* Nobody is left to read a million farewells. */
     for (struct bgp_peer *peer = bgp_peer_first(node->router); peer; peer = bgp_peer_next(peer))
         if (bgp_memory_far_peer(peer))

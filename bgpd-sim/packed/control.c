@@ -217,6 +217,8 @@ static bool dispatch(struct request *request)
         {"vty", handle_vty},
         {"module", handle_module},
         {"adopt", handle_adopt},
+        {"own_policy", handle_own_policy},
+        {"lookup", handle_lookup},
         {"watch", handle_watch},
         {"trace", handle_trace},
         {"routes", handle_routes},

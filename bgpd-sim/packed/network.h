@@ -12,12 +12,9 @@
 #define NO_NODE UINT32_MAX
 
 enum relation {
-    CUSTOMER,
-    PEER,
-    PROVIDER,
-    NEIGHBOR,
-    SIBLING,
-    INTERNAL_SIBLING,
+#define RELATION(name, ...) name,
+#include "bgpd-sim/packed/relations.def"
+#undef RELATION
     RELATIONS
 };
 enum {
@@ -34,6 +31,8 @@ struct node {
     bool was_shut_down;        /* by its configuration, when it crashed */
     struct bgp_source *forged; /* of announcements with a claimed path */
     struct node_cli *cli;
+    /* If the lab writes its policy it has no groups, and this has each neighbor's relation. */
+    struct rd_btree *relations;
 };
 
 struct network {
@@ -110,7 +109,12 @@ const char *relation_group(enum relation relation);
 struct bgp_peer_settings relation_settings(const struct network *network, enum relation relation);
 /* The policy that routers with these defences share. */
 struct bgp_policy *relations_policy(struct network *network, unsigned defences);
-request_handler handle_adopt, handle_leak;
+/* Of a route of a router's own, and so of one that is injected there. */
+uint32_t relations_own_preference(void);
+/* The letter for what the peer is to the node; "" if the lab did not make it. */
+const char *relation_letter(const struct node *node, const struct bgp_peer *peer);
+void relations_free(struct node *node);
+request_handler handle_adopt, handle_leak, handle_own_policy;
 
 /* own_pages.c: for a process that has just been forked */
 void take_own_pages(void);
@@ -137,7 +141,7 @@ void watches_update(struct network *network, const struct node *node);
 void watches_free(struct network *network);
 
 /* results.c */
-request_handler handle_trace, handle_routes;
+request_handler handle_trace, handle_lookup, handle_routes;
 /* The router's best path for an address, by longest match; NULL if it has none, or has crashed. */
 const struct bgp_path *node_lookup(const struct node *node, const struct rd_addr *address);
 

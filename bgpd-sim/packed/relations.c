@@ -2,8 +2,10 @@
  * Each kind of neighbor is a peer group with two route-maps, which all routers share. A route is
  * tagged on the way in with whom it came from, and the tag decides where it may go. Tags are never
  * sent, so between siblings a community carries it.
+ *
+ * A user's lines could undo both a tag and a group, so a router that gets any leaves all this to
+ * the lab: see handle_own_policy().
  */
-#include <stdio.h>
 #include <string.h>
 
 #include <rondo/base/log.h>
@@ -12,30 +14,72 @@
 #include "bgpd-sim/policy/edit.h"
 #include "bgpd-sim/rpki/rpki.h"
 
-#define LEAK_LIST "LEAK"
+#define LEAK_LIST "LAB-LEAK"
+#define LENGTH_LIST "LAB-LENGTH"
+#define MARKS_LIST "LAB-MARKS"
+#define UNMARK "LAB-MARKS delete"
 #define LEAK_LISTED_SEQ 3 /* and on, an entry for each family */
 #define LEAK_ALL_SEQ (LEAK_LISTED_SEQ + BGP_FAMILIES)
 #define MOST_FILES 64
 
+RD_MTYPE(relation_memory, "bgpd", "Packed router's relations");
+
 static const struct kind {
-    const char *group, *map_in, *map_out;
-    const char *tag, *community, *preference;
-    const char *aspa_failure;
-    enum bgp_role role; /* ours */
-    bool upstream;      /* it gets only our own and our customers' routes */
-    bool limited;       /* by the maximum-prefix defence */
+    const char *group, *letter, *map_in, *map_out, *list;
+    const char *tag, *community, *add_community, *preference, *aspa_failure;
+    uint32_t preference_number;
+    enum bgp_role role;
+    bool marked, upstream, limited;
 } kinds[RELATIONS] = {
-    [CUSTOMER] = {"CUSTOMER", "CUSTOMER-IN", "CUSTOMER-OUT", "1", "65534:1", "300",
-                  "invalid upstream", BGP_ROLE_PROVIDER, false, true},
-    [PEER] = {"PEER", "PEER-IN", "PEER-OUT", "2", "65534:2", "200", "invalid upstream",
-              BGP_ROLE_PEER, true, true},
-    [PROVIDER] = {"PROVIDER", "PROVIDER-IN", "PROVIDER-OUT", "3", "65534:3", "100",
-                  "invalid downstream", BGP_ROLE_CUSTOMER, true, false},
-    [NEIGHBOR] = {"NEIGHBOR", "NEIGHBOR-IN", "NEIGHBOR-OUT", "4", "65534:4", "100", NULL,
-                  BGP_ROLE_NONE, false, true},
-    [SIBLING] = {.group = "SIBLING", .map_in = "SIBLING-IN", .map_out = "SIBLING-OUT"},
-    [INTERNAL_SIBLING] = {.group = "INTERNAL", .map_in = "SIBLING-IN", .map_out = "SIBLING-OUT"},
+#define RELATION(name, letter_, mark, preference_, upstream_, limited_, role_, aspa) \
+    {.group = #name,                                                                 \
+     .letter = (letter_),                                                            \
+     .map_in = "LAB-" #name "-IN",                                                   \
+     .map_out = "LAB-" #name "-OUT",                                                 \
+     .list = "LAB-FROM-" #name,                                                      \
+     .tag = #mark,                                                                   \
+     .community = "65534:" #mark,                                                    \
+     .add_community = "65534:" #mark " additive",                                    \
+     .preference = #preference_,                                                     \
+     .aspa_failure = sizeof(aspa) > 1 ? "invalid " aspa : NULL,                      \
+     .preference_number = (preference_),                                             \
+     .role = BGP_ROLE_##role_,                                                       \
+     .marked = (mark),                                                               \
+     .upstream = (upstream_),                                                        \
+     .limited = (limited_)},
+#include "bgpd-sim/packed/relations.def"
+#undef RELATION
 };
+
+uint32_t relations_own_preference(void)
+{
+    return kinds[0].preference_number;
+}
+
+static const struct kind *kind_of_group(const char *group)
+{
+    for (const struct kind *kind = kinds; group && kind < kinds + RELATIONS; kind++)
+        if (strcmp(group, kind->group) == 0)
+            return kind;
+    return NULL;
+}
+
+static const struct kind *kind_of_peer(const struct node *node, const struct bgp_peer *peer)
+{
+    if (!node->relations)
+        return kind_of_group(peer->own->group);
+    union rd_btree_value *found =
+        rd_btree_find(node->relations, &(uint64_t){rd_addr_number(&peer->address)});
+
+    return found && peer->address.family == AF_INET ? &kinds[found->number] : NULL;
+}
+
+const char *relation_letter(const struct node *node, const struct bgp_peer *peer)
+{
+    const struct kind *kind = kind_of_peer(node, peer);
+
+    return kind ? kind->letter : "";
+}
 
 const char *relation_group(enum relation relation)
 {
@@ -50,7 +94,7 @@ static unsigned full_length(enum bgp_family family)
 struct bgp_peer_settings relation_settings(const struct network *network, enum relation relation)
 {
     struct bgp_peer_settings settings = {
-        .remote_as.kind = relation == INTERNAL_SIBLING ? BGP_AS_INTERNAL : BGP_AS_EXTERNAL,
+        .remote_as.kind = relation == INTERNAL ? BGP_AS_INTERNAL : BGP_AS_EXTERNAL,
         .connect_retry = network->settings.connect_retry,
         .advertisement_interval = {network->settings.mrai != 0, network->settings.mrai},
     };
@@ -61,9 +105,9 @@ struct bgp_peer_settings relation_settings(const struct network *network, enum r
             .route_map_in = kinds[relation].map_in,
             .route_map_out = kinds[relation].map_out,
             .prefix_list_in = (unsigned)network->settings.max_length[family] < full_length(family)
-                                  ? "LENGTH"
+                                  ? LENGTH_LIST
                                   : NULL,
-            .next_hop_self = relation == INTERNAL_SIBLING ? BGP_ON : BGP_UNSET,
+            .next_hop_self = relation == INTERNAL ? BGP_ON : BGP_UNSET,
         };
     }
     return settings;
@@ -86,55 +130,57 @@ static void permit_in_list(struct bgp_policy *policy, enum bgp_policy_kind kind,
         rd_assert(bgp_list_set(policy, kind, name, &entry));
 }
 
-static void write_sibling_maps(struct bgp_policy *policy, enum relation origin)
+static void write_marking_maps(struct bgp_policy *policy, const struct kind *kind)
 {
-    const struct kind *kind = &kinds[origin];
-    char list[32], additive[32];
+    struct bgp_list_entry community = {.text = kind->community};
 
-    snprintf(list, sizeof(list), "FROM-%s", kind->group);
-    snprintf(additive, sizeof(additive), "%s additive", kind->community);
-    permit_in_list(policy, BGP_COMMUNITY_LIST, list,
-                   (struct bgp_list_entry){.text = kind->community});
-    permit_in_list(policy, BGP_COMMUNITY_LIST, "TAGGED",
-                   (struct bgp_list_entry){.text = kind->community});
-    SET_ENTRY(policy, "SIBLING-IN", 11 + origin, true,
-              {[BGP_MATCH_COMMUNITY] = list,
-               [BGP_ACTION_TAG] = kind->tag,
-               [BGP_ACTION_LOCAL_PREFERENCE] = kind->preference,
-               [BGP_ACTION_COMM_LIST_DELETE] = "TAGGED delete"});
-    /* A route without a tag is the router's own, and goes as a customer's does. */
-    if (origin == CUSTOMER)
-        SET_ENTRY(policy, "SIBLING-OUT", 20, true, {[BGP_ACTION_COMMUNITY] = additive});
-    else
-        SET_ENTRY(policy, "SIBLING-OUT", 11 + origin, true,
-                  {[BGP_MATCH_TAG] = kind->tag, [BGP_ACTION_COMMUNITY] = additive});
+    permit_in_list(policy, BGP_COMMUNITY_LIST, kind->list, community);
+    permit_in_list(policy, BGP_COMMUNITY_LIST, MARKS_LIST, community);
+    SET_ENTRY(policy, kind->map_in, 10, true,
+              {[BGP_ACTION_TAG] = kind->tag, [BGP_ACTION_LOCAL_PREFERENCE] = kind->preference});
+    for (const struct kind *origin = kinds; kind->upstream && origin < kinds + RELATIONS; origin++)
+        if (origin->upstream)
+            SET_ENTRY(policy, kind->map_out, 10 + (origin - kinds), false,
+                      {[BGP_MATCH_TAG] = origin->tag});
+    SET_ENTRY(policy, kind->map_out, 20, true, {NULL});
+}
+
+/* iBGP carries the preference itself, which a user's route-map may have changed. */
+static void write_sibling_maps(struct bgp_policy *policy, const struct kind *kind)
+{
+    for (const struct kind *origin = kinds; origin->marked; origin++) {
+        uint32_t seq = 11 + (origin - kinds);
+        /* A route without a tag is the router's own. */
+        bool own = origin == kinds;
+
+        SET_ENTRY(
+            policy, kind->map_in, seq, true,
+            {[BGP_MATCH_COMMUNITY] = origin->list,
+             [BGP_ACTION_TAG] = origin->tag,
+             [BGP_ACTION_LOCAL_PREFERENCE] = kind == &kinds[INTERNAL] ? NULL : origin->preference,
+             [BGP_ACTION_COMM_LIST_DELETE] = UNMARK});
+        SET_ENTRY(policy, kind->map_out, own ? 20 : seq, true,
+                  {[BGP_MATCH_TAG] = own ? NULL : origin->tag,
+                   [BGP_ACTION_COMM_LIST_DELETE] = UNMARK,
+                   [BGP_ACTION_COMMUNITY] = origin->add_community});
+    }
+    SET_ENTRY(policy, kind->map_in, 20, true, {NULL});
 }
 
 static void write_relations(const struct network *network, struct bgp_policy *policy)
 {
-    for (enum relation relation = 0; relation < SIBLING; relation++) {
-        const struct kind *kind = &kinds[relation];
-
-        SET_ENTRY(policy, kind->map_in, 10, true,
-                  {[BGP_ACTION_TAG] = kind->tag, [BGP_ACTION_LOCAL_PREFERENCE] = kind->preference});
-        if (kind->upstream) {
-            SET_ENTRY(policy, kind->map_out, 10, false, {[BGP_MATCH_TAG] = kinds[PEER].tag});
-            SET_ENTRY(policy, kind->map_out, 11, false, {[BGP_MATCH_TAG] = kinds[PROVIDER].tag});
-        }
-        SET_ENTRY(policy, kind->map_out, 20, true, {NULL});
-        write_sibling_maps(policy, relation);
-    }
-    SET_ENTRY(policy, "SIBLING-IN", 20, true, {NULL});
+    for (const struct kind *kind = kinds; kind < kinds + RELATIONS; kind++)
+        (kind->marked ? write_marking_maps : write_sibling_maps)(policy, kind);
     for (int family = 0; family < BGP_FAMILIES; family++)
         if ((unsigned)network->settings.max_length[family] < full_length(family))
-            permit_in_list(policy, prefix_list_kind(family), "LENGTH",
+            permit_in_list(policy, prefix_list_kind(family), LENGTH_LIST,
                            (struct bgp_list_entry){.prefix.addr.family = bgp_family_af(family),
                                                    .le = network->settings.max_length[family]});
 }
 
 static void write_defences(struct bgp_policy *policy, unsigned defences)
 {
-    for (enum relation relation = 0; relation <= SIBLING; relation++) {
+    for (enum relation relation = 0; relation < RELATIONS; relation++) {
         if (defences & DROPS_ROV_INVALID)
             SET_ENTRY(policy, kinds[relation].map_in, 1, false, {[BGP_MATCH_RPKI] = "invalid"});
         if (defences & DROPS_ASPA_INVALID && kinds[relation].aspa_failure)
@@ -160,6 +206,8 @@ static void drop_invalid_routes(struct network *network, struct node *node, unsi
     struct bgp_router *router = node->router;
     bool shares = router->policy == network->policies[node->defences];
 
+    if (node->relations)
+        return;
     node->defences |= defence;
     if (shares) {
         bgp_routing_share_policy(router, relations_policy(network, node->defences));
@@ -169,23 +217,41 @@ static void drop_invalid_routes(struct network *network, struct node *node, unsi
     }
 }
 
-/* With no limit it takes up its roles. */
-static void guard_sessions(struct bgp_router *router, uint32_t limit)
+/* With no limit it takes up its role. False if that changes nothing. */
+static bool guard(struct bgp_peer_settings *settings, const struct kind *kind, uint32_t limit)
+{
+    if (limit) {
+        for (int family = 0; family < BGP_FAMILIES; family++)
+            settings->family[family].max_prefix.limit = limit;
+        return kind->limited;
+    }
+    settings->role.local = kind->role;
+    settings->role.unannounced = true;
+    return kind->role;
+}
+
+static void guard_groups(struct bgp_router *router, uint32_t limit)
 {
     for (const struct kind *kind = kinds; kind < kinds + RELATIONS; kind++) {
         const struct bgp_peer_settings *old = bgp_peer_group_settings(router, kind->group);
 
-        if (!old || !(limit ? kind->limited : kind->role))
+        if (!old)
             continue;
         struct bgp_peer_settings new = *old;
 
-        for (int family = 0; limit && family < BGP_FAMILIES; family++)
-            new.family[family].max_prefix.limit = limit;
-        if (!limit) {
-            new.role.local = kind->role;
-            new.role.unannounced = true;
-        }
-        bgp_peer_group_configure(router, kind->group, &new);
+        if (guard(&new, kind, limit))
+            bgp_peer_group_configure(router, kind->group, &new);
+    }
+}
+
+static void take_up_roles(const struct node *node)
+{
+    for (struct bgp_peer *peer = bgp_peer_first(node->router); peer; peer = bgp_peer_next(peer)) {
+        const struct kind *kind = kind_of_peer(node, peer);
+        struct bgp_peer_settings new = *peer->own;
+
+        if (kind && !peer->settings->role.local && guard(&new, kind, 0))
+            bgp_peer_configure_address(node->router, &peer->address, &new);
     }
 }
 
@@ -235,8 +301,10 @@ bool handle_adopt(struct request *request)
             bgp_rpki_share(node->router, records);
             drop_invalid_routes(request->network, node,
                                 aspa ? DROPS_ASPA_INVALID : DROPS_ROV_INVALID);
-        } else {
-            guard_sessions(node->router, limit);
+        } else if (!node->relations) {
+            guard_groups(node->router, limit);
+        } else if (!limit) {
+            take_up_roles(node);
         }
     }
     if (records)
@@ -281,6 +349,8 @@ bool handle_leak(struct request *request)
     if (!node || !request_unpack(request, "{s:b,s:o}", "on", &on, "prefix", &only) ||
         (!json_is_null(only) && !request_prefix(request, only, &prefix)))
         return false;
+    if (node->relations)
+        return request_fail(request, "AS%u has a policy of its own: configure it", node->as);
     struct bgp_policy *policy = bgp_routing_edit_policy(node->router);
 
     if (on)
@@ -289,4 +359,52 @@ bool handle_leak(struct request *request)
         stop_leaks(policy);
     bgp_routing_apply_policy(node->router);
     return true;
+}
+
+static void leave_group(const struct network *network, struct node *node, struct bgp_peer *peer,
+                        enum relation relation)
+{
+    struct bgp_peer_settings own = relation_settings(network, relation);
+
+    own.remote_as.kind = BGP_AS_NUMBER;
+    own.remote_as.number = network->nodes[network_find(network, &peer->address)].as;
+    own.update_source = peer->own->update_source;
+    for (int family = 0; family < BGP_FAMILIES; family++)
+        own.family[family].prefix_list_in = NULL;
+    bgp_peer_configure_address(node->router, &peer->address, &own);
+    rd_btree_insert(node->relations, &(uint64_t){rd_addr_number(&peer->address)})->number =
+        relation;
+}
+
+/* Leaves the router as a process would be before its route-maps are defined. */
+bool handle_own_policy(struct request *request)
+{
+    struct node *node = request_router(request, "router");
+
+    if (!node || node->relations)
+        return node;
+    struct bgp_router *router = node->router;
+    struct bgp_policy *empty = bgp_policy_new();
+
+    node->relations = rd_zalloc(&relation_memory, sizeof(*node->relations));
+    for (struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer)) {
+        const struct kind *kind = kind_of_group(peer->own->group);
+
+        if (kind && network_find(request->network, &peer->address) != NO_NODE)
+            leave_group(request->network, node, peer, kind - kinds);
+    }
+    for (const struct kind *kind = kinds; kind < kinds + RELATIONS; kind++)
+        if (bgp_peer_group_settings(router, kind->group))
+            bgp_peer_group_delete(router, kind->group);
+    bgp_routing_share_policy(router, empty);
+    bgp_policy_release(empty);
+    return true;
+}
+
+void relations_free(struct node *node)
+{
+    if (!node->relations)
+        return;
+    rd_btree_clear(node->relations);
+    rd_free(&relation_memory, node->relations);
 }

@@ -146,6 +146,27 @@ bool handle_trace(struct request *request)
     return traced;
 }
 
+bool handle_lookup(struct request *request)
+{
+    const struct node *node = request_router(request, "router");
+    struct rd_addr address;
+
+    if (!node || !request_address(request, json_object_get(request->json, "address"), &address))
+        return false;
+    const struct bgp_path *path = node_lookup(node, &address);
+
+    if (!path)
+        return true;
+    struct rd_prefix prefix = bgp_dest_prefix(bgp_rib_match(node->router, &address, true));
+    const struct bgp_peer *peer = path->source->peer;
+
+    rd_json_string(&request->reply, "prefix", rd_prefix_text(&prefix));
+    rd_json_uint(&request->reply, "sender",
+                 peer ? network_find(request->network, &peer->address) : node->router->number);
+    rd_json_string(&request->reply, "relation", peer ? relation_letter(node, peer) : "");
+    return true;
+}
+
 static void put_route(struct rd_buf *line, uint32_t as, const struct rd_prefix *prefix,
                       struct bgp_bytes path)
 {
@@ -189,14 +210,22 @@ bool handle_routes(struct request *request)
     const struct network *network = request->network;
     struct rd_buf line = {0};
     uint64_t count = 0;
+    const struct node *first = network->nodes, *end = first + network->count;
     const char *path;
+
+    if (json_object_get(request->json, "router")) {
+        first = request_router(request, "router");
+        if (!first)
+            return false;
+        end = first + 1;
+    }
     FILE *file =
         request_unpack(request, "{s:s}", "path", &path) ? create_file(request, path) : NULL;
 
     if (!file)
         return false;
     fputs("as,prefix,as_path\n", file);
-    for (const struct node *node = network->nodes; node < network->nodes + network->count; node++)
+    for (const struct node *node = first; node < end; node++)
         for (int family = 0; node->router && !node->crashed && family < BGP_FAMILIES; family++)
             count += write_table(file, node, family, &line);
     rd_buf_free(&line);

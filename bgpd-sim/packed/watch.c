@@ -1,4 +1,5 @@
 /* How many routers an attacker has captured, kept up to date as best paths change. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "bgpd-sim/packed/network.h"
@@ -21,7 +22,8 @@ struct watch {
 struct watches {
     struct bgp_rib_observer observer;
     struct network *network;
-    size_t count;
+    size_t count, attacked_count;
+    struct watch **attacked; /* those with attackers, in the order of their addresses */
     struct watch each[];
 };
 
@@ -69,13 +71,33 @@ static bool reconsider(struct watch *watch, const struct node *node)
     return true;
 }
 
+static size_t first_attacked_from(const struct watches *watches, const struct rd_addr *address)
+{
+    size_t low = 0, high = watches->attacked_count;
+
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+
+        if (rd_addr_compare(&watches->attacked[middle]->address, address) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /* `prefix` is what has changed; NULL is anything. */
 static void update(struct watches *watches, const struct node *node, const struct rd_prefix *prefix)
 {
-    for (struct watch *watch = watches->each; watch < watches->each + watches->count; watch++)
-        if (watch->attacking_ases.count &&
-            (!prefix || rd_prefix_contains(prefix, &watch->address)) && reconsider(watch, node))
+    for (size_t i = prefix ? first_attacked_from(watches, &prefix->addr) : 0;
+         i < watches->attacked_count; i++) {
+        struct watch *watch = watches->attacked[i];
+
+        if (prefix && !rd_prefix_contains(prefix, &watch->address))
+            break;
+        if (reconsider(watch, node))
             take_sample(watches->network, watch);
+    }
 }
 
 void watches_update(struct network *network, const struct node *node)
@@ -118,6 +140,13 @@ static bool read_watch(struct request *request, const json_t *json, struct watch
     return true;
 }
 
+static int compare_addresses(const void *a, const void *b)
+{
+    const struct watch *const *first = a, *const *second = b;
+
+    return rd_addr_compare(&(*first)->address, &(*second)->address);
+}
+
 bool handle_watch(struct request *request)
 {
     struct network *network = request->network;
@@ -130,6 +159,7 @@ bool handle_watch(struct request *request)
 
     watches->network = network;
     watches->count = count;
+    watches->attacked = rd_alloc(&watch_memory, (count + 1) * sizeof(struct watch *));
     watches->observer.selected = notice_selection;
     bgp_rib_observe(network->shared, &watches->observer);
     for (size_t i = 0; i < count; i++) {
@@ -137,7 +167,10 @@ bool handle_watch(struct request *request)
             watches_free(network);
             return false;
         }
+        if (watches->each[i].attacking_ases.count)
+            watches->attacked[watches->attacked_count++] = &watches->each[i];
     }
+    qsort(watches->attacked, watches->attacked_count, sizeof(struct watch *), compare_addresses);
     return true;
 }
 
@@ -182,6 +215,7 @@ void watches_free(struct network *network)
         rd_buf_free(&watch->samples);
     }
     rd_list_remove(&watches->observer.link);
+    rd_free(&watch_memory, watches->attacked);
     rd_free(&watch_memory, watches);
     network->watches = NULL;
 }

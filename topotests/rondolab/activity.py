@@ -47,6 +47,11 @@ def _frr_suppressed(daemon: Frr) -> int:
     return count
 
 
+def _frr_is_starting(daemon: Frr) -> bool:
+    summary = daemon.cli("show bgp summary json") if daemon.has_startup_timer else ""
+    return bool(re.search(r'"(updateDelayInProgress|maxMedOnStartup)":true', summary))
+
+
 def activity(daemon: Daemon) -> Activity:
     if isinstance(daemon, Bird):
         text = daemon.cli("show protocols all")
@@ -57,7 +62,8 @@ def activity(daemon: Daemon) -> Activity:
         text = daemon.cli("show bgp neighbors json")
         keys = ("keepalivesSent", "updatesSent", "acceptedPrefixCounter", "depth(?:In|Out)q")
         keepalives, updates, prefixes, queued = (_total(rf'"{key}":(\d+)', text) for key in keys)
-        return Activity(keepalives, updates, prefixes, queued > 0, None, _frr_suppressed(daemon))
+        pending = queued > 0 or _frr_is_starting(daemon)
+        return Activity(keepalives, updates, prefixes, pending, None, _frr_suppressed(daemon))
     counts = daemon.json("show bgp activity")
     return Activity(
         counts["keepalivesSent"],

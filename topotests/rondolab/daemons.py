@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .errors import LabError
+from .errors import DaemonEnded
 from .sandbox import Argument, Namespace, Process
 from .vty import CommandError, Reply, Vty, connect_unix
 from .wait import wait_until
@@ -75,9 +75,18 @@ class Daemon:
             return False
         return True
 
-    def check_alive(self) -> None:
-        if (status := self.process.poll()) is not None:
-            raise LabError(f"{self.name} ended with status {status}: {self.log()[-2000:].strip()}")
+    def check_alive(self, timeout: float = 0) -> None:
+        """`timeout` is how long to wait for an end that there is reason to expect."""
+        if (status := self.process.poll(timeout)) is None:
+            return
+        how = f"ended with status {status}"
+        if status < 0:
+            name = next((one.name for one in signal.Signals if one == -status), "real-time")
+            how = f"was killed by signal {-status} ({name})"
+        if status == -signal.SIGKILL:
+            how += ", which is also what the kernel sends when memory runs out"
+        log = self.log()[-2000:].strip()
+        raise DaemonEnded(f"{self.name} {how}" + (f"; its log ends:\n{log}" if log else ""))
 
     def log(self) -> str:
         """All that it has written to its standard output and error."""
@@ -172,6 +181,7 @@ class Frr(VtyDaemon):
     frr_mounts = True
     zebra: "Frr | None" = None
     staticd: "Frr | None" = None
+    has_startup_timer = False  # update-delay or max-med on-startup, which take a command to see
 
 
 class Bird(Daemon):

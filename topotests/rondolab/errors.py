@@ -8,6 +8,10 @@ class LabError(Exception):
     """Something the user can put right: bad input, a host limit or a missing program."""
 
 
+class DaemonEnded(LabError):  # noqa: N818
+    """A program that the lab had started has gone, without being asked to."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """Names the valid word nearest to `word`, or else the first few."""
     valid = list(choices)

@@ -1,5 +1,6 @@
 """The client side of doc/packed-mode.md."""
 
+import contextlib
 import json
 import socket
 from collections.abc import Iterable, Sequence
@@ -7,13 +8,14 @@ from typing import Any
 
 from . import addressing
 from .daemons import Daemon
-from .errors import LabError
+from .errors import DaemonEnded, LabError
 from .lab import Lab
 from .vty import connect_unix
 from .wait import wait_until
 
 Link = tuple[int, int, str, int]
 Status = dict[str, Any]
+_ENDING_S = 5  # a large process closes its socket well before it has ended
 STEP_MS = 200  # how long a `run` may keep us from showing progress
 
 
@@ -33,9 +35,11 @@ class Control:
         except ConnectionError:
             line = b""
         if not line:
-            status = self.daemon.process.poll(1)
-            how = "ended" if status is None else f"ended with status {status}"
-            raise LabError(f"bgpd-sim {how} during '{op}': {self.daemon.log()[-4000:].strip()}")
+            self.daemon.check_alive(_ENDING_S)
+            raise DaemonEnded(
+                "a trial's process was killed or has crashed; if memory ran out, give fewer "
+                f"--jobs. {self.daemon.log()[-4000:]}".strip()
+            )
         reply: dict[str, Any] = json.loads(line)
         if "error" in reply:
             raise LabError(f"{op}: {reply['error']}")
@@ -45,11 +49,13 @@ class Control:
         return self.request("run", stop=stop, until_us=until_us, wall_ms=STEP_MS)
 
     def close(self) -> None:
-        self._stream.close()
+        with contextlib.suppress(ConnectionError):  # of a request that could not be sent
+            self._stream.close()
 
 
 def launch(lab: Lab, flags: Sequence[str] = ()) -> Control:
     daemon = lab.start("packed", "bgpd-sim", "--packed", lab.inner_dir / "control", *flags)
+    daemon.name = "the bgpd-sim process of the packed routers"
 
     def connect() -> socket.socket | None:
         daemon.check_alive()

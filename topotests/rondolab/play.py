@@ -3,14 +3,14 @@
 import heapq
 import itertools
 import time
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from .console import Progress
 from .errors import LabError
-from .network.packed_network import PackedNetwork, Samples, State
-from .scenario.model import Action, Event, Watch
+from .network.packed_network import PackedNetwork, State
+from .scenario.model import Action, Event
+from .scoring import Score, Scorer
 
 _SECOND = 10**6
 
@@ -25,9 +25,7 @@ class Outcome:
     convergence_us: int | None
     updates: int
     drops: int
-    captured: Samples = field(default_factory=list)
-    traffic: Counter[str] | None = None
-    letters: str = ""
+    score: Score | None
 
 
 def _together(events: list[Event]) -> Iterator[list[Event]]:
@@ -37,13 +35,7 @@ def _together(events: list[Event]) -> Iterator[list[Event]]:
             yield group
             group = []
         group.append(event)
-    yield group or [Event("start", "start", 0, [], None)]
-
-
-def _since(start_us: int, samples: Samples, watch: Watch) -> Samples:
-    """A watch counts every suspect as captured, but one that has stopped attacking is not."""
-    stopped = len(watch.suspects) - len(watch.attackers)
-    return [(max(0, at - start_us), max(0, count - stopped)) for at, count in samples]
+    yield group or [Event("start", "start", 0, [])]
 
 
 class Player:
@@ -56,7 +48,10 @@ class Player:
         self._due: list[tuple[int, int, Action]] = []
         self._order = itertools.count()
         self._origin_us = 0
+        self._scorer = Scorer(network)
         self.failure = ""
+        self.stage = "starting"
+        self.outcomes: list[Outcome] = []
 
     def _patience_us(self) -> int:
         """How much virtual time shows that a network will never converge."""
@@ -66,6 +61,7 @@ class Player:
 
     def _run(self, stage: str, until_us: int | None, converge: bool) -> State:
         """On the real clock a set time always comes, so only other waits can time out."""
+        self.stage = stage
         timed = self._scenario.virtual or until_us is None
         deadline = time.monotonic() + self._scenario.timeout
         while True:
@@ -105,6 +101,10 @@ class Player:
                 counts = f"only {state.established:,} of {state.sessions:,} sessions came up"
                 raise LabError(f"{counts}; these did not: {stuck}" if stuck else counts)
 
+    def settle(self) -> None:
+        """Lets the network get over a change that is no part of the scenario."""
+        self._settle("preparing", self._network.state().now_us)
+
     def _act(self, stage: str, start_us: int, end_us: int | None) -> int:
         """Applies what falls due before `end_us`, and returns when the last of it did."""
         acted_us = start_us
@@ -121,9 +121,8 @@ class Player:
 
     def _play_group(self, group: list[Event], next_at_us: int | None) -> list[Outcome]:
         network, stage = self._network, group[-1].label
-        # What is in force once all of these events have happened is what they are judged by.
-        watches = list({one.watch.address: one.watch for one in group if one.watch}.values())
-        network.watch(watches)
+        self.stage = stage
+        self._scorer.begin(group)
         before = network.state()
         self._progress.show(stage)
         for action in (action for event in group for action in event.actions):
@@ -132,13 +131,9 @@ class Player:
         acted_us = self._act(stage, before.now_us, end_us)
         last = self._settle(stage, acted_us) if end_us is None else self._run(stage, end_us, True)
         after = network.state()
-        traces = {watch.address: network.trace(watch) for watch in watches}
-        samples = {
-            watch.address: _since(before.now_us, found, watch)
-            for watch, found in zip(watches, network.captured, strict=True)
-        }
+        scores = self._scorer.finish(before.now_us, after.last_update_us)
         outcomes = []
-        for event in group:
+        for event, score in zip(group, scores, strict=True):
             finished = all(before.now_us + one.offset_us <= acted_us for one in event.actions)
             converged = last.converged and finished
             outcome = Outcome(
@@ -146,25 +141,23 @@ class Player:
                 at_us=before.now_us - self._origin_us,
                 converged=converged,
                 convergence_us=max(0, after.last_update_us - acted_us) if converged else None,
-                updates=after.updates - before.updates,
+                updates=max(0, after.updates - before.updates),
                 drops=after.drops - before.drops,
+                score=score,
             )
-            if event.watch:
-                outcome.traffic, outcome.letters = traces[event.watch.address]
-                outcome.captured = samples[event.watch.address]
             outcomes.append(outcome)
         return outcomes
 
     def play(self) -> list[Outcome]:
         """Stops early, with `failure` saying why, if the network will not converge."""
-        groups, outcomes = list(_together(self._scenario.events)), list[Outcome]()
+        groups = list(_together(self._scenario.events))
         self._origin_us = self._network.state().now_us
         for group, following in zip(groups, [*groups[1:], None], strict=True):
             if group[0].at_us:
                 self._run(f"waiting to {group[0].label}", self._origin_us + group[0].at_us, False)
             if self.failure:
                 break
-            outcomes += self._play_group(group, following[0].at_us if following else None)
+            self.outcomes += self._play_group(group, following[0].at_us if following else None)
             if self.failure:
                 break
-        return outcomes
+        return self.outcomes

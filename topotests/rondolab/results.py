@@ -19,8 +19,8 @@ _MAX_PLOTTED_EVENTS = 12
 
 
 def event_row(number: int, outcome: Outcome, routers: int) -> Row:
-    event, traffic = outcome.event, outcome.traffic
-    captured = outcome.captured[-1][1] if outcome.captured else None
+    event, score = outcome.event, outcome.score
+    captured = score.captured[-1][1] if score else None
     return {
         "event": number,
         "kind": event.kind,
@@ -30,10 +30,10 @@ def event_row(number: int, outcome: Outcome, routers: int) -> Row:
         "convergence_s": None if outcome.convergence_us is None else outcome.convergence_us / 1e6,
         "updates": outcome.updates,
         "drops": outcome.drops,
-        "address": event.watch.address if event.watch else None,
+        "address": score.address if score else None,
         "captured": captured,
         "captured_share": None if captured is None else round(captured / routers, 6),
-        **{name: traffic[name] if traffic else None for name in OUTCOMES.values()},
+        **{name: score.traffic[name] if score else None for name in OUTCOMES.values()},
     }
 
 
@@ -64,8 +64,9 @@ def _traffic_rows(scenario: Scenario, outcomes: Sequence[Outcome]) -> Iterator[t
     ases = [router.asn for router in scenario.topology.routers]
     names = [output.csv_cell(router.name) for router in scenario.topology.routers]
     return itertools.chain.from_iterable(
-        zip(itertools.repeat(number), ases, names, map(OUTCOMES.get, outcome.letters))
+        zip(itertools.repeat(number), ases, names, map(OUTCOMES.get, outcome.score.letters))
         for number, outcome in enumerate(outcomes, 1)
+        if outcome.score
     )
 
 
@@ -123,7 +124,8 @@ def write(
     rows = [event_row(number, one, len(routers)) for number, one in enumerate(outcomes, 1)]
     output.write_csv(folder / "events.csv", list(rows[0]) if rows else [], map(dict.values, rows))
     for row, outcome in zip(rows, outcomes, strict=True):
-        row["captured_over_time"] = [(at / 1e6, count) for at, count in _changes(outcome.captured)]
+        samples = _changes(outcome.score.captured if outcome.score else [])
+        row["captured_over_time"] = [(at / 1e6, count) for at, count in samples]
     captured = (
         (row["event"], seconds, count, round(count / len(routers), 6))
         for row in rows

@@ -14,6 +14,9 @@ from .play import Player
 from .scenario.model import Scenario
 from .scenario.reader import ScenarioReader
 
+_FIGURES = ["sessions", "established", "startup_drops", "drops"]
+_FIGURES += ["establish_s", "wall_s", "pss_mib", "routes"]
+
 
 def read(path: Path, mode: str | None, seed: int | None = None) -> Scenario:
     scenario = ScenarioReader().read(Field.load(path), mode, seed)
@@ -27,41 +30,58 @@ def describe(scenario: Scenario) -> str:
     return f"{scenario.name} ({len(scenario.topology.routers):,} routers, {scenario.mode})"
 
 
+def _play_to_the_end(
+    network: Network, player: Player, progress: console.Progress, folder: Path
+) -> tuple[results.Row, list[str]]:
+    """Writes routes.csv, and returns the run's figures and notes."""
+    scenario, start = network.scenario, host.CpuSample.take()
+    network.start(progress)
+    if scenario.virtual:  # on the real clock it would disturb what is measured
+        results.prepare()
+    player.establish()
+    establish_s = time.monotonic() - start.at
+    notes = list(network.processes.notes)
+    if scenario.topology.wiring and (missing := network.unsettled_sessions()):
+        notes.append(f"sessions that did not come up: {'; '.join(missing)}")
+    first, playing = network.state(), host.CpuSample.take()
+    player.play()
+    last, end = network.state(), host.CpuSample.take()
+    progress.show("writing results")
+    notes += network.injection_notes()
+    drops = last.drops - first.drops
+    if drops and not scenario.virtual and end.busy_since(playing) >= host.SATURATED:
+        notes.append("the host was saturated, so drops may be overload and not BGP events")
+    facts = {
+        "converged": not player.failure,
+        "sessions": last.sessions,
+        "established": last.established,
+        "startup_drops": first.drops,
+        "drops": drops,
+        "establish_s": round(establish_s, 3),
+        "wall_s": round(end.at - start.at, 3),
+        "pss_mib": round(network.lab.pss_bytes() / 2**20, 1),
+        "routes": network.write_routes(folder / "routes.csv"),
+    }
+    return facts, notes
+
+
 def _play(network: Network, folder: Path) -> str:
     """Returns why the network did not converge, if it did not."""
-    scenario, start = network.scenario, host.CpuSample.take()
+    scenario = network.scenario
     with console.Progress(scenario.name) as progress:
-        network.start(progress)
-        if scenario.virtual:  # on the real clock it would disturb what is measured
-            results.prepare()
         player = Player(network, progress)
-        player.establish()
-        establish_s = time.monotonic() - start.at
-        notes = list(network.processes.notes)
-        if scenario.topology.wiring and (missing := network.unsettled_sessions()):
-            notes.append(f"sessions that did not come up: {'; '.join(missing)}")
-        network.adopt_defences(network.files)
-        first, playing = network.state(), host.CpuSample.take()
-        outcomes = player.play()
-        last, end = network.state(), host.CpuSample.take()
-        progress.show("writing results")
-        notes += network.injection_notes()
-        drops = last.drops - first.drops
-        if drops and not scenario.virtual and end.busy_since(playing) >= host.SATURATED:
-            notes.append("the host was saturated, so drops may be overload and not BGP events")
-        facts = {
-            "converged": not player.failure,
-            "sessions": last.sessions,
-            "established": last.established,
-            "startup_drops": first.drops,
-            "drops": drops,
-            "establish_s": round(establish_s, 3),
-            "wall_s": round(end.at - start.at, 3),
-            "pss_mib": round(network.lab.pss_bytes() / 2**20, 1),
-            "routes": network.write_routes(folder / "routes.csv"),
-        }
-        failure = [f"the network {player.failure}"] if player.failure else []
-        rows = results.write(folder, scenario, outcomes, facts, failure + scenario.notes + notes)
+        try:
+            facts, notes = _play_to_the_end(network, player, progress, folder)
+            failure = [f"the network {player.failure}"] if player.failure else []
+        except (LabError, OSError):
+            if not network.find_loss():
+                raise
+            failure = [f"the run ended at '{player.stage}': {network.loss}"]
+            facts, notes = {"converged": False} | dict.fromkeys(_FIGURES), []
+            output.write_csv(folder / "routes.csv", ["as", "prefix", "as_path"], ())
+        facts["failure"] = "".join(failure) or None
+        warnings = failure + scenario.notes + notes
+        rows = results.write(folder, scenario, player.outcomes, facts, warnings)
     console.print_table(*results.table(rows))
     for note in notes:
         console.note(f"note: {note}")
@@ -76,7 +96,10 @@ def played(scenario: Scenario, out: Path | None, keep_logs: bool) -> Iterator[tu
     folder = output.make_folder(out, "run")
     with Network(scenario) as network:
         try:
-            yield network, _play(network, folder)
+            failure = _play(network, folder)
+            if network.loss:
+                raise LabError(failure)
+            yield network, failure
             if scenario.collector:
                 network.save_collected(folder / "updates.mrt")
         finally:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..addressing import address, address6, bird_protocol
-from .policy import RELATIONS, TAG_AS, TAGGED, Relation, Seat
+from .policy import INTERNAL, MARK_AS, MARKED, OWN, Relation, Seat
 
 
 @dataclass
@@ -15,29 +15,33 @@ class Changes:
 
 
 def _has(relation: Relation) -> str:
-    return f"({TAG_AS},{relation.tag}) ~ bgp_community"
+    return f"({MARK_AS},{relation.mark}) ~ bgp_community"
+
+
+_UNMARK = f"bgp_community.delete([({MARK_AS},1..{len(MARKED)})]);"
 
 
 def _import_filter(seat: Seat, relation: Relation) -> Iterator[str]:
     ipv4, ipv6 = seat.scenario.settings.max_length
     yield f"if net.len > {ipv4} && net.type = NET_IP4 then reject;"
     yield f"if net.len > {ipv6} && net.type = NET_IP6 then reject;"
-    if relation.tag:
+    if relation.mark:
         yield f"bgp_local_pref = {relation.preference};"
-        yield f"bgp_community.add(({TAG_AS},{relation.tag}));"
-    else:
-        yield from (f"if {_has(one)} then bgp_local_pref = {one.preference};" for one in TAGGED)
+        yield f"{_UNMARK} bgp_community.add(({MARK_AS},{relation.mark}));"
+    elif relation is not INTERNAL:  # iBGP carries the preference itself
+        yield from (f"if {_has(one)} then bgp_local_pref = {one.preference};" for one in MARKED)
 
 
 def _export_filter(relation: Relation, changes: Changes) -> Iterator[str]:
     yield "if source != RTS_BGP && source != RTS_STATIC then reject;"
     if relation.upstream:
-        upstream = " || ".join(_has(one) for one in TAGGED if one.upstream)
+        upstream = " || ".join(_has(one) for one in MARKED if one.upstream)
         yield f"if ({upstream}) && !({changes.leaking}) then reject;"
-    if relation.tag:
-        yield f"bgp_community.delete([({TAG_AS},1..{len(TAGGED)})]);"
+    if relation.mark:
+        yield _UNMARK
     else:
-        yield f"if source = RTS_STATIC then bgp_community.add(({TAG_AS},{TAGGED[0].tag}));"
+        yield f"if source = RTS_STATIC then bgp_community.add(({MARK_AS},{OWN.mark}));"
+        yield f"if source = RTS_STATIC then bgp_local_pref = {OWN.preference};"
 
 
 def _session(seat: Seat, peer: int, relation: Relation, changes: Changes) -> Iterator[str]:
@@ -49,8 +53,8 @@ def _session(seat: Seat, peer: int, relation: Relation, changes: Changes) -> Ite
     yield f" hold time {settings.hold}; keepalive time {settings.keepalive};"
     yield f" connect delay time 1; connect retry time {settings.connect_retry};"
     yield " error wait time 1,2; graceful restart off;"
-    if relation.role and seat.adopts("otc"):
-        yield f" local role {relation.role};"
+    if role := seat.role(relation):
+        yield f" local role {role};"
     limit = seat.prefix_limit(relation)
     hops = [("ipv4", address(seat.index)), ("ipv6", address6(seat.index))]
     for family, hop in hops[: 1 + seat.ipv6]:
@@ -77,6 +81,6 @@ def render(seat: Seat, changes: Changes) -> str:
     for relation in seat.relations():
         lines += [f"filter {relation.name}_IN {{", *_import_filter(seat, relation), "accept; }"]
         lines += [f"filter {relation.name}_OUT {{", *_export_filter(relation, changes), "accept; }"]
-    for peer, code in seat.neighbours.items():
-        lines += _session(seat, peer, RELATIONS[code], changes)
+    for peer in seat.neighbours:
+        lines += _session(seat, peer, seat.relation(peer), changes)
     return "\n".join(lines)

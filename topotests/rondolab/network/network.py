@@ -14,14 +14,15 @@ from typing import Any, Self
 
 from .. import packed
 from ..console import Progress
-from ..errors import LabError
+from ..errors import DaemonEnded, LabError
 from ..lab import ROUTER_NICE, Lab
 from ..scenario.model import Action, Scenario, Watch
 from . import nodes
-from .packed_network import OUTCOMES, PackedNetwork, State, defence_files
+from .packed_network import OUTCOMES, PackedNetwork, Route, State, defence_files
 from .processes import NO_ROUTE, Processes
 
 _POLL_S = 0.03
+_ENDING_S = 1  # a process closes its sockets before it has ended
 _SAMPLED_PROCESSES = 64  # more than these are asked for their routes only at an event's end
 
 
@@ -32,6 +33,7 @@ class Network(PackedNetwork):
         super().__init__(Lab(nice=ROUTER_NICE if scenario.mode != "packed" else 0), None, scenario)
         self._cleanup = contextlib.ExitStack()
         self._cleanup.enter_context(self.lab)
+        self.loss = ""
         self._watches: list[Watch] = []
         self._captured_outside: list[int] = []
         self._sampled_updates = -1
@@ -42,14 +44,17 @@ class Network(PackedNetwork):
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
 
-    def start(self, progress: Progress) -> None:
-        self.files = defence_files(self.lab, self.scenario)
+    def start(self, progress: Progress, for_trials: bool = False) -> None:
+        """A network `for_trials` leaves out all that may differ from one trial to the next."""
+        files = {} if for_trials else defence_files(self.lab, self.scenario)
         self._epoch = time.monotonic()
-        self.processes = Processes(self.lab, self.scenario, self.files, progress)
+        self.processes = Processes(self.lab, self.scenario, files, progress)
         self._cleanup.callback(self.processes.log.close)
         if self.scenario.mode == "packed":
             progress.show("building routers")
             self._start_packed()
+            if not for_trials:
+                self.prepare(files)
 
     def _start_packed(self) -> None:
         scenario, topology, settings = self.scenario, self.scenario.topology, self.scenario.settings
@@ -76,9 +81,9 @@ class Network(PackedNetwork):
             max_length=dict(zip(("ipv4", "ipv6"), settings.max_length, strict=True)),
         )
         self._epoch = time.monotonic() - super().state().now_us / 1e6
-        for index, router in enumerate(topology.routers):
-            if router.config.lines and self._is_packed(index):
-                self._request("configure", router=index, text=str(router.config))
+        self._write_policies(
+            index for index, one in enumerate(topology.routers) if one.config.lines
+        )
         if scenario.collector:
             path = str(self.lab.inner_dir / "updates.mrt")
             self._request("collect", routers=scenario.collector, path=path)
@@ -90,7 +95,9 @@ class Network(PackedNetwork):
         if router in self.processes.nodes:
             return self.processes.nodes[router].held_down()
         text = self._request("command", router=router, text="show bgp summary json")["text"]
-        return nodes.held_down(json.loads(text)["ipv4Unicast"]["peers"])
+        peers = json.loads(text).get("ipv4Unicast", {}).get("peers", {})
+        policy = self._policies.get(router)
+        return nodes.held_down(peers) | (policy.deleted_peers if policy else set())
 
     def unsettled_sessions(self) -> list[str]:
         return self.processes.unsettled_sessions(self._held_down_at)
@@ -116,7 +123,7 @@ class Network(PackedNetwork):
             inside.sessions + sessions,
             inside.established + established,
             inside.drops + drops,
-            inside.updates + ours.updates,
+            inside.updates + ours.updates - ours.collected,
             max(inside.last_update_us, self._microseconds(ours.last_update)),
             inside.suppressed + ours.suppressed(),
         )
@@ -134,6 +141,7 @@ class Network(PackedNetwork):
         if not self.processes.nodes:
             return super().step(until_us, converge)
         started = time.monotonic()
+        self.lab.check_alive()
         state = self._combined(converge and self.processes.poll(self._held_down_at))
         if len(self.processes.nodes) <= _SAMPLED_PROCESSES:
             self._sample_captured(state)
@@ -188,7 +196,7 @@ class Network(PackedNetwork):
         if op == "crash":
             self.processes.crash(router)
         elif op == "restart":
-            node.daemon.start()
+            self.processes.restart(router)
         elif op == "reset":
             node.reset(arguments["b"])
         elif op == "inject":
@@ -217,6 +225,28 @@ class Network(PackedNetwork):
             super()._apply(action)
         if action.op in ("crash", "restart"):
             self.processes.crashed ^= {router}
+
+    def route(self, router: int, address: str) -> Route | None:
+        if router in self.processes.crashed:
+            return None
+        if router in self.processes.nodes:
+            return self.processes.route(router, address)
+        return super().route(router, address)
+
+    def best_paths(self, router: int) -> dict[str, str]:
+        node = self.processes.nodes.get(router)
+        return node.best_paths() if node else super().best_paths(router)
+
+    def find_loss(self) -> bool:
+        """After an error: whether a daemon has ended. If so, `loss` says which, and how."""
+        deadline = time.monotonic() + _ENDING_S
+        try:
+            while time.monotonic() < deadline:
+                self.lab.check_alive()
+                time.sleep(_POLL_S)
+        except DaemonEnded as error:
+            self.loss = str(error)
+        return bool(self.loss)
 
     def _follow(self, router: int, hops: dict[int, int], watch: Watch) -> str:
         visited = set()

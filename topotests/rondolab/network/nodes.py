@@ -2,19 +2,22 @@
 
 import ipaddress
 import re
+import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import addressing, snmp
-from ..daemons import Bird, VtyDaemon
+from ..daemons import Bird, Frr, VtyDaemon
 from ..lab import Lab
 from ..sandbox import Namespace
-from . import bird_config, frr_config
+from . import bird_config, frr_config, frr_timers
 from .policy import Seat
+from .router_policy import RouterPolicy
 
 
 class Best(NamedTuple):
+    prefix: str
     as_path: str
     neighbour: str  # the address, and failing that the router ID, of whoever sent it
     router_id: str = ""
@@ -29,23 +32,19 @@ def held_down(peers: Mapping[str, Any]) -> set[str]:
     return {name for name, peer in peers.items() if peer["state"].startswith("Idle (")}
 
 
-def startup_config(seat: Seat) -> str:
-    """What comes before the user's own lines."""
-    return "" if seat.scenario.topology.wiring else frr_config.render(seat) + "\n"
-
-
 class VtyNode:
     """bgpd-sim or FRR."""
 
     def __init__(self, lab: Lab, seat: Seat, netns: Namespace) -> None:
         self._seat = seat
-        self._leaked: set[str | None] = set()
+        self._policy = None if seat.scenario.topology.wiring else RouterPolicy(seat)
         self.unsent: list[str] = []
         router = seat.scenario.topology.routers[seat.index]
         self._enter = f"router bgp {router.asn}"
-        # The leading "!" keeps the text from being taken for an indented block.
-        config = f"{startup_config(seat) or '!'}\n{router.config}\n{self._enter}\n"
-        config += " bgp log-neighbor-changes"
+        config = f"!\n{router.config}"  # "!" keeps it from being taken for an indented block
+        if self._policy:
+            config = f"{frr_config.render(seat)}\n{self._policy.enter(config)}"
+        config += f"\n{self._enter}\n bgp log-neighbor-changes"
         kernel = seat.scenario.mode == "netns"
         address = None if kernel else addressing.address(seat.index)
         start: Callable[..., VtyDaemon] = lab.sim
@@ -59,13 +58,46 @@ class VtyNode:
             f"r{seat.index + 1}", config, address, netns=netns, kernel=kernel, args=args, wait=False
         )
 
-    def configure(self, text: str) -> None:
-        """Queues the lines in `unsent`, and saves them for the router to read if it restarts."""
+        self._timers = ""  # the lines that may set one of FRR's
+        self.holding_s = self.waits_until = 0.0
+        self._note_timers(config)
+        if isinstance(self.daemon, Frr):
+            for name, helper in (("zebra", self.daemon.zebra), ("staticd", self.daemon.staticd)):
+                if helper:
+                    helper.name = f"{name} of router {router.name}"
+
+    def _note_timers(self, text: str) -> None:
+        if isinstance(self.daemon, Frr):
+            self._timers += frr_timers.timer_lines(text)
+            self.holding_s = frr_timers.holding_s(self._timers)
+            self.daemon.has_startup_timer = frr_timers.has_startup_timer(self._timers)
+
+    def expect_policy_delay(self) -> None:
+        """It has just been given route-maps or lists. bgpd-sim says itself that it is waiting."""
+        if isinstance(self.daemon, Frr):
+            due = time.monotonic() + frr_timers.route_map_delay_s(self._timers)
+            self.waits_until = max(self.waits_until, due)
+
+    def _queue(self, text: str) -> None:
+        """Puts the lines in `unsent`, and saves them for the router to read if it restarts."""
         text = f"{self._enter}\n{text}"
         with (self.daemon.dir / "bgpd.conf").open("a", encoding="utf-8") as file:
             file.write(f"{text}\n")
         if not self.daemon.stopped:
             self.unsent.append(text)
+
+    def configure(self, text: str) -> None:
+        self._note_timers(text)
+        self._queue(self._policy.enter(text) if self._policy else text)
+
+    def sent(self) -> None:
+        """To be called when the router has taken `unsent`."""
+        if isinstance(self.daemon, Frr) and frr_timers.edits_policy("\n".join(self.unsent)):
+            self.expect_policy_delay()
+            if self._policy and not frr_timers.route_map_delay_s(self._timers):
+                for family in self._seat.families():  # with no timer, FRR waits to be told
+                    self.daemon.cli(f"clear bgp {family} unicast * soft", check=False)
+        self.unsent = []
 
     def _command(self, text: str) -> None:
         if not self.daemon.stopped:
@@ -73,12 +105,12 @@ class VtyNode:
 
     def _set_networks(self, prefixes: Iterable[str], line: str, *before: str) -> None:
         blocks = (f"address-family {_family(one)} unicast\n{line.format(one)}" for one in prefixes)
-        self.configure("\n".join([*before, self._enter, *blocks]))
+        self._queue("\n".join([*before, self._enter, *blocks]))
 
     def announce(self, prefixes: list[str], path: list[int]) -> None:
         if not path:
             return self._set_networks(prefixes, "network {}")
-        name = "CLAIM-" + "-".join(map(str, path))[:40] + f"-{hash(tuple(path)) & 0xFFFF}"
+        name = "LAB-CLAIM-" + "-".join(map(str, path))[:40] + f"-{hash(tuple(path)) & 0xFFFF}"
         claim = f"route-map {name} permit 10\n set as-path prepend {' '.join(map(str, path))}"
         self._set_networks(prefixes, f"network {{}} route-map {name}", claim)
 
@@ -86,15 +118,12 @@ class VtyNode:
         self._set_networks(prefixes, "no network {}")
 
     def leak(self, on: bool, prefix: str | None) -> None:
-        if not on:
-            self.configure("\n".join(frr_config.stop_leak_lines(self._seat, self._leaked)))
-            self._leaked.clear()
-        elif prefix not in self._leaked:
-            self.configure("\n".join(frr_config.leak_lines(self._seat, prefix)))
-            self._leaked.add(prefix)
+        assert self._policy
+        self._queue(self._policy.leak(on, prefix))
 
     def set_session(self, peer: int, up: bool) -> None:
-        self.configure(f"{'no ' if up else ''}neighbor {addressing.address(peer)} shutdown")
+        assert self._policy
+        self._queue(self._policy.set_session(peer, up))
 
     def reset(self, peer: int) -> None:
         if self._seat.scenario.topology.wiring:
@@ -107,14 +136,16 @@ class VtyNode:
             return session.run(f"bgp load mrt {path}" + (f" peer {peer}" if peer else ""))
 
     def held_down(self) -> set[str]:
-        return held_down(self.daemon.peers())
+        deleted = self._policy.deleted_peers if self._policy else set()
+        return held_down(self.daemon.peers()) | deleted
 
     def lookup(self, address: str) -> Best | None:
         text = f"show bgp {_family(address)} unicast {address}"
-        for path in self.daemon.json(text).get("paths", ()):
+        route = self.daemon.json(text)
+        for path in route.get("paths", ()):
             if path.get("bestpath", {}).get("overall"):
                 ases, peer = path["aspath"]["string"].removeprefix("Local"), path["peer"]
-                return Best(ases, peer.get("peerId", ""), peer.get("routerId", ""))
+                return Best(route["prefix"], ases, peer.get("peerId", ""), peer.get("routerId", ""))
         return None
 
     def best_paths(self) -> dict[str, str]:
@@ -129,29 +160,34 @@ class BirdNode:
         self._changes = bird_config.Changes()
         config = bird_config.render(seat, self._changes)
         self.daemon: Bird = lab.bird(f"r{seat.index + 1}", config, netns=netns, wait=False)
+        self._changed = False
 
-    def _reconfigure(self) -> None:
+    def reconfigure(self) -> None:
+        """Makes the changes so far, all at once."""
+        if not self._changed:
+            return
+        self._changed = False
         (self.daemon.dir / "bird.conf").write_text(bird_config.render(self._seat, self._changes))
         if not self.daemon.stopped:
             self.daemon.cli("configure")
 
     def announce(self, prefixes: list[str], path: list[int]) -> None:
         self._changes.announced |= dict.fromkeys(prefixes, path)
-        self._reconfigure()
+        self._changed = True
 
     def withdraw(self, prefixes: list[str]) -> None:
         for prefix in prefixes:
             self._changes.announced.pop(prefix, None)
-        self._reconfigure()
+        self._changed = True
 
     def leak(self, on: bool, prefix: str | None) -> None:
         more = f"net = {prefix}" if prefix else "true"
         self._changes.leaking = f"{self._changes.leaking} || {more}" if on else "false"
-        self._reconfigure()
+        self._changed = True
 
     def set_session(self, peer: int, up: bool) -> None:
         (self._changes.shut.discard if up else self._changes.shut.add)(peer)
-        self._reconfigure()
+        self._changed = True
 
     def reset(self, peer: int) -> None:
         if peer not in self._changes.shut:
@@ -168,7 +204,7 @@ class BirdNode:
             path = re.search(r"BGP\.as_path: ?(.*)", rest)
             if protocol.startswith(("own_", "peer_")):
                 sender = protocol.removeprefix("peer_").replace("_", ".")
-                found[prefix] = Best(path[1].strip() if path else "", sender)
+                found[prefix] = Best(prefix, path[1].strip() if path else "", sender)
         return found
 
     def lookup(self, address: str) -> Best | None:

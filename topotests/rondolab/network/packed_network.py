@@ -1,14 +1,19 @@
 """A running scenario whose routers are all in one process, and what it can be asked."""
 
+import csv
 import json
+import tempfile
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import packed
 from ..lab import Lab
 from ..scenario.model import Action, Scenario, Watch
+from .policy import Seat
+from .router_policy import RouterPolicy
 
 OUTCOMES = {"v": "victim", "a": "attacker", "l": "loop", "b": "blackhole"}
 Samples = list[tuple[int, int]]  # microseconds, and routers captured
@@ -24,6 +29,12 @@ class State:
     updates: int
     last_update_us: int
     suppressed: int = 0
+
+
+class Route(NamedTuple):
+    prefix: str
+    sender: int
+    relation: str  # the sender's letter; empty for a route that came over none of the lab's links
 
 
 def defence_files(lab: Lab, scenario: Scenario, tag: str = "") -> dict[str, list[Path]]:
@@ -48,6 +59,7 @@ class PackedNetwork:
         self.control = control
         self.captured: list[Samples] = []
         self.loaded = ""  # what the routers have reported about injected files
+        self._policies: dict[int, RouterPolicy] = {}  # of packed routers that have user's lines
 
     def _request(self, op: str, /, **arguments: object) -> dict[str, Any]:
         assert self.control
@@ -56,13 +68,47 @@ class PackedNetwork:
     def _is_packed(self, router: int) -> bool:
         return self.scenario.mode == "packed" and router not in self.scenario.topology.foreign
 
-    def adopt_defences(self, files: dict[str, list[Path]]) -> None:
+    def _configure(self, router: int, text: str) -> None:
+        self._request("configure", router=router, text=text)
+
+    def _new_policies(self, routers: Iterable[int]) -> dict[int, RouterPolicy]:
+        wanted = [one for one in routers if self._is_packed(one) and one not in self._policies]
+        ipv6 = bool(wanted) and self.scenario.uses_ipv6()
+        new = {
+            router: RouterPolicy(Seat(self.scenario, router, neighbours, ipv6), defended=False)
+            for router, neighbours in self.scenario.topology.neighbours(wanted).items()
+        }
+        self._policies |= new
+        return new
+
+    def _write_policies(self, routers: Iterable[int]) -> None:
+        """Gives these routers the policy that processes have, which leaves room for a user's."""
+        for router, policy in self._new_policies(routers).items():
+            self._request("own_policy", router=router)
+            self._configure(router, policy.changes())
+            if (own := self.scenario.topology.routers[router].config).lines:
+                self._configure(router, policy.enter(str(own)))
+
+    def inherit_policies(self, parent: "PackedNetwork") -> None:
+        """For a fork, whose routers already have what its parent wrote."""
+        for router, policy in self._new_policies(parent._policies).items():
+            policy.enter(str(self.scenario.topology.routers[router].config))
+
+    @property
+    def has_user_lines(self) -> bool:
+        return bool(self._policies)
+
+    def prepare(self, files: dict[str, list[Path]]) -> None:
+        """Adopts the defences, and makes room for the lines that events will enter."""
+        self._write_policies(self.scenario.later_config)
         for name, defence in self.scenario.defences.items():
             extra: dict[str, object] = {"limit": defence.limit} if defence.limit else {}
             if name in files:
                 extra["files"] = list(map(str, files[name]))
             if routers := sorted(filter(self._is_packed, defence.adopters)):
                 self._request("adopt", defence=name, routers=routers, **extra)
+        for router, policy in self._policies.items() if self.scenario.defences else ():
+            self._configure(router, policy.defend())
 
     def _state(self, status: packed.Status) -> State:
         for samples, new in zip(self.captured, status.pop("captured"), strict=False):
@@ -87,7 +133,26 @@ class PackedNetwork:
         arguments = action.arguments
         if action.op == "inject":
             arguments = arguments | {"path": str(self.lab.expose(arguments["path"]))}
-        self._request(action.op, **arguments)
+        router = arguments.get("router", -1)
+        if action.op == "configure":
+            self._configure(router, self._policies[router].enter(arguments["text"]))
+        elif action.op == "leak" and router in self._policies:
+            self._configure(
+                router, self._policies[router].leak(arguments["on"], arguments["prefix"])
+            )
+        else:
+            self._request(action.op, **arguments)
+
+    def route(self, router: int, address: str) -> Route | None:
+        """The router's best, by longest match."""
+        reply = self._request("lookup", router=router, address=address)
+        return Route(**reply) if reply else None
+
+    def best_paths(self, router: int) -> dict[str, str]:
+        with tempfile.NamedTemporaryFile("r", dir=self.lab.dir) as file:
+            path = self.lab.inner_dir / Path(file.name).name
+            self._request("routes", path=str(path), router=router)
+            return {row["prefix"]: row["as_path"] for row in csv.DictReader(file)}
 
     def watch(self, watches: list[Watch]) -> None:
         """Starts `captured` afresh, with a list of samples for each watch."""

@@ -1,37 +1,46 @@
-"""Gao-Rexford policy, as the lab writes it for routers that are separate processes.
+"""Gao-Rexford policy: the table that packed routers compile, and one router's place in it.
 
-A route is tagged with a community on the way in, and the tag decides where it may go. The tags
-are removed on the way out, except towards siblings.
+A route is marked with a community on the way in, and the mark decides where it may go. Marks are
+removed on the way out, except towards siblings.
 """
 
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..scenario.model import Scenario
-from ..topology.model import CUSTOMER, PEER, PLAIN, PROVIDER, SIBLING
 
-TAG_AS = 65534
+MARK_AS = 65534
 
 
 @dataclass(frozen=True)
 class Relation:
+    """A row of relations.def, which explains the columns."""
+
     name: str
-    tag: int = 0
-    preference: int = 0
-    upstream: bool = False  # we pay it or trade with it: it gets only our customers' routes
-    role: str = ""  # ours, in RFC 9234
-    aspa: str = ""
-    limited: bool = True  # by maximum-prefix
+    letter: str
+    mark: int
+    preference: int
+    upstream: bool
+    limited: bool
+    role: str
+    aspa: str
 
 
-RELATIONS = {
-    CUSTOMER: Relation("CUSTOMER", 1, 300, role="provider", aspa="upstream"),
-    PEER: Relation("PEER", 2, 200, upstream=True, role="peer", aspa="upstream"),
-    PROVIDER: Relation("PROVIDER", 3, 100, True, "customer", "downstream", limited=False),
-    PLAIN: Relation("NEIGHBOR", 4, 100),
-    SIBLING: Relation("SIBLING", limited=False),
-}
-TAGGED = [relation for relation in RELATIONS.values() if relation.tag]
+def _table() -> Iterator[Relation]:
+    for line in Path(__file__).with_name("relations.def").read_text().splitlines():
+        if line.startswith("RELATION("):
+            name, *middle, role, aspa = line.removeprefix("RELATION(")[:-1].split(", ")
+            letter, mark, preference, upstream, limited = map(json.loads, middle)
+            role = "" if role == "NONE" else role.lower()
+            yield Relation(name, letter, mark, preference, upstream, limited, role, aspa[1:-1])
+
+
+RELATIONS = {relation.letter: relation for relation in _table()}
+MARKED = [relation for relation in RELATIONS.values() if relation.mark]
+OWN = MARKED[0]  # what a router's own routes count as
+INTERNAL = RELATIONS["i"]
 
 
 @dataclass(frozen=True)
@@ -51,9 +60,18 @@ class Seat:
         defences = self.scenario.defences
         return defence in defences and self.index in defences[defence].adopters
 
+    def families(self) -> list[str]:
+        return ["ipv4", "ipv6"][: 1 + self.ipv6]
+
+    def relation(self, peer: int) -> Relation:
+        return INTERNAL if self.asn(peer) == self.asn() else RELATIONS[self.neighbours[peer]]
+
     def relations(self) -> list[Relation]:
-        present = set(self.neighbours.values())
-        return [relation for code, relation in RELATIONS.items() if code in present]
+        present = set(map(self.relation, self.neighbours))
+        return [relation for relation in RELATIONS.values() if relation in present]
+
+    def role(self, relation: Relation) -> str:
+        return relation.role if self.adopts("otc") else ""
 
     def prefix_limit(self, relation: Relation) -> int:
         limited = relation.limited and self.adopts("max_prefix")

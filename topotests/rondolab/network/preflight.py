@@ -12,8 +12,9 @@ from ..errors import LabError
 from ..scenario.model import Scenario
 from ..topology.model import CUSTOMER, PEER, ConfigText
 from . import frr_config
-from .nodes import startup_config
 from .policy import Seat
+from .router_policy import RouterPolicy
+from .user_lines import renamed
 
 _FILE_BYTES_PER_PREFIX = 20  # an MRT file's size says little; this errs towards letting it run
 _LAB_BYTES_PER_LINK = 40
@@ -85,14 +86,20 @@ def check_user_files(scenario: Scenario) -> list[str]:
     texts = {
         index: router.config + scenario.later_config.get(index, ConfigText())
         for index, router in enumerate(topology.routers)
-        if router.daemon == "sim" and (router.config.lines or index in scenario.later_config)
+        if router.config.lines or index in scenario.later_config
     }
     with tempfile.TemporaryDirectory(prefix="rondo-check-", dir="/tmp") as folder:
         _check_defence_files(Path(folder), scenario)
         ipv6 = bool(texts) and scenario.uses_ipv6()
         for index, neighbours in topology.neighbours(texts).items():
-            ours = startup_config(Seat(scenario, index, neighbours, ipv6))
-            notes += _rejections(Path(folder), ours, texts[index])
+            ours, theirs = "", texts[index]
+            if not topology.wiring:
+                seat = Seat(scenario, index, neighbours, ipv6)
+                RouterPolicy(seat).check(theirs)
+                ours = f"{frr_config.render(seat)}\n"
+                theirs = ConfigText(tuple(map(renamed, theirs.lines)), theirs.places)
+            if topology.routers[index].daemon == "sim":
+                notes += _rejections(Path(folder), ours, theirs)
     if notes and not topology.wiring:
         raise LabError("\n".join(notes))
     return notes

@@ -1,11 +1,11 @@
 """The routers of a scenario that are separate processes, and whether they have converged.
 
 Nobody sees all their messages, so they count as converged when their sessions are as they should
-be, none has an UPDATE waiting or a damped route, and their counters have stood still for a while.
+be, none has an UPDATE waiting or a damped route, and their counters have stood still for a while,
+which for FRR is longer than any timer that could be holding an UPDATE back.
 """
 
 import itertools
-import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,6 +21,7 @@ from ..session_log import SessionLog
 from ..topology.model import CUSTOMER, ConfigText, Links, Router
 from .cabling import SharedCabling, VethCabling
 from .nodes import Best, BirdNode, VtyNode
+from .packed_network import Route
 from .policy import Seat
 
 COLLECTOR_AS = 4_294_967_294
@@ -34,15 +35,6 @@ _NODE_KINDS: dict[str, type[VtyNode | BirdNode]] = {
     "frr": VtyNode,
     "bird": BirdNode,
 }
-
-
-def _quiet_s(scenario: Scenario, daemons: set[str]) -> float:
-    """How long counters must stand still. FRR does not say when MRAI holds an UPDATE back."""
-    quiet_s = max((_QUIET_S[daemon] for daemon in daemons), default=0)
-    if "frr" in daemons:
-        found = re.findall(r" adv[\w-]* +(\d{1,3}) *$", "\n".join(scenario.config_lines()), re.M)
-        quiet_s += max([scenario.settings.mrai, *map(int, found)])
-    return quiet_s
 
 
 def _with_collector(scenario: Scenario, path: Path) -> Scenario:
@@ -62,7 +54,6 @@ class Processes:
     def __init__(
         self, lab: Lab, scenario: Scenario, files: dict[str, list[Path]], progress: Progress
     ) -> None:
-        self._lab = lab
         self._count = len(scenario.topology.routers)
         separate = scenario.mode != "packed"
         if scenario.collector and separate:
@@ -86,16 +77,19 @@ class Processes:
             )
             kind = _NODE_KINDS[router.daemon]
             self.nodes[index] = kind(lab, seat, self.cabling.namespace(router.name))
-            self.nodes[index].daemon.name = router.name
+            self.nodes[index].daemon.name = f"router {router.name}"
         for node in self.nodes.values():
             node.daemon.wait_ready(scenario.timeout)
+            if isinstance(node, VtyNode):
+                node.expect_policy_delay()
         self.log = SessionLog(
             {i: node.daemon for i, node in self.nodes.items()}, not topology.wiring
         )
-        self._quiet_s = _quiet_s(scenario, {topology.routers[index].daemon for index in ours})
+        self._quiet_s = max((_QUIET_S[topology.routers[one].daemon] for one in ours), default=0)
         self.failed: dict[frozenset[int], str] = {}
         self.crashed: set[int] = set()
         self.updates = 0
+        self.collected = 0  # those of `updates` that went to the collector, as of catch_up()
         self.last_update = 0.0
         self._seen: dict[int, Activity] = {}
         self._changed_at = self._sessions_changed_at = time.monotonic()
@@ -107,11 +101,22 @@ class Processes:
         return [index for index in self.nodes if index < self._count and index not in self.crashed]
 
     def send_configuration(self) -> None:
-        texts = {}
-        for node in self.nodes.values():
-            if isinstance(node, VtyNode) and node.unsent:
-                texts[node.daemon], node.unsent = "\n".join(node.unsent), []
-        configure_together(texts)
+        nodes = [node for node in self._vty_nodes() if node.unsent]
+        configure_together({node.daemon: "\n".join(node.unsent) for node in nodes})
+        for node in nodes:
+            node.sent()
+        for bird in self.nodes.values():
+            if isinstance(bird, BirdNode):
+                bird.reconfigure()
+
+    def _vty_nodes(self) -> list[VtyNode]:
+        return [node for node in self.nodes.values() if isinstance(node, VtyNode)]
+
+    def restart(self, router: int) -> None:
+        node = self.nodes[router]
+        node.daemon.start()
+        if isinstance(node, VtyNode):
+            node.expect_policy_delay()
 
     def disturb(self) -> None:
         self._changed_at = self._sessions_changed_at = time.monotonic()
@@ -210,13 +215,15 @@ class Processes:
 
     def poll(self, held_down_at: Callable[[int], set[str]]) -> bool:
         """Whether they have converged. While a few are still busy, the rest are left in peace."""
-        self._lab.check_alive()
         settled, routers = self._sessions_settled(held_down_at), self.measured()
         quiet_since, started = self._changed_at, time.monotonic()
         if self._read_counters(routers[:_FIRST_LOOK]) or not settled:
             return False
         busy = self._read_counters(routers[_FIRST_LOOK:])
-        return not busy and started - quiet_since >= self._quiet_s
+        nodes = self._vty_nodes()
+        quiet_since = max([quiet_since, *(node.waits_until for node in nodes)])
+        holding_s = max((node.holding_s for node in nodes), default=0)
+        return not busy and started - quiet_since >= self._quiet_s + holding_s
 
     def session_counts(self) -> tuple[int, int, int]:
         """Sessions between two processes: how many, how many are up, and how many were lost."""
@@ -237,6 +244,10 @@ class Processes:
 
     def catch_up(self) -> None:
         self._read_counters(self.measured())
+        if isinstance(collector := self.nodes.get(self._count), VtyNode):
+            feeders = collector.daemon.json("show bgp neighbors").values()
+            heard = sum(feeder["messageStats"]["updatesRecv"] for feeder in feeders)
+            self.collected = max(self.collected, heard)
 
     def _router_index(self, router_id: str) -> int | None:
         for index in self.measured() if self._topology.wiring else ():
@@ -254,6 +265,12 @@ class Processes:
             return router if sender is None else sender
         peers = self._neighbours[router]
         return next((one for one in peers if addressing.address(one) == best.neighbour), router)
+
+    def route(self, router: int, address: str) -> Route | None:
+        if not (best := self.nodes[router].lookup(address)):
+            return None
+        sender = self._next_router(router, best)
+        return Route(best.prefix, sender, self._neighbours[router].get(sender, ""))
 
     def lookup(self, address: str) -> dict[int, tuple[int, str]]:
         """Each router's next router (itself for a local route) and AS path, by longest match."""

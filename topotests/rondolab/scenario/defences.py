@@ -17,7 +17,7 @@ def _rov(
     adopters: frozenset[int], roas: Field | None, picker: Picker, events: EventReader
 ) -> Defence:
     routers = picker.topology.routers
-    announced = [_roa(routers[one].asn, net, net.prefixlen) for one, net in events.legitimate]
+    announced = [_roa(asn, net, net.prefixlen) for _, net, asn in events.legitimate]
     files, records = [], [] if roas else announced
     for item in roas.one_or_more() if roas else ():
         if item.is_mapping:
@@ -43,7 +43,7 @@ def _aspa(
     elif files:
         return Defence(adopters, files)
     else:
-        publishers = {*adopters, *(router for router, _ in events.legitimate)}
+        publishers = {*adopters, *(router for router, _, _ in events.legitimate)}
     topology = picker.topology
     records = [
         {"customer_asid": asn, "providers": topology.providers[asn] or [0]}

@@ -1,7 +1,6 @@
 """Reads events in the order they will happen, and follows the state that they leave.
 
 That state catches mistakes, such as a withdrawal of what nobody announced, before anything starts.
-It also says who the victims and the attackers of an address are.
 """
 
 import ipaddress
@@ -12,13 +11,15 @@ from .. import addressing
 from ..document import Field, Prefix
 from ..topology import written
 from ..topology.model import ConfigText
-from .model import Action, Event, Watch
+from .model import Action, Event
+from .origins import Origins
 from .picker import Picker
 
 Keys = dict[str, Field]
 _HIJACKS = ("exact", "more-specific", "forged-origin")
 _MAX_FLAPS = 10_000
 _MAX_PATH = 200
+_FEW_ROUTERS = 8
 
 
 @dataclass
@@ -33,14 +34,15 @@ class EventReader:
         self._picker = picker
         self._topology = picker.topology
         self._origins: dict[tuple[int, Prefix], _Origin] = {}
-        self._leaks: dict[int, list[Prefix | None]] = {}
+        self._owners = Origins()
+        self._leakers: set[int] = set()
+        self._neighbours: dict[int, dict[int, str]] = {}
         self._failed: set[frozenset[int]] = set()
         self._crashed: set[int] = set()
         self.attackers: set[int] = set()
-        self._last_watch: Watch | None = None
-        self._focus: Prefix | None = None
+        self._named: Prefix | None = None
         self._subject = ""
-        self.legitimate: list[tuple[int, Prefix]] = []
+        self.legitimate: list[tuple[int, Prefix, int]] = []  # with the AS at the origin
         self.later_config: dict[int, ConfigText] = {}
         self._kinds: dict[str, Callable[[Field], list[Action]]] = {
             "announce": self._announce,
@@ -63,10 +65,11 @@ class EventReader:
         for router in range(len(self._topology.routers)):
             for prefix in map(ipaddress.ip_network, addressing.own_prefixes(router, count)):
                 self._origins[router, prefix] = _Origin([prefix], [], hostile=False)
-                self.legitimate.append((router, prefix))
+                self._owners.add(prefix, router, hostile=False)
+                self.legitimate.append((router, prefix, self._asn(router)))
             arguments = {"router": router, "prefixes": addressing.own_prefixes(router, count)}
             actions.append(Action("announce", arguments | {"path": []}))
-        return Event("announce", f"announce {count} at every router", 0, actions, None)
+        return Event("announce", f"announce {count} at every router", 0, actions)
 
     def read(self, events: Field) -> list[Event]:
         timed, latest = [], 0
@@ -80,35 +83,11 @@ class EventReader:
 
     def _event(self, at: int | None, item: Field, keys: Keys) -> Event:
         kind = item.only_one(keys, list(self._kinds))
-        actions, before = self._kinds[kind](keys[kind]), self._last_watch
-        if "watch" in keys:
-            self._focus = keys["watch"].prefix()
+        self._named = None
+        actions = self._kinds[kind](keys[kind])
         label = keys["label"].text() if "label" in keys else f"{kind} {self._subject}"
-        self._last_watch = watch = self._watch()
-        if before and watch and before.address == watch.address:
-            watch = replace(watch, suspects=tuple(sorted({*before.attackers, *watch.attackers})))
-        return Event(kind, label, at, actions, watch)
-
-    def _watch(self) -> Watch | None:
-        if self._focus is None:
-            return None
-        address = self._focus.network_address
-        sources = {
-            (router, origin.hostile)
-            for (router, _), origin in self._origins.items()
-            if any(address in prefix for prefix in origin.announced)
-        }
-        sources |= {
-            (router, True)
-            for router, leaked in self._leaks.items()
-            if any(not only or address in only for only in leaked)
-        }
-        sources -= {(router, True) for router in self._crashed}
-        victims, attackers = (
-            tuple(sorted(router for router, hostile in sources if hostile == side))
-            for side in (False, True)
-        )
-        return Watch(str(address), victims, attackers, attackers)
+        watched = keys["watch"].prefix() if "watch" in keys else None
+        return Event(kind, label, at, actions, self._named, watched)
 
     def _name(self, router: int) -> str:
         return self._topology.routers[router].name
@@ -127,7 +106,12 @@ class EventReader:
     def _at_link(self, body: Field, optional: Sequence[str] = ()) -> tuple[int, int, Keys]:
         keys = body.mapping(["between"], optional) if body.is_mapping else {"between": body}
         a, b = map(self._picker.one, written.two(keys["between"]))
-        if b not in self._topology.neighbours([a])[a]:
+        if a not in self._neighbours:
+            # One pass over the links finds one router's neighbours, or everyone's.
+            few = len(self._neighbours) < _FEW_ROUTERS
+            wanted = [a] if few else range(len(self._topology.routers))
+            self._neighbours |= self._topology.neighbours(wanted)
+        if b not in self._neighbours[a]:
             keys["between"].fail(f"{self._name(a)} and {self._name(b)} are not linked")
         self._subject = f"{self._name(a)} - {self._name(b)}"
         return a, b, keys
@@ -136,7 +120,7 @@ class EventReader:
         prefixes = [item.prefix() for item in field.one_or_more()] or field.fail(
             "the list is empty"
         )
-        self._focus = prefixes[0]
+        self._named = prefixes[0]
         more = f" and {len(prefixes) - 1} more" if prefixes[1:] else ""
         self._subject = f"{prefixes[0]}{more} at {self._subject}"
         return prefixes
@@ -160,24 +144,31 @@ class EventReader:
     def _asn(self, router: int) -> int:
         return self._topology.routers[router].asn
 
+    def _origin_as(self, router: int, path: list[int]) -> int:
+        return path[-1] if path else self._asn(router)
+
     def _originate(self, router: int, prefix: Prefix, origin: _Origin) -> Action:
         # What an earlier hijack of another type announced stays, until a withdrawal ends both.
         earlier = self._origins.get((router, prefix), origin).announced
         announced = list(dict.fromkeys([*earlier, *origin.announced]))
         self._origins[router, prefix] = replace(origin, announced=announced)
+        self._owners.remove(prefix, router)
+        if not origin.hostile:
+            self._owners.add(prefix, router, hostile=False)
         prefixes = list(map(str, origin.announced))
         return Action("announce", {"router": router, "prefixes": prefixes, "path": origin.path})
 
     def _announce(self, body: Field) -> list[Action]:
         router, keys = self._at_router(body, ["prefix"], ["path"])
         prefixes, path = self._prefixes(keys["prefix"]), self._path(keys)
-        self.legitimate += ((router, prefix) for prefix in prefixes)
+        self.legitimate += ((router, one, self._origin_as(router, path)) for one in prefixes)
         return [self._originate(router, one, _Origin([one], path, False)) for one in prefixes]
 
     def _take_back(
         self, field: Field, router: int, prefix: Prefix
     ) -> tuple[Action, _Origin | None]:
         origin = self._origins.pop((router, prefix), None)
+        self._owners.remove(prefix, router)
         if not origin and not self._configured(router):
             field.fail(f"{self._name(router)} is not announcing {prefix} by then")
         prefixes = list(map(str, origin.announced if origin else [prefix]))
@@ -194,14 +185,10 @@ class EventReader:
 
     def _owner(self, prefix: Prefix) -> tuple[int, Prefix] | None:
         """The legitimate announcement that covers a prefix most closely."""
-        covering = [
-            (router, other)
-            for (router, other), origin in self._origins.items()
-            if not origin.hostile
-            and prefix.network_address in other
-            and other.prefixlen <= prefix.prefixlen
-        ]
-        return max(covering, key=lambda found: found[1].prefixlen) if covering else None
+        for other, owners in self._owners.covering(prefix.network_address):
+            if other.prefixlen <= prefix.prefixlen:
+                return next(iter(owners)), other
+        return None
 
     def _hijack(self, body: Field) -> list[Action]:
         router, keys = self._at_router(body, ["prefix"], ["type", "path"])
@@ -216,7 +203,7 @@ class EventReader:
             if kind == "forged-origin" and not origin.path:
                 if not owner:
                     body.fail(f"nobody is announcing {prefix} by then: give the 'path' to forge")
-                origin.path = [self._asn(owner[0])]
+                origin.path = [self._origin_as(owner[0], self._origins[owner].path)]
             self.attackers.add(router)
             actions.append(self._originate(router, prefix, origin))
         return actions
@@ -226,16 +213,16 @@ class EventReader:
         if self._topology.wiring:
             body.fail("routers from a containerlab file have their own policy: use 'config'")
         only = keys["prefix"].prefix() if "prefix" in keys else None
-        self._leaks.setdefault(router, []).append(only)
-        self._focus = only or self._focus
+        self._leakers.add(router)
+        self._named = only
         self.attackers.add(router)
         return [Action("leak", {"router": router, "on": True, "prefix": only and str(only)})]
 
     def _stop_leak(self, body: Field) -> list[Action]:
         router, _ = self._at_router(body)
-        if router not in self._leaks:
+        if router not in self._leakers:
             body.fail(f"{self._name(router)} is not leaking by then")
-        del self._leaks[router]
+        self._leakers.remove(router)
         return [Action("leak", {"router": router, "on": False, "prefix": None})]
 
     def _set_link(self, body: Field, a: int, b: int, state: str) -> Action:
@@ -289,7 +276,8 @@ class EventReader:
         router, keys = self._at_router(body, ["lines"])
         self._require(body, router, "sim", "frr")
         text = written.config_text(keys["lines"], self._topology)
-        self.later_config[router] = self.later_config.get(router, ConfigText()) + text
+        enter = ConfigText((f"router bgp {self._asn(router)}",), (keys["lines"].where(),))
+        self.later_config[router] = self.later_config.get(router, ConfigText()) + enter + text
         return [Action("configure", {"router": router, "text": str(text)})]
 
     def _inject(self, body: Field) -> list[Action]:

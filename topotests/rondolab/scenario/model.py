@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..document import Prefix
 from ..topology.model import ConfigText, Topology
 
 MODES = ("process", "netns", "packed")
@@ -45,7 +46,8 @@ class Event:
     label: str
     at_us: int | None  # None: when the event before it has converged
     actions: list[Action]
-    watch: Watch | None
+    prefix: Prefix | None = None  # the first that it names
+    watched: Prefix | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Reads a scenario's top-level keys."""
 
 import datetime
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ..document import Field
@@ -48,6 +49,27 @@ def _max_length(field: Field) -> tuple[int, int]:
     return ipv4, keys["ipv6"].integer(1, 128) if "ipv6" in keys else 128
 
 
+def _without_delay(scenario: Scenario, ends: Iterable[int]) -> str:
+    """Why links to these routers cannot have a delay, if they cannot."""
+    if scenario.mode != "packed":
+        return f"{scenario.mode} mode cannot delay a link: use packed mode, or give no delay"
+    for router in (scenario.topology.routers[end] for end in sorted(ends)):
+        if router.daemon != "sim":
+            return f"{router.name} runs {router.daemon}, whose links cannot be delayed"
+    return ""
+
+
+def _refuse_what_routers_lack(keys: Keys, settings: Settings, scenario: Scenario) -> None:
+    topology = scenario.topology
+    delayed = "link_delay" in keys and settings.link_delay_us
+    if delayed and (reason := _without_delay(scenario, topology.foreign)):
+        keys["link_delay"].fail(reason)
+    for router in (topology.routers[index] for index in sorted(topology.foreign)):
+        for name, wanted in (("mrai", settings.mrai), ("damping", settings.damping)):
+            if wanted and router.daemon == "bird":
+                keys[name].fail(f"{router.name} runs BIRD, which has no such thing")
+
+
 def _settings(field: Field, scenario: Scenario) -> Settings:
     names = ["keepalive", "hold", "mrai", "link_delay", "damping", "max_prefix_length"]
     keys, settings = field.mapping((), names), Settings()
@@ -65,10 +87,7 @@ def _settings(field: Field, scenario: Scenario) -> Settings:
         settings = replace(settings, damping=_damping(keys["damping"]))
     if "max_prefix_length" in keys:
         settings = replace(settings, max_length=_max_length(keys["max_prefix_length"]))
-    topology = scenario.topology
-    has_bird = any(topology.routers[index].daemon == "bird" for index in topology.foreign)
-    if has_bird and (settings.mrai or settings.damping):
-        scenario.notes.append("BIRD has neither MRAI nor damping, so its routers run without them")
+    _refuse_what_routers_lack(keys, settings, scenario)
     return settings
 
 
@@ -99,13 +118,13 @@ def _epoch(field: Field) -> int:
     return seconds
 
 
-def _note_what_has_no_effect(keys: Keys, scenario: Scenario) -> None:
-    settings = keys["settings"].entries() if "settings" in keys else {}
-    delays = scenario.topology.delays_us or settings.keys() & {"link_delay", "link-delay"}
-    if delays and scenario.mode != "packed":
-        scenario.notes.append(f"link delays are ignored in {scenario.mode} mode: use packed mode")
-    if "start" in keys and not scenario.virtual:
-        scenario.notes.append("'start' applies only under the virtual clock")
+def _refuse_what_has_no_effect(keys: Keys, scenario: Scenario) -> None:
+    routers = scenario.topology.routers
+    for (a, b), delay in scenario.topology.delays_us.items():
+        if delay and (reason := _without_delay(scenario, (a, b))):
+            keys["topology"].fail(f"the delay of {routers[a].name} - {routers[b].name}: {reason}")
+    if "start" in keys and scenario.collector and not scenario.virtual:
+        keys["start"].fail("on the real clock the collector records the real time: remove 'start'")
     for role in ROLES:
         if role in keys and role not in scenario.roles:
             keys[role].fail(f"no event of the scenario says 'as: {role}'")
@@ -179,5 +198,5 @@ class ScenarioReader:
         if "timeout" in keys:
             scenario.timeout = keys["timeout"].whole_seconds(1, 7 * 86400)
         _read_events(keys, scenario)
-        _note_what_has_no_effect(keys, scenario)
+        _refuse_what_has_no_effect(keys, scenario)
         return scenario

@@ -40,7 +40,7 @@ class Bench:
     def _establish(self, point: int) -> None:
         self.close()
         self._network = Network(self._sweep.scenario(Trial(point, 0)))
-        self._network.start(Progress())
+        self._network.start(Progress(), for_trials=True)
         Player(self._network, Progress()).establish()
         self._key = self._sweep.network_key(point)
 
@@ -76,8 +76,11 @@ class Bench:
         with self._parent(trial) as (parent, scenario):
             with contextlib.closing(self._fork(parent, name, scenario.seed)) as control:
                 network = PackedNetwork(parent.lab, control, scenario)
-                network.adopt_defences(defence_files(parent.lab, scenario, name))
                 player = Player(network, Progress())
+                network.inherit_policies(parent)
+                network.prepare(defence_files(parent.lab, scenario, name))
+                if network.has_user_lines:  # they may have announced what must be judged again
+                    player.settle()
                 outcomes = player.play()
             for path in parent.lab.dir.glob(f"{name}*"):
                 path.unlink()
@@ -85,6 +88,8 @@ class Bench:
             raise LabError(f"trial {trial.number}: the network {player.failure}")
         routers = scenario.topology.routers
         last = event_row(0, outcomes[-1], len(routers))
+        if len(outcomes) < len(scenario.events):  # these figures are another event's
+            last = dict.fromkeys(last) | {"converged": False}
         roles = {
             f"{r}_as": routers[scenario.roles[r]].asn if r in scenario.roles else None
             for r in ROLES

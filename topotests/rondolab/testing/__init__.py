@@ -7,6 +7,7 @@ from ..vty import CommandError
 from ..wait import wait_until
 from . import wire
 from .checked_lab import CheckedLab
+from .scenarios import events_of
 from .speaker import Speaker
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "CommandError",
     "Speaker",
     "awaiting_speaker",
+    "events_of",
     "read_csv",
     "wait_until",
     "wire",

@@ -30,11 +30,11 @@ def router_entries(routers: Field) -> list[Entry]:
 
 
 def config_text(field: Field, topology: Topology) -> ConfigText:
-    """A block or a list of lines, in which `neighbor @NAME` stands for a router's address."""
+    """A block or a list of lines, in which `@NAME` stands for a neighbour's address."""
     lines, places = [], []
     for part in field.one_or_more():
         for number, line in enumerate(part.text().splitlines(), 1):
-            if named := re.match(r"\s*(?:no\s+)?neighbor\s+(@(\S+))", line):
+            if named := re.match(r"\s*(?:no\s+)?(?:nei\w*|match\s+peer)\s+(@(\S+))", line):
                 found = topology.matching(named[2])
                 if topology.wiring:
                     part.fail(
