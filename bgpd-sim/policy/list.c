@@ -1,10 +1,14 @@
 /* The entries of every kind of list: checking, compiling, storing and indexing them. */
 #include "bgpd-sim/policy/object.h"
 
+#include <limits.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "bgpd-sim/policy/words.h"
+
+/* With this many patterns under a key, a route that has it could not wait for their compiling. */
+#define MANY_PATTERNS 16
 
 RD_MTYPE(item_memory, "bgpd", "Policy list entry");
 
@@ -101,11 +105,6 @@ static bool compile_values(enum bgp_policy_kind kind, struct bgp_list_item *item
     return good;
 }
 
-static bool has_pattern(enum bgp_policy_kind kind, const struct bgp_list_entry *entry)
-{
-    return kind == BGP_AS_PATH_LIST || entry->expanded;
-}
-
 static bool compile(enum bgp_policy_kind kind, struct bgp_list_item *item, struct rd_buf *out)
 {
     const struct bgp_list_entry *entry = &item->entry;
@@ -117,7 +116,7 @@ static bool compile(enum bgp_policy_kind kind, struct bgp_list_item *item, struc
         return check_prefix(kind, entry, out);
     if (!entry->text)
         return refuse(out, "The entry has no value");
-    if (!has_pattern(kind, entry))
+    if (!bgp_entry_has_pattern(kind, entry))
         return compile_values(kind, item, out);
     item->pattern = bgp_pattern_new(entry->text, out);
     if (item->pattern)
@@ -157,17 +156,22 @@ static struct bgp_list_item *new_item(enum bgp_policy_kind kind, const struct bg
         return NULL;
     if (item.entry.text)
         item.entry.text = rd_strdup(&bgp_policy_text_memory, rd_buf_text(out));
-    return memcpy(rd_alloc(&item_memory, sizeof(item)), &item, sizeof(item));
+
+    size_t size = item.entry.text ? sizeof(item) : sizeof(item.entry);
+
+    return memcpy(rd_alloc(&item_memory, size), &item, size);
 }
 
 static void free_item(enum bgp_policy_kind kind, struct bgp_list_item *item)
 {
     if (!item)
         return;
-    if (has_pattern(kind, &item->entry))
+    if (bgp_entry_has_pattern(kind, &item->entry))
         bgp_pattern_free(item->pattern);
     else if (!bgp_kind_holds_prefixes(kind))
         rd_free(&bgp_policy_text_memory, (void *)item->values.data);
+    if (item->entry.text)
+        rd_buf_free(&item->keys);
     rd_free(&bgp_policy_text_memory, (void *)item->entry.text);
     rd_free(&item_memory, item);
 }
@@ -202,7 +206,14 @@ static bool same_content(const struct bgp_list_entry *a, const struct bgp_list_e
            !strcmp(a->text ? a->text : "", b->text ? b->text : "");
 }
 
-/* A wildcard entry is filed under the bits before its first ignored one. */
+/* A wildcard entry does if it ignores just the end of the address, and all of the netmask. */
+static bool stands_for_prefix(enum bgp_policy_kind kind, const struct bgp_list_item *item)
+{
+    return bgp_kind_holds_prefixes(kind) &&
+           (!item->entry.text || (item->netmask.ignored == UINT32_MAX &&
+                                  !(item->address.ignored & (item->address.ignored + 1))));
+}
+
 static struct rd_prefix filed_under(const struct bgp_list_item *item)
 {
     if (!item->entry.text)
@@ -225,8 +236,76 @@ static struct bgp_prefix_rule rule_for(enum bgp_policy_kind kind,
         .min_length = entry->ge ? entry->ge : entry->prefix.length,
         .max_length = entry->le ? entry->le : longest,
         .permit = entry->permit,
-        .needs_check = entry->text != NULL,
     };
+}
+
+static uint64_t shape_of(const struct bgp_list_item *item)
+{
+    return (uint64_t)item->address.ignored << 32 | item->netmask.ignored;
+}
+
+uint32_t bgp_wildcard_key(uint64_t shape, uint32_t address, uint32_t netmask)
+{
+    uint64_t words[] = {shape, ((uint64_t)address << 32 | netmask) & ~shape};
+
+    return bgp_rule_key(BGP_KEYS_REQUIRED, words, sizeof(words));
+}
+
+bool bgp_list_item_keys(struct bgp_rule_index *index, unsigned domain, enum bgp_policy_kind kind,
+                        const struct bgp_list_item *item, bool each_value, struct rd_buf *keys)
+{
+    size_t width = bgp_kind_communities(kind);
+    unsigned lightest = UINT_MAX;
+    uint32_t chosen = 0;
+
+    if (bgp_entry_has_pattern(kind, &item->entry))
+        return bgp_rule_index_pattern_keys(index, domain, item->entry.text, keys);
+    if (kind == BGP_COMMUNITY_LIST && !rd_load32(item->values.data)) /* `internet` */
+        return false;
+    for (size_t at = 0; at < item->values.size; at += width) {
+        uint32_t key = bgp_rule_key(domain, item->values.data + at, width);
+        unsigned load = each_value ? 0 : bgp_rule_index_load(index, key);
+
+        if (each_value)
+            rd_buf_append(keys, &key, sizeof(key));
+        chosen = load < lightest ? key : chosen;
+        lightest = RD_MIN(lightest, load);
+    }
+    if (!each_value)
+        rd_buf_append(keys, &chosen, sizeof(chosen));
+    return true;
+}
+
+static void file_by_keys(struct bgp_policy_object *list, struct bgp_list_item *item)
+{
+    bool is_pattern = bgp_entry_has_pattern(list->kind, &item->entry);
+    uint32_t key = BGP_ANY_KEY;
+
+    if (bgp_kind_holds_prefixes(list->kind)) {
+        key = bgp_wildcard_key(shape_of(item), item->address.value, item->netmask.value);
+        rd_btree_insert(&list->shapes, &(uint64_t){shape_of(item)})->number++;
+    } else if (bgp_list_item_keys(&list->rules, BGP_KEYS_REQUIRED, list->kind, item, false,
+                                  &item->keys) &&
+               !is_pattern && item->values.size > bgp_kind_communities(list->kind)) {
+        bgp_list_item_keys(&list->rules, BGP_KEYS_OF_ANY_VALUE, list->kind, item, true,
+                           &item->keys);
+    }
+    if (!item->keys.size)
+        rd_buf_append(&item->keys, &key, sizeof(key));
+    for (size_t i = 0; is_pattern && i < item->keys.size / sizeof(key); i++)
+        if (bgp_rule_index_load(&list->rules, ((uint32_t *)item->keys.data)[i]) >= MANY_PATTERNS)
+            bgp_pattern_prepare(item->pattern);
+    list->patterns += is_pattern;
+    bgp_rule_index_add(&list->rules, &item->keys, item->entry.seq, item);
+}
+
+static void unfile_by_keys(struct bgp_policy_object *list, const struct bgp_list_item *item)
+{
+    if (bgp_kind_holds_prefixes(list->kind) &&
+        !--rd_btree_find(&list->shapes, &(uint64_t){shape_of(item)})->number)
+        rd_btree_remove(&list->shapes, &(uint64_t){shape_of(item)}, NULL);
+    list->patterns -= bgp_entry_has_pattern(list->kind, &item->entry);
+    bgp_rule_index_remove(&list->rules, &item->keys, item->entry.seq);
 }
 
 void bgp_list_item_free(struct bgp_policy_object *list, struct bgp_list_item *item)
@@ -235,10 +314,12 @@ void bgp_list_item_free(struct bgp_policy_object *list, struct bgp_list_item *it
         uint64_t key = content_key(&item->entry, item->entry.seq);
 
         rd_btree_remove(&list->by_content, &key, NULL);
-        if (bgp_kind_holds_prefixes(list->kind)) {
+        if (stands_for_prefix(list->kind, item)) {
             struct rd_prefix prefix = filed_under(item);
 
             bgp_prefix_index_remove(&list->index, &prefix, item->entry.seq);
+        } else {
+            unfile_by_keys(list, item);
         }
     }
     free_item(list->kind, item);
@@ -278,10 +359,12 @@ bool bgp_list_set(struct bgp_policy *policy, enum bgp_policy_kind kind, const ch
 
     bgp_policy_put_entry(list, entry->seq, item);
     rd_btree_insert(&list->by_content, &key)->pointer = item;
-    if (bgp_kind_holds_prefixes(kind)) {
+    if (stands_for_prefix(kind, item)) {
         struct rd_prefix prefix = filed_under(item);
 
         bgp_prefix_index_add(&list->index, &prefix, rule_for(kind, entry));
+    } else {
+        file_by_keys(list, item);
     }
     return true;
 }
@@ -323,31 +406,34 @@ const struct bgp_list_entry *bgp_list_find_equal(const struct bgp_policy_object 
     return found;
 }
 
-static struct bgp_prefix_rule *rule_at(const struct bgp_policy_object *list, uint32_t seq)
+/* NULL if there is no such entry, or it counts none. */
+static uint32_t *hits_of(const struct bgp_policy_object *list, uint32_t seq)
 {
-    const struct bgp_list_item *item = bgp_policy_entry(list, seq);
+    struct bgp_list_item *item = bgp_policy_entry(list, seq);
 
     if (!item || !bgp_kind_holds_prefixes(list->kind))
         return NULL;
+    if (!stands_for_prefix(list->kind, item))
+        return &item->hits;
 
     struct rd_prefix prefix = filed_under(item);
 
-    return bgp_prefix_index_find(&list->index, &prefix, seq);
+    return &bgp_prefix_index_find(&list->index, &prefix, seq)->hits;
 }
 
 uint32_t bgp_list_hits(const struct bgp_policy_object *list, uint32_t seq)
 {
-    const struct bgp_prefix_rule *rule = rule_at(list, seq);
+    const uint32_t *hits = hits_of(list, seq);
 
-    return rule ? rule->hits : 0;
+    return hits ? *hits : 0;
 }
 
 void bgp_list_clear_hits(const struct bgp_policy_object *list, uint32_t seq)
 {
-    struct bgp_prefix_rule *rule = rule_at(list, seq);
+    uint32_t *hits = hits_of(list, seq);
 
-    if (rule)
-        rule->hits = 0;
+    if (hits)
+        *hits = 0;
 }
 
 void bgp_list_entry_format(struct rd_buf *out, const struct bgp_list_entry *entry)

@@ -3,18 +3,31 @@
 
 #include <string.h>
 
+/* Trying this many entries costs no more than looking for a route's keys. */
+#define FEW_ENTRIES 4
+
 static bool wildcard_matches(struct bgp_wildcard wildcard, uint32_t value)
 {
     return (value & ~wildcard.ignored) == wildcard.value;
 }
 
-static bool check_wildcards(const void *list, uint32_t seq, const struct rd_prefix *route)
+/* The first entry below `limit` that matches, among those that stand for no prefix; or NULL. */
+static struct bgp_list_item *match_wildcards(struct bgp_policy_object *list,
+                                             const struct rd_prefix *route, uint64_t limit)
 {
-    const struct bgp_list_item *item = bgp_policy_entry(list, seq);
+    uint32_t address = rd_addr_number(&route->addr);
     uint32_t netmask = route->length ? UINT32_MAX << (32 - route->length) : 0;
+    struct bgp_list_item *item;
+    struct rd_btree_cursor at;
 
-    return wildcard_matches(item->address, rd_addr_number(&route->addr)) &&
-           wildcard_matches(item->netmask, netmask);
+    bgp_rule_search_begin(&list->rules);
+    for (bool more = rd_btree_seek(&list->shapes, NULL, &at); more;
+         more = rd_btree_next(&list->shapes, &at))
+        bgp_rule_search_key(&list->rules, bgp_wildcard_key(*at.key, address, netmask));
+    for (uint64_t seq = 0; (item = bgp_rule_search_next(&list->rules, &seq)) && seq < limit; seq++)
+        if (wildcard_matches(item->address, address) && wildcard_matches(item->netmask, netmask))
+            return item;
+    return NULL;
 }
 
 bool bgp_policy_permits_prefix(struct bgp_policy_object *list, const struct rd_prefix *prefix)
@@ -27,9 +40,14 @@ bool bgp_policy_permits_prefix(struct bgp_policy_object *list, const struct rd_p
 
     /* A wildcard entry looks at all of a route's address, however short the route. */
     unsigned depth = list->kind == BGP_ACCESS_LIST_IPV4 ? 32 : prefix->length;
-    struct bgp_prefix_rule *rule =
-        bgp_prefix_index_match(&list->index, prefix, depth, check_wildcards, list);
+    struct bgp_prefix_rule *rule = bgp_prefix_index_match(&list->index, prefix, depth);
+    struct bgp_list_item *item =
+        list->shapes.count ? match_wildcards(list, prefix, rule ? rule->seq : UINT64_MAX) : NULL;
 
+    if (item) {
+        item->hits++;
+        return item->entry.permit;
+    }
     if (!rule)
         return false;
     rule->hits++;
@@ -40,7 +58,7 @@ const struct bgp_list_entry *bgp_list_deciding(const struct bgp_policy_object *l
                                                const struct rd_prefix *prefix)
 {
     const struct bgp_prefix_rule *rule =
-        bgp_prefix_index_match(&list->index, prefix, prefix->length, check_wildcards, list);
+        bgp_prefix_index_match(&list->index, prefix, prefix->length);
 
     return rule ? bgp_list_get(list, rule->seq) : NULL;
 }
@@ -68,21 +86,40 @@ void bgp_policy_prefetch(const struct bgp_policy_object *list, const struct rd_p
         bgp_prefix_index_prefetch(&list->index, prefix);
 }
 
-bool bgp_policy_permits_as_path(struct bgp_policy_object *list, struct bgp_bytes as_path)
+/* Starts a search for the entries worth trying. True if it needs the route's keys. */
+static bool begin_search(struct bgp_policy_object *list)
+{
+    if (list->entries.count > FEW_ENTRIES)
+        bgp_rule_search_begin(&list->rules);
+    return list->entries.count > FEW_ENTRIES;
+}
+
+/* Moves `*seq` to the first of them at or after it. NULL if there is none. */
+static const struct bgp_list_item *next_to_try(struct bgp_policy_object *list, uint64_t *seq)
 {
     struct rd_btree_cursor at;
+
+    if (list->entries.count > FEW_ENTRIES)
+        return bgp_rule_search_next(&list->rules, seq);
+    if (!rd_btree_seek(&list->entries, seq, &at))
+        return NULL;
+    *seq = *at.key;
+    return at.value->pointer;
+}
+
+bool bgp_policy_permits_as_path(struct bgp_policy_object *list, struct bgp_bytes as_path)
+{
+    const struct bgp_list_item *item;
 
     if (!list)
         return false;
     rd_buf_clear(&list->subject);
     bgp_aspath_format(&list->subject, as_path);
-    for (bool more = rd_btree_seek(&list->entries, NULL, &at); more;
-         more = rd_btree_next(&list->entries, &at)) {
-        const struct bgp_list_item *item = at.value->pointer;
-
+    if (begin_search(list))
+        bgp_rule_search_text(&list->rules, BGP_KEYS_REQUIRED, &list->subject);
+    for (uint64_t seq = 0; (item = next_to_try(list, &seq)); seq++)
         if (bgp_pattern_matches(item->pattern, &list->subject))
             return item->entry.permit;
-    }
     return false;
 }
 
@@ -110,15 +147,20 @@ static bool decide(struct bgp_policy_object *list, struct bgp_bytes values,
                    enum bgp_community_match how)
 {
     enum bgp_community_kind kind = bgp_kind_communities(list->kind);
-    struct rd_btree_cursor at;
+    const struct bgp_list_item *item;
 
     rd_buf_clear(&list->subject);
-    for (bool more = rd_btree_seek(&list->entries, NULL, &at); more;
-         more = rd_btree_next(&list->entries, &at)) {
-        const struct bgp_list_item *item = at.value->pointer;
-
-        if (item->entry.expanded && !list->subject.size)
-            bgp_communities_format(&list->subject, kind, values);
+    if (list->patterns)
+        bgp_communities_format(&list->subject, kind, values);
+    if (begin_search(list)) {
+        if (list->patterns)
+            bgp_rule_search_text(&list->rules, BGP_KEYS_REQUIRED, &list->subject);
+        if (list->patterns < list->entries.count)
+            bgp_rule_search_values(&list->rules, BGP_KEYS_REQUIRED, values.data, values.size, kind);
+        if (how == BGP_MATCH_ANY_OF)
+            bgp_rule_search_values(&list->rules, BGP_KEYS_OF_ANY_VALUE, values.data, kind, kind);
+    }
+    for (uint64_t seq = 0; (item = next_to_try(list, &seq)); seq++) {
         if (item->entry.expanded ? bgp_pattern_matches(item->pattern, &list->subject)
                                  : values_match(kind, item->values, values, how))
             return item->entry.permit;

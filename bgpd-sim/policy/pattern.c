@@ -13,7 +13,6 @@
 
 #include <rondo/base/mem.h>
 
-#define SEPARATORS ",{}() "
 #define MAX_BACKTRACKS 20000
 #define WORKSPACE_INTS 4096
 
@@ -48,7 +47,7 @@ static const char *expand_brackets(struct rd_buf *out, const char *at)
         size_t size = class_end ? class_end + 2 - at : *at == '\\' && at[1] ? 2 : 1;
 
         if (*at == '_')
-            rd_buf_puts(out, SEPARATORS);
+            rd_buf_puts(out, BGP_PATTERN_SEPARATORS);
         else
             rd_buf_append(out, at, size);
         at += size;
@@ -62,7 +61,7 @@ static void expand(struct rd_buf *out, const char *at)
         if (*at == '[') {
             at = expand_brackets(out, at);
         } else if (*at == '_') {
-            rd_buf_puts(out, "(^|[" SEPARATORS "]|$)");
+            rd_buf_puts(out, "(^|[" BGP_PATTERN_SEPARATORS "]|$)");
             at++;
         } else if (!strncmp(at, "\\<", 2) || !strncmp(at, "\\>", 2)) {
             /* These two, and {,N}, mean something else to PCRE2 than to FRR's POSIX matcher. */
@@ -126,15 +125,20 @@ static int match_without_backtracking(struct bgp_pattern *pattern, PCRE2_SPTR te
                            workspace, RD_COUNT(workspace));
 }
 
+void bgp_pattern_prepare(struct bgp_pattern *pattern)
+{
+    if (pattern->match)
+        return;
+    pattern->match = pcre2_match_data_create_from_pattern(pattern->code, NULL);
+    /* Where this fails, pcre2_match() interprets the pattern. */
+    pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE);
+}
+
 bool bgp_pattern_matches(struct bgp_pattern *pattern, struct rd_buf *text)
 {
     PCRE2_SPTR subject = (PCRE2_SPTR)rd_buf_text(text);
 
-    if (!pattern->match) {
-        pattern->match = pcre2_match_data_create_from_pattern(pattern->code, NULL);
-        /* Where this fails, pcre2_match() interprets the pattern. */
-        pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE);
-    }
+    bgp_pattern_prepare(pattern);
 
     int result =
         pcre2_match(pattern->code, subject, text->size, 0, 0, pattern->match, pattern->limits);

@@ -4,12 +4,16 @@
 
 #include <rondo/base/buf.h>
 
+#define BGP_PATTERN_SEPARATORS ",{}() "
+
 struct bgp_pattern;
 
 /* NULL if it does not compile; the reason is then appended to `error`. */
 struct bgp_pattern *bgp_pattern_new(const char *source, struct rd_buf *error);
 /* `pattern` may be NULL. */
 void bgp_pattern_free(struct bgp_pattern *pattern);
+/* Makes its machine code now, which the first match would otherwise do. */
+void bgp_pattern_prepare(struct bgp_pattern *pattern);
 /* Whether it matches anywhere in `text`. No pattern takes exponential time. */
 bool bgp_pattern_matches(struct bgp_pattern *pattern, struct rd_buf *text);
 

@@ -43,6 +43,9 @@ static void delete_object(struct bgp_policy *policy, struct bgp_policy_object *o
 
     /* Emptied first, the indexes need not be searched for each entry. */
     bgp_prefix_index_clear(&object->index);
+    bgp_rule_index_clear(&object->rules);
+    rd_btree_clear(&object->shapes);
+    bgp_route_map_forget_index(object);
     rd_btree_clear(&object->by_content);
     for (bool more = rd_btree_seek(&object->entries, NULL, &at); more;
          more = rd_btree_next(&object->entries, &at))
@@ -123,7 +126,7 @@ bool bgp_policy_changed_since(const struct bgp_policy *policy, enum bgp_policy_k
     if (!name || policy->version <= version)
         return false;
 
-    const struct bgp_policy_object *object = bgp_policy_find(policy, kind, name);
+    struct bgp_policy_object *object = bgp_policy_find(policy, kind, name);
 
     if (!object)
         return policy->last_deletion > version;
@@ -163,6 +166,7 @@ struct bgp_policy_object *bgp_policy_change(struct bgp_policy *policy, enum bgp_
         memcpy(object->name, name, size);
         rd_tree_insert(&policy->objects, &object->node, &key, compare_objects);
     }
+    bgp_route_map_forget_index(object);
     object->changed_at = ++policy->version;
     return object;
 }

@@ -210,8 +210,6 @@ void bgp_prefix_index_prefetch(const struct bgp_prefix_index *index, const struc
 
 struct search {
     const struct rd_prefix *route;
-    bgp_prefix_rule_check *check;
-    const void *context;
     struct bgp_prefix_rule *best;
 };
 
@@ -224,8 +222,7 @@ static void try_slot(struct search *search, struct bgp_prefix_rules *rules, unsi
 
         if (search->best && search->best->seq < rule->seq)
             return;
-        if (length >= rule->min_length && length <= rule->max_length &&
-            (!rule->needs_check || search->check(search->context, rule->seq, search->route))) {
+        if (length >= rule->min_length && length <= rule->max_length) {
             search->best = rule;
             return;
         }
@@ -248,10 +245,9 @@ static void try_node(struct search *search, const struct bgp_prefix_index *node,
 }
 
 struct bgp_prefix_rule *bgp_prefix_index_match(const struct bgp_prefix_index *index,
-                                               const struct rd_prefix *route, unsigned depth,
-                                               bgp_prefix_rule_check *check, const void *context)
+                                               const struct rd_prefix *route, unsigned depth)
 {
-    struct search search = {route, check, context, NULL};
+    struct search search = {route, NULL};
 
     for (unsigned passed = 0; index; passed += STRIDE) {
         unsigned bits = step_bits(&route->addr, passed);

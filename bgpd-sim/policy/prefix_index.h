@@ -10,8 +10,7 @@ struct bgp_prefix_rule {
     uint32_t hits;
     uint8_t min_length, max_length;
     uint8_t slot; /* the index's own */
-    bool permit : 1;
-    bool needs_check : 1; /* the caller has a further test */
+    bool permit;
 };
 
 /* All zeroes is an empty one. */
@@ -20,9 +19,6 @@ struct bgp_prefix_index {
     struct bgp_prefix_index *children;
     struct bgp_prefix_rules *rules;
 };
-
-typedef bool bgp_prefix_rule_check(const void *context, uint32_t seq,
-                                   const struct rd_prefix *route);
 
 void bgp_prefix_index_add(struct bgp_prefix_index *index, const struct rd_prefix *prefix,
                           struct bgp_prefix_rule rule);
@@ -36,7 +32,6 @@ struct bgp_prefix_rule *bgp_prefix_index_find(const struct bgp_prefix_index *ind
                                               const struct rd_prefix *prefix, uint32_t seq);
 /* Considers the rules filed under prefixes of at most `depth` bits. */
 struct bgp_prefix_rule *bgp_prefix_index_match(const struct bgp_prefix_index *index,
-                                               const struct rd_prefix *route, unsigned depth,
-                                               bgp_prefix_rule_check *check, const void *context);
+                                               const struct rd_prefix *route, unsigned depth);
 
 #endif

@@ -3,17 +3,23 @@
  * `on-match`. Those that read the prefix are the last of the matches, so that a verdict reached
  * without them holds for every prefix with the same attributes.
  */
-#include "bgpd-sim/policy/clause.h"
-
 #include <string.h>
+
+#include "bgpd-sim/policy/map_index.h"
 
 /* A route that goes deeper, or through more calls in all, is denied. */
 #define MAX_CALL_DEPTH 10
 #define MAX_CALLS 1000
+/* A map with this many entries gets an index. Each run files about so many rules in it. */
+#define LONG_MAP 16
+#define FILED_IN_A_RUN 256
 
 struct item {
     uint64_t invoked;
+    /* The runs that began to pass over entries here, less those that ended doing so. */
+    int64_t passing;
     bool permit;
+    bool guarded; /* the index can rule it out */
     uint8_t count;
     struct bgp_compiled_clause clauses[];
 };
@@ -86,10 +92,35 @@ uint64_t bgp_route_map_invoked(const struct bgp_policy_object *map)
     return map->invoked;
 }
 
+/* A route that has passed over an entry counts as having met it. */
+static void update_counts(struct bgp_policy_object *map)
+{
+    struct rd_btree_cursor at;
+    int64_t passing = 0;
+
+    for (bool more = map && map->uncounted && rd_btree_seek(&map->entries, NULL, &at); more;
+         more = rd_btree_next(&map->entries, &at)) {
+        struct item *item = at.value->pointer;
+
+        passing += item->passing;
+        item->invoked += passing;
+        item->passing = 0;
+        map->uncounted = false;
+    }
+}
+
+void bgp_route_map_forget_index(struct bgp_policy_object *map)
+{
+    update_counts(map);
+    bgp_map_index_free(map->map_index);
+    map->map_index = NULL;
+}
+
 uint64_t bgp_route_map_entry_invoked(const struct bgp_policy_object *map, uint32_t seq)
 {
     const struct item *item = bgp_policy_entry(map, seq);
 
+    update_counts((struct bgp_policy_object *)map);
     return item ? item->invoked : 0;
 }
 
@@ -97,6 +128,7 @@ void bgp_route_map_clear_invoked(const struct bgp_policy_object *map, uint32_t s
 {
     struct item *item = bgp_policy_entry(map, seq);
 
+    update_counts((struct bgp_policy_object *)map);
     if (item)
         item->invoked = 0;
     else if (!seq)
@@ -129,8 +161,8 @@ static bool references_changed(const struct bgp_policy *policy, const struct bgp
     return false;
 }
 
-bool bgp_route_map_uses_changed(const struct bgp_policy *policy,
-                                const struct bgp_policy_object *map, uint64_t version)
+static bool any_use_changed(const struct bgp_policy *policy, const struct bgp_policy_object *map,
+                            uint64_t version)
 {
     struct rd_btree seen = {0};
     struct rd_buf maps = {0};
@@ -143,6 +175,17 @@ bool bgp_route_map_uses_changed(const struct bgp_policy *policy,
     rd_btree_clear(&seen);
     rd_buf_free(&maps);
     return changed;
+}
+
+/* Thousands of neighbors may ask the same of one long map. */
+bool bgp_route_map_uses_changed(const struct bgp_policy *policy, struct bgp_policy_object *map,
+                                uint64_t version)
+{
+    if (map->asked_since != version || map->asked_at != policy->version)
+        map->uses_changed = any_use_changed(policy, map, version);
+    map->asked_since = version;
+    map->asked_at = policy->version;
+    return map->uses_changed;
 }
 
 static bool item_matches(struct trip *trip, struct item *item)
@@ -175,14 +218,62 @@ static bool run_actions(struct trip *trip, struct item *item, unsigned depth)
     return true;
 }
 
+/* The index grows a little with each run, so that no route waits for all of it. */
+static void extend_index(const struct bgp_policy *policy, struct bgp_policy_object *map)
+{
+    struct rd_btree_cursor at;
+    size_t effort = 0;
+
+    if (map->map_index && map->map_index->version != policy->version)
+        bgp_route_map_forget_index(map);
+    if (!map->map_index)
+        map->map_index = bgp_map_index_new(policy->version);
+    for (bool more = map->map_index->until <= map->last_seq &&
+                     rd_btree_seek(&map->entries, &map->map_index->until, &at);
+         more && effort < FILED_IN_A_RUN; more = rd_btree_next(&map->entries, &at)) {
+        struct item *item = at.value->pointer;
+
+        item->guarded =
+            bgp_map_index_add(map->map_index, policy, *at.key, item->clauses, item->count, &effort);
+    }
+}
+
+/* Moves `at` to the first entry from there on that the search has not ruled out. False: none. */
+static bool pass_over(struct trip *trip, struct bgp_policy_object *map, struct rd_btree_cursor *at)
+{
+    struct bgp_map_index *index = map->map_index;
+    uint64_t seq = *at->key;
+
+    if (!bgp_rule_search_next(&index->rules, &seq))
+        seq = index->until;
+    if (index->first_by_prefix < seq)
+        trip->subject->did |= BGP_READ_PREFIX;
+    map->uncounted = true;
+    ((struct item *)at->value->pointer)->passing++;
+    if (!rd_btree_seek(&map->entries, &seq, at))
+        return false;
+    ((struct item *)at->value->pointer)->passing--;
+    return true;
+}
+
 /* As in FRR, the last entry that was tried decides: after `on-match`, one that fails denies. */
 static bool run_map(struct trip *trip, struct bgp_policy_object *map, unsigned depth)
 {
     struct rd_btree_cursor at;
-    bool permitted = false;
+    bool permitted = false, searching = false;
 
     map->invoked++;
+    if (map->entries.count >= LONG_MAP)
+        extend_index(trip->policy, map);
     for (bool more = rd_btree_seek(&map->entries, NULL, &at); more;) {
+        if (map->map_index && *at.key < map->map_index->until &&
+            ((struct item *)at.value->pointer)->guarded) {
+            if (!searching)
+                bgp_map_index_search(map->map_index, trip->subject);
+            searching = true;
+            if (!pass_over(trip, map, &at))
+                return false;
+        }
         struct item *item = at.value->pointer;
 
         if (!depth)
@@ -200,6 +291,7 @@ static bool run_map(struct trip *trip, struct bgp_policy_object *map, unsigned d
         uint64_t from = RD_MAX(*at.key + 1, item->clauses[item->count - 1].number);
 
         more = rd_btree_seek(&map->entries, &from, &at);
+        searching = false; /* the route may have changed */
     }
     return permitted;
 }

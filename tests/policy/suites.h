@@ -19,6 +19,7 @@ int free_policy(void **state);
 
 struct rd_prefix prefix_of(const char *text);
 
+int run_index_tests(void);
 int run_list_tests(void);
 int run_route_map_tests(void);
 

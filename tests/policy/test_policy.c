@@ -26,5 +26,5 @@ struct rd_prefix prefix_of(const char *text)
 
 int main(void)
 {
-    return run_list_tests() + run_route_map_tests() || rd_mem_outstanding();
+    return run_list_tests() + run_index_tests() + run_route_map_tests() || rd_mem_outstanding();
 }
