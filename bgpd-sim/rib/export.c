@@ -42,6 +42,16 @@ static bool may_reflect(const struct bgp_export *export, const struct bgp_source
     return !export->key->reflector_client || !export->table->router->settings.no_client_reflection;
 }
 
+/* Our AS as these peers know it. */
+static uint32_t seen_as(const struct bgp_export *export)
+{
+    const struct bgp_router *router = export->table->router;
+
+    if (export->key->sort != BGP_EBGP)
+        return router->settings.as;
+    return export->key->local_as ?: bgp_public_as(router);
+}
+
 /* RFC 1997. */
 static bool communities_forbid(struct bgp_bytes communities, enum bgp_sort sort)
 {
@@ -65,7 +75,7 @@ static bool apply_role(const struct bgp_export *export, struct bgp_attr_set *att
         return role == BGP_ROLE_NONE || downwards;
     if (downwards || role == BGP_ROLE_PEER) {
         attrs->has |= BGP_HAS_OTC;
-        attrs->otc = export->key->local_as ?: bgp_public_as(export->table->router);
+        attrs->otc = seen_as(export);
     }
     return true;
 }
@@ -94,14 +104,14 @@ static uint32_t without_private(uint32_t as, const void *context)
     /* The peer's own number stays, so that it can still see a loop. */
     if (!is_private(as) || as == export->key->peer_as)
         return as;
-    return export->key->remove_private_replace ? bgp_public_as(export->table->router) : 0;
+    return export->key->remove_private_replace ? seen_as(export) : 0;
 }
 
 static uint32_t overridden(uint32_t as, const void *context)
 {
     const struct bgp_export *export = context;
 
-    return as == export->key->peer_as ? bgp_public_as(export->table->router) : as;
+    return as == export->key->peer_as ? seen_as(export) : as;
 }
 
 /* RFC 4360 section 6. */
@@ -186,32 +196,42 @@ static bool apply_route_map(const struct bgp_export *export, struct bgp_policy_o
     return permitted;
 }
 
-/* Only a route-map asks, for `set extcommunity bandwidth`. */
-static unsigned count_multipaths(const struct bgp_export *export, const struct bgp_dest *dest)
-{
-    unsigned count = 1;
-
-    if (dest->multipath && export->key->filters.name[BGP_FILTER_ROUTE_MAP])
-        for (const struct bgp_path *path = dest->paths; path; path = path->next)
-            count += !!(path->flags & BGP_PATH_MULTIPATH);
-    return count;
-}
-
-/* Over `best` and the paths that are as good. */
-static uint64_t total_bandwidth(const struct bgp_dest *dest, const struct bgp_path *best)
+static uint64_t bandwidth_of(const struct bgp_path *path)
 {
     struct bgp_attr_set attrs;
-    uint64_t total = 0;
 
-    for (const struct bgp_path *path = dest->multipath ? dest->paths : best; path;
-         path = dest->multipath ? path->next : NULL) {
-        if ((path == best || path->flags & BGP_PATH_MULTIPATH) && bgp_path_listed(path) &&
-            path->attrs->extended_size) {
-            bgp_attrs_open(path->attrs, &attrs);
-            total += bgp_link_bandwidth(attrs.extended_communities);
+    if (!bgp_path_listed(path) || !path->attrs->extended_size)
+        return 0;
+    bgp_attrs_open(path->attrs, &attrs);
+    return bgp_link_bandwidth(attrs.extended_communities);
+}
+
+/* Only a route-map asks, for `set extcommunity bandwidth`. */
+static bool counts_multipaths(const struct bgp_export *export, const struct bgp_dest *dest)
+{
+    return dest->multipath && export->key->filters.name[BGP_FILTER_ROUTE_MAP];
+}
+
+/* Over `path` and the paths that are as good as the best. */
+static void add_up_paths(struct bgp_export *export, const struct bgp_dest *dest,
+                         const struct bgp_path *path, struct bgp_route *route)
+{
+    route->multipaths = 1;
+    route->bandwidth = path->flags & BGP_PATH_MULTIPATH ? 0 : bandwidth_of(path);
+    if (!dest->multipath)
+        return;
+    if (export->counted != dest) {
+        export->counted = dest;
+        export->bandwidth = export->multipaths = 0;
+        for (const struct bgp_path *other = dest->paths; other; other = other->next) {
+            if (other->flags & BGP_PATH_MULTIPATH) {
+                export->multipaths++;
+                export->bandwidth += bandwidth_of(other);
+            }
         }
     }
-    return total;
+    route->multipaths += counts_multipaths(export, dest) ? export->multipaths : 0;
+    route->bandwidth += export->bandwidth;
 }
 
 /* Everything but the prefix filters. An unsuppress-map stands in for the route-map. */
@@ -249,8 +269,8 @@ static bool apply_policy(struct bgp_export *export, const struct bgp_dest *dest,
             suppressed ? bgp_policy_find(router->policy, BGP_ROUTE_MAP, key->unsuppress_map)
                        : export->filters.object[BGP_FILTER_ROUTE_MAP];
 
-        route->multipaths = count_multipaths(export, dest);
-        route->bandwidth = total_bandwidth(dest, path);
+        route->local_as = seen_as(export);
+        add_up_paths(export, dest, path, route);
         if (!apply_route_map(export, map, route, reflected))
             return false;
     }
@@ -263,7 +283,7 @@ static void add_our_as(const struct bgp_export *export, struct bgp_route *route)
     const struct bgp_router *router = export->table->router;
     const struct bgp_export_key *key = export->key;
     struct bgp_bytes *path = &route->attrs.as_path;
-    uint32_t ours[] = {key->local_as ?: bgp_public_as(router), bgp_public_as(router)};
+    uint32_t ours[] = {seen_as(export), bgp_public_as(router)};
     bool both =
         key->local_as && !key->replace_as && !(key->remove_private_as && is_private(ours[1]));
 
@@ -381,7 +401,7 @@ struct bgp_attrs *bgp_export_path(struct bgp_export *export, const struct bgp_de
     if (!admits_prefix(export, &prefix, path, &suppressed))
         return NULL;
     if (suppressed || path->attrs != export->last_attrs || path->source != export->last_source ||
-        count_multipaths(export, dest) > 1) {
+        counts_multipaths(export, dest)) {
         struct bgp_attrs *result = NULL;
         struct bgp_route route;
 
@@ -444,6 +464,7 @@ struct bgp_attrs *bgp_export_default(struct bgp_export *export, const struct bgp
 
     bgp_route_local(&route, router, &everything, BGP_ORIGIN_IGP);
     route.attrs.has |= BGP_HAS_LOCAL_PREF;
+    route.local_as = seen_as(export);
     size_t mark = route.scratch->used;
 
     if (!export->key->default_map || witnesses_default(export, dest, &route, seq)) {

@@ -45,6 +45,9 @@ struct bgp_export {
     const struct bgp_attrs *last_attrs;
     const struct bgp_source *last_source;
     struct bgp_attrs *last_result;
+    const struct bgp_dest *counted; /* the last dest with several paths in use, and their sums */
+    unsigned multipaths;
+    uint64_t bandwidth;
     size_t room; /* that a message with last_result has for prefixes */
 };
 

@@ -197,6 +197,15 @@ void bgp_import_attrs(struct bgp_import *import, const struct bgp_attr_set *attr
                                       : NULL);
 }
 
+/* Where a route-map writes our AS, it is the one that the peer knows us by. */
+static void prepare_route(struct bgp_route *route, const struct bgp_peer *peer,
+                          const struct rd_prefix *prefix)
+{
+    bgp_route_prepare(route, peer->router, prefix, peer->routing.source);
+    if (peer->sort == BGP_EBGP)
+        route->local_as = peer->settings->local_as.as ?: bgp_public_as(peer->router);
+}
+
 static bool finish_route(struct bgp_import *import, struct bgp_route *route)
 {
     const struct bgp_peer *peer = import->peer;
@@ -239,7 +248,7 @@ static struct bgp_attrs *apply_policy(struct bgp_import *import, const struct rd
     if (import->settled)
         return import->permitted ? import->result : NULL;
 
-    bgp_route_prepare(&route, router, prefix, import->peer->routing.source);
+    prepare_route(&route, import->peer, prefix);
     memcpy(&route.attrs, &import->checked, sizeof(route.attrs));
 
     size_t mark = route.scratch->used;
@@ -304,7 +313,7 @@ bool bgp_import_preview(const struct bgp_peer *peer, const struct bgp_dest *dest
     struct bgp_route route;
 
     bgp_filters_find(&filters, router, &names, dest->family);
-    bgp_route_prepare(&route, router, &prefix, path->source);
+    prepare_route(&route, peer, &prefix);
     bgp_attrs_open(bgp_path_received(path), attrs);
     route.attrs = *attrs;
     route.attrs.weight = peer->settings->family[dest->family].weight.value;
