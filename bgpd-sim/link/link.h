@@ -39,6 +39,8 @@ struct bgp_link_ops {
     bool (*exchange)(struct bgp_peer *const *peers, unsigned count);
     /* The session is established. With `batched`, a lone KEEPALIVE is to wait for poll(). */
     void (*serve)(struct bgp_link *link, bool batched);
+    /* Stops or resumes reading. Meanwhile the peer counts as being heard. */
+    void (*pause)(struct bgp_link *link, bool paused);
     /* For a link that is backed up: how long it has been since the peer took a byte. */
     rd_time (*stalled_for)(struct bgp_link *link);
 };

@@ -49,7 +49,7 @@ struct tcp_link {
     struct bgp_link link;
     struct event_watch watch;
     struct bgp_tcp_shared *tcp;
-    bool connecting, served, batched, mark_raised;
+    bool connecting, served, batched, mark_raised, paused;
     struct rd_addr local; /* once asked for */
     int write_error;
     struct rd_buf partial, output;
@@ -87,6 +87,19 @@ static size_t write_some(struct tcp_link *self, const uint8_t *bytes, size_t siz
     return size;
 }
 
+static void set_interest(struct tcp_link *self)
+{
+    event_watch_set_interest(self->tcp->loop, &self->watch,
+                             (self->paused ? 0 : EVENT_READABLE) |
+                                 (self->link.backed_up ? EVENT_WRITABLE : 0));
+}
+
+static void tcp_pause(struct bgp_link *link, bool paused)
+{
+    tcp_link_of(link)->paused = paused;
+    set_interest(tcp_link_of(link));
+}
+
 static void tcp_send(struct bgp_link *link, const uint8_t *bytes, size_t size)
 {
     struct tcp_link *self = tcp_link_of(link);
@@ -99,7 +112,7 @@ static void tcp_send(struct bgp_link *link, const uint8_t *bytes, size_t size)
         return;
     link->backed_up = true;
     self->since = event_loop_now(self->tcp->loop);
-    event_watch_set_interest(self->tcp->loop, &self->watch, EVENT_READABLE | EVENT_WRITABLE);
+    set_interest(self);
 }
 
 /* True if anything left. */
@@ -120,7 +133,7 @@ static bool flush(struct tcp_link *self)
         return false;
     rd_buf_free(&self->output);
     self->link.backed_up = false;
-    event_watch_set_interest(self->tcp->loop, &self->watch, EVENT_READABLE);
+    set_interest(self);
     return true;
 }
 
@@ -199,6 +212,7 @@ static void tcp_close(struct bgp_link *link, bool linger)
         stop_lingering(self);
         return;
     }
+    tcp_pause(link, false);
     self->since = event_loop_now(tcp->loop);
     rd_list_append(&tcp->lingering, &self->lingering);
     if (!tcp->lingering_count++)
@@ -256,6 +270,9 @@ static void take_input(struct tcp_link *self, ssize_t got)
 static void read_input(struct bgp_link *link)
 {
     struct tcp_link *self = tcp_link_of(link);
+
+    if (self->paused)
+        return;
     ssize_t got = recv(fd_of(self), self->tcp->input + self->partial.size, READ_SIZE, 0);
 
     take_input(self, got < 0 ? -errno : got);
@@ -267,6 +284,9 @@ static bool tcp_exchange(struct bgp_peer *const *peers, unsigned count)
     struct bgp_ring_exchange exchanges[BGP_EXCHANGE_LIMIT];
     struct bgp_bytes keepalive = {bgp_keepalive, sizeof(bgp_keepalive)};
 
+    for (unsigned i = 0; i < count; i++)
+        if (tcp_link_of(peers[i]->session.link)->paused)
+            return false;
     if (!tcp->ring_tried)
         tcp->ring = bgp_ring_new();
     tcp->ring_tried = true;
@@ -374,6 +394,8 @@ static rd_time tcp_heard_at(struct bgp_link *link, rd_time last_read)
     struct tcp_link *self = tcp_link_of(link);
     struct tcp_info info;
 
+    if (self->paused)
+        return event_loop_now(self->tcp->loop);
     /* Bytes that never make a message keep no session alive. */
     if (self->partial.size || event_loop_is_virtual(self->tcp->loop) || !get_info(self, &info))
         return last_read;
@@ -428,6 +450,7 @@ static const struct bgp_link_ops tcp_ops = {
     .poll = tcp_poll,
     .exchange = tcp_exchange,
     .serve = tcp_serve,
+    .pause = tcp_pause,
     .stalled_for = tcp_stalled_for,
 };
 

@@ -1,9 +1,30 @@
 /* Keeping a group's record of what it advertises in step with the table. */
-#include "bgpd-sim/rib/decide.h"
+#include "bgpd-sim/rib/crowd.h"
 #include "bgpd-sim/rib/group.h"
+#include "bgpd-sim/rib/next_hop.h"
 #include "bgpd-sim/rib/slots.h"
 
 RD_MTYPE(default_memory, "bgpd", "Originated defaults");
+RD_MTYPE(unexported_memory, "bgpd", "Pending exports");
+
+/* A key is a dest's id, and below it the number of a word of tx_ids; or else a word of dests. */
+#define TX_WORD_BITS 10
+#define WORD_OF_DESTS (1ULL << 63)
+
+/*
+ * Exports that wait for another slice, as words of bits. They are done in laps: what comes during
+ * one waits for the next, so constant churn keeps nothing waiting for ever.
+ */
+struct bgp_unexported {
+    struct rd_btree this_lap, next_lap;
+    bool feed_in_this_lap, feed_in_next_lap;
+};
+
+/* A feed's exports vouch for the table, and are waited for. News may repeat what was sent. */
+enum occasion {
+    FEED,
+    NEWS
+};
 
 /* default-originate, which stands in for any default route in the table. */
 struct bgp_default_route {
@@ -74,6 +95,44 @@ static void set_slot(struct bgp_group *group, uint32_t slot, struct bgp_attrs *a
         withdraw_slot(group, slot);
 }
 
+static void postpone(struct bgp_group *group, uint64_t key, uint64_t bits, enum occasion occasion)
+{
+    if (!bits)
+        return;
+    if (!group->unexported)
+        group->unexported = rd_zalloc(&unexported_memory, sizeof(*group->unexported));
+    rd_btree_insert(&group->unexported->next_lap, &key)->number |= bits;
+    group->unexported->feed_in_next_lap |= occasion == FEED;
+    bgp_group_wake(group);
+}
+
+static void postpone_paths(struct bgp_group *group, uint32_t id, const struct bgp_idset *tx_ids,
+                           enum occasion occasion)
+{
+    uint64_t word;
+
+    for (uint32_t index = 0; (word = bgp_idset_next_word(tx_ids, &index)); index++)
+        postpone(group, (uint64_t)id << TX_WORD_BITS | index, word, occasion);
+}
+
+/* Each path that the dest has, or had when it was last exported. */
+static void postpone_all_paths(struct bgp_group *group, uint32_t id, enum occasion occasion)
+{
+    struct bgp_slot_key key = {id, 0};
+    struct bgp_idset tx_ids = {0};
+
+    for (const struct bgp_path *path = bgp_table_dest(group->table, id)->paths; path;
+         path = path->next)
+        bgp_idset_add(&tx_ids, path->tx_id);
+    while (bgp_slot_seek(group->table, &key) != BGP_NO_ID) {
+        bgp_idset_add(&tx_ids, key.tx_id);
+        if (!++key.tx_id)
+            break;
+    }
+    postpone_paths(group, id, &tx_ids, occasion);
+    bgp_idset_clear(&tx_ids);
+}
+
 /* `own_default`, if given, is sent under identifier 0 in place of the dest's paths. */
 static void export_all_paths(struct bgp_group *group, struct bgp_export *export, uint32_t id,
                              struct bgp_attrs *own_default)
@@ -85,7 +144,14 @@ static void export_all_paths(struct bgp_group *group, struct bgp_export *export,
     bool per_as = group->key.add_path == BGP_SEND_BEST_PER_AS;
     uint32_t slot;
 
-    if (per_as)
+    /* A path may have come since the last selection. */
+    for (struct bgp_path *path = dest->paths; path && table->router->host; path = path->next) {
+        struct rd_prefix prefix = bgp_dest_prefix(dest);
+
+        if (path->flags & BGP_PATH_CHANGED)
+            bgp_next_hop_check(table->router, &prefix, path);
+    }
+    if (per_as && !own_default)
         bgp_decide_best_per_as(table->router, dest, &winners);
 
     if (own_default) {
@@ -114,16 +180,23 @@ static void export_all_paths(struct bgp_group *group, struct bgp_export *export,
     bgp_idset_clear(&winners);
 }
 
-static void export_dest(struct bgp_group *group, struct bgp_export *export, uint32_t id,
-                        bool even_if_same)
+static struct bgp_attrs *own_default_for(const struct bgp_group *group, uint32_t id)
 {
-    const struct bgp_dest *dest = bgp_table_dest(group->table, id);
-    const struct bgp_path *best = bgp_dest_best(group->table->router, dest);
-    struct bgp_attrs *own_default = group->default_route && id == group->default_route->dest
-                                        ? group->default_route->attrs
-                                        : NULL;
+    return group->default_route && id == group->default_route->dest ? group->default_route->attrs
+                                                                    : NULL;
+}
 
-    if (group->key.add_path)
+static void export_dest(struct bgp_group *group, struct bgp_export *export, uint32_t id,
+                        enum occasion occasion)
+{
+    struct bgp_dest *dest = bgp_table_dest(group->table, id);
+    const struct bgp_path *best = bgp_dest_best(group->table->router, dest);
+    struct bgp_attrs *own_default = own_default_for(group, id);
+    bool even_if_same = occasion == NEWS && !group->table->router->settings.suppress_duplicates;
+
+    if (group->key.add_path && !own_default && bgp_crowd_ranking(group->table, dest))
+        postpone_all_paths(group, id, occasion);
+    else if (group->key.add_path)
         export_all_paths(group, export, id, own_default);
     else if (own_default)
         advertise_slot(group, id, own_default, false);
@@ -134,9 +207,12 @@ static void export_dest(struct bgp_group *group, struct bgp_export *export, uint
 /* Takes over the reference to `attrs`, which may be NULL. */
 static void set_default(struct bgp_group *group, struct bgp_export *export, struct bgp_attrs *attrs)
 {
+    bool same = attrs == group->default_route->attrs;
+
     bgp_attrs_release(group->table->router->shared, group->default_route->attrs);
     group->default_route->attrs = attrs;
-    export_dest(group, export, group->default_route->dest, false);
+    if (!same)
+        export_dest(group, export, group->default_route->dest, FEED);
 }
 
 static void free_testimony(struct bgp_group *group, const struct rd_btree_cursor *cursor)
@@ -209,50 +285,169 @@ static bool stays_empty(const struct bgp_group *group, struct bgp_export *export
     return bgp_export_denies_all(export, routes);
 }
 
-static void export_word(struct bgp_group *group, uint32_t index, uint64_t dests, bool even_if_same)
+/* Exports the first of `dests`, and as many more as the slice allows. Returns the rest. */
+static uint64_t export_word(struct bgp_group *group, uint32_t index, uint64_t dests,
+                            enum occasion occasion)
 {
+    struct bgp_table *table = group->table;
     struct bgp_export export;
 
-    bgp_export_begin(&export, group->table, &group->key);
+    bgp_export_begin(&export, table, &group->key);
     if (stays_empty(group, &export, index, dests))
         dests = 0;
-    for (; dests; dests &= dests - 1) {
+    while (dests) {
         uint32_t id = index * 64 + __builtin_ctzll(dests);
 
-        if (id >= group->table->id_limit)
+        dests &= dests - 1;
+        /* The table may have shrunk while this waited. */
+        if (id >= table->id_limit && !group->key.default_map) {
+            dests = 0;
             break;
-        export_dest(group, &export, id, even_if_same);
+        }
+        if (id >= table->id_limit) {
+            forget_witness(group, id);
+            continue;
+        }
+        export_dest(group, &export, id, occasion);
         if (group->key.default_map)
             consider_witness(group, &export, id);
         else if (group->default_route && id == group->default_route->dest)
             set_default(group, &export, bgp_export_default(&export, NULL, NULL));
+        if (dests && id + 1 < table->id_limit && event_job_should_yield(table->router->loop))
+            break;
     }
     if (group->key.default_map)
         set_default(group, &export, bgp_attrs_hold(witnessed_default(group->default_route)));
     bgp_export_end(&export);
     if (!bgp_idset_empty(&group->changed))
         bgp_group_wake(group);
+    return dests;
+}
+
+/* Exports some of a word of one dest's paths, newest first, and returns the rest. */
+static uint64_t export_paths(struct bgp_group *group, uint32_t id, uint32_t index, uint64_t tx_ids)
+{
+    struct bgp_table *table = group->table;
+    struct bgp_export export;
+
+    if (id >= table->id_limit || own_default_for(group, id))
+        return 0;
+    struct bgp_dest *dest = bgp_table_dest(table, id);
+    const struct bgp_ranking *ranking = bgp_crowd_ranking(table, dest);
+
+    bgp_export_begin(&export, table, &group->key);
+    if (!ranking) {
+        export_all_paths(group, &export, id, NULL);
+        tx_ids = 0;
+    }
+    while (tx_ids) {
+        unsigned bit = 63 - __builtin_clzll(tx_ids);
+        struct bgp_slot_key key = {id, index * 64 + bit};
+        const struct bgp_path *path =
+            bgp_ranking_find(ranking, key.tx_id, group->key.add_path == BGP_SEND_BEST_PER_AS);
+        struct bgp_attrs *attrs =
+            path && bgp_path_usable(path) ? bgp_export_path(&export, dest, path) : NULL;
+        uint32_t slot = attrs ? bgp_slot_find_or_add(table, key) : bgp_slot_find(table, key);
+
+        if (slot != BGP_NO_ID)
+            set_slot(group, slot, attrs, false);
+        tx_ids &= ~(1ULL << bit);
+        if (event_job_should_yield(table->router->loop))
+            break;
+    }
+    bgp_export_end(&export);
+    return tx_ids;
+}
+
+static void forget_unexported(struct bgp_group *group)
+{
+    if (!group->unexported)
+        return;
+    rd_btree_clear(&group->unexported->this_lap);
+    rd_btree_clear(&group->unexported->next_lap);
+    rd_free(&unexported_memory, group->unexported);
+    group->unexported = NULL;
+}
+
+bool bgp_adverts_catch_up(struct bgp_group *group)
+{
+    struct bgp_unexported *waiting = group->unexported;
+    struct rd_btree_cursor cursor;
+
+    if (!waiting)
+        return false;
+    if (!waiting->this_lap.count)
+        *waiting = (struct bgp_unexported){.this_lap = waiting->next_lap,
+                                           .feed_in_this_lap = waiting->feed_in_next_lap};
+    rd_btree_seek(&waiting->this_lap, NULL, &cursor);
+
+    uint64_t key = *cursor.key, bits = cursor.value->number;
+
+    if (key & WORD_OF_DESTS)
+        bits = export_word(group, (uint32_t)key, bits, key >> 32 & 1);
+    else
+        bits = export_paths(group, key >> TX_WORD_BITS, key % (1 << TX_WORD_BITS), bits);
+    cursor.value->number = bits;
+    if (!bits)
+        rd_btree_remove(&waiting->this_lap, &key, NULL);
+    waiting->feed_in_this_lap &= waiting->this_lap.count > 0;
+    if (!waiting->this_lap.count && !waiting->next_lap.count)
+        forget_unexported(group);
+    return true;
+}
+
+bool bgp_adverts_have_lapped(const struct bgp_group *group)
+{
+    const struct bgp_unexported *waiting = group->unexported;
+
+    return !waiting || !(waiting->feed_in_this_lap || waiting->feed_in_next_lap);
+}
+
+static void postpone_dests(struct bgp_group *group, uint32_t index, uint64_t dests,
+                           enum occasion occasion)
+{
+    postpone(group, WORD_OF_DESTS | (uint64_t)occasion << 32 | index, dests, occasion);
 }
 
 void bgp_adverts_export(struct bgp_group *group, uint32_t index, uint64_t dests)
 {
-    export_word(group, index, dests, false);
+    postpone_dests(group, index, export_word(group, index, dests, FEED), FEED);
 }
 
-void bgp_groups_export(struct bgp_table *table, uint32_t index, uint64_t touched, uint64_t new_best)
+/* Postpones the paths that rankings have touched, and returns the dests to export whole. */
+static uint64_t sort_out_paths(struct bgp_group *group, const struct bgp_news *news)
 {
-    if (!new_best && !table->add_path_groups)
+    uint64_t whole = news->touched & ~news->ranked;
+
+    for (uint64_t rest = news->ranked; rest; rest &= rest - 1) {
+        uint32_t id = news->index * 64 + __builtin_ctzll(rest);
+        const struct bgp_dest *dest = bgp_table_dest(group->table, id);
+
+        postpone_paths(group, id, &bgp_crowd_find(group->table, dest)->ranking->touched, NEWS);
+    }
+    /* The best path is the witness for a default, and a map may add up the paths in use. */
+    if (group->key.default_map)
+        return whole | news->new_best;
+    return whole | (group->key.filters.name[BGP_FILTER_ROUTE_MAP] ? news->new_multipath : 0);
+}
+
+void bgp_groups_export(struct bgp_table *table, const struct bgp_news *news)
+{
+    if (!news->new_best && !table->add_path_groups)
         return;
     rd_list_for_each (node, &table->groups) {
         struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
-        uint64_t dests = group->key.add_path ? touched : new_best;
 
         bgp_prefetch(node->next, sizeof(*group));
         __builtin_prefetch(group->routes.root);
         __builtin_prefetch(group->members);
+        if (!group->count)
+            continue;
+        uint64_t dests = group->key.add_path ? sort_out_paths(group, news) : news->new_best;
 
-        if (dests && group->count)
-            export_word(group, index, dests, !table->router->settings.suppress_duplicates);
+        if (dests && !event_job_should_yield(table->router->loop))
+            dests = export_word(group, news->index, dests, NEWS);
+        postpone_dests(group, news->index, dests, NEWS);
     }
 }
 
@@ -312,6 +507,7 @@ bool bgp_adverts_dismantle(struct bgp_group *group)
     uint32_t index = 0;
     uint64_t word = bgp_idset_next_word(&group->present, &index);
 
+    forget_unexported(group);
     for (uint64_t rest = word; rest; rest &= rest - 1)
         withdraw_slot(group, index * 64 + __builtin_ctzll(rest));
     if (bgp_adverts_collect(group))

@@ -88,6 +88,8 @@ void bgp_aggregates_notice(struct bgp_table *table, uint32_t id)
     struct aggregate *aggregate;
     int worst = -1;
 
+    if (dest->crowded && !next_covering(table->aggregates, &prefix, &(unsigned){0}))
+        return;
     for (const struct bgp_path *path = dest->paths; path; path = path->next)
         if (is_component(path))
             worst = RD_MAX(worst, path->attrs->origin);

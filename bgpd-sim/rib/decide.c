@@ -39,7 +39,7 @@ static uint32_t med(const struct bgp_router_settings *settings, const struct bgp
     return attrs->has & BGP_HAS_MED || !settings->med_missing_as_worst ? attrs->med : UINT32_MAX;
 }
 
-static uint32_t neighbor_as(const struct bgp_path *path)
+uint32_t bgp_path_neighbor_as(const struct bgp_path *path)
 {
     return bgp_aspath_neighbor(bgp_attrs_as_path(path->attrs));
 }
@@ -105,7 +105,7 @@ static enum bgp_reason compare_attributes(const struct bgp_router *router, const
     if (step != BGP_BY_MED)
         return step;
     if (differ(med(settings, a->attrs), med(settings, b->attrs), wins) &&
-        (settings->always_compare_med || neighbor_as(a) == neighbor_as(b)))
+        (settings->always_compare_med || bgp_path_neighbor_as(a) == bgp_path_neighbor_as(b)))
         return BGP_BY_MED;
     if (differ(a->source->sort != BGP_EBGP, b->source->sort != BGP_EBGP, wins))
         return BGP_BY_PEER_TYPE;
@@ -150,8 +150,8 @@ bool bgp_path_beats(const struct bgp_router *router, const struct bgp_path *a,
     return wins;
 }
 
-static void challenge(const struct bgp_router *router, struct bgp_contest *contest,
-                      struct bgp_contest entrant)
+void bgp_contest_merge(const struct bgp_router *router, struct bgp_contest *contest,
+                       struct bgp_contest entrant)
 {
     const struct bgp_path *loser = entrant.leader;
     enum bgp_reason step = BGP_ONLY_PATH;
@@ -169,7 +169,7 @@ static void challenge(const struct bgp_router *router, struct bgp_contest *conte
 void bgp_contest_enter(const struct bgp_router *router, struct bgp_contest *contest,
                        struct bgp_path *path)
 {
-    challenge(router, contest, (struct bgp_contest){.leader = path});
+    bgp_contest_merge(router, contest, (struct bgp_contest){.leader = path});
 }
 
 struct candidate {
@@ -200,14 +200,14 @@ static struct bgp_contest contest_by_neighbor(const struct bgp_router *router,
 
     for (struct bgp_path *path = dest->paths; path; path = path->next)
         if (bgp_path_usable(path))
-            candidates[count++] = (struct candidate){neighbor_as(path), path};
+            candidates[count++] = (struct candidate){bgp_path_neighbor_as(path), path};
     qsort(candidates, count, sizeof(*candidates), by_neighbor_as);
     for (size_t i = 0; i < count; i++) {
         bgp_contest_enter(router, &within, candidates[i].path);
         if (i + 1 == count || candidates[i + 1].neighbor_as != candidates[i].neighbor_as) {
             if (winners)
                 bgp_idset_add(winners, within.leader->tx_id);
-            challenge(router, &overall, within);
+            bgp_contest_merge(router, &overall, within);
             within = (struct bgp_contest){0};
         }
     }
@@ -222,12 +222,25 @@ void bgp_decide_best_per_as(const struct bgp_router *router, const struct bgp_de
         contest_by_neighbor(router, dest, winners);
 }
 
+bool bgp_contest_depends_on_order(const struct bgp_router *router, const struct bgp_dest *dest,
+                                  const struct bgp_contest *contest)
+{
+    if (contest->reason < BGP_BY_MED)
+        return false;
+    for (const struct bgp_path *path = dest->paths; path; path = path->next)
+        if (bgp_path_usable(path) && bgp_med_breaks_order(router, path, contest->leader) &&
+            bgp_paths_tie_until_med(router, path, contest->leader))
+            return true;
+    return false;
+}
+
 struct bgp_contest bgp_decide_best(const struct bgp_router *router, const struct bgp_dest *dest)
 {
     struct bgp_contest contest = {0};
+    unsigned count = 1;
 
     /* The comparisons would otherwise wait for these one at a time. */
-    for (struct bgp_path *path = dest->paths; path && path->next; path = path->next) {
+    for (struct bgp_path *path = dest->paths; path && path->next; path = path->next, count++) {
         __builtin_prefetch(path->source);
         __builtin_prefetch(path->attrs);
     }
@@ -237,6 +250,8 @@ struct bgp_contest bgp_decide_best(const struct bgp_router *router, const struct
     for (struct bgp_path *path = dest->paths; path; path = path->next)
         if (bgp_path_usable(path))
             bgp_contest_enter(router, &contest, path);
+    if (count >= BGP_MANY_PATHS && bgp_contest_depends_on_order(router, dest, &contest))
+        return contest_by_neighbor(router, dest, NULL);
     return contest;
 }
 
@@ -260,6 +275,23 @@ static bool equally_good(const struct bgp_router *router, const struct bgp_path 
             return false;
     }
     return compare_attributes(router, path, best, &wins) == BGP_BY_AGE;
+}
+
+static size_t most_paths(const struct bgp_router *router, enum bgp_family family,
+                         const struct bgp_path *best)
+{
+    const struct bgp_router_family_settings *settings = &router->settings.family[family];
+
+    if (!best || !best->attrs || bgp_source_is_local(best->source))
+        return 1;
+    return best->source->sort == BGP_IBGP ? settings->max_ibgp_paths : settings->max_ebgp_paths;
+}
+
+bool bgp_path_could_accompany(const struct bgp_router *router, enum bgp_family family,
+                              const struct bgp_path *path, const struct bgp_path *best)
+{
+    return most_paths(router, family, best) > 1 && !same_next_hop(path, best) &&
+           equally_good(router, path, best);
 }
 
 /* The paths to use beside the best one, in order of next hop, and one for each. */
@@ -291,19 +323,14 @@ static void offer(const struct bgp_router *router, struct companions *chosen,
 static void choose_companions(const struct bgp_router *router, const struct bgp_dest *dest,
                               const struct bgp_path *best, struct companions *chosen)
 {
-    const struct bgp_router_family_settings *settings = &router->settings.family[dest->family];
+    size_t most = dest->reason < BGP_BY_MED ? 1 : most_paths(router, dest->family, best);
 
     chosen->count = 0;
-    if (!best || dest->reason < BGP_BY_MED || bgp_source_is_local(best->source))
-        return;
-    size_t most =
-        best->source->sort == BGP_IBGP ? settings->max_ibgp_paths : settings->max_ebgp_paths;
-
     if (most < 2)
         return;
     chosen->limit = RD_MIN(most, BGP_MAX_MULTIPATH) - 1;
     for (const struct bgp_path *path = dest->paths; path; path = path->next)
-        if (bgp_path_usable(path) && !same_next_hop(path, best) && equally_good(router, path, best))
+        if (bgp_path_usable(path) && bgp_path_could_accompany(router, dest->family, path, best))
             offer(router, chosen, path);
 }
 
@@ -325,7 +352,8 @@ bool bgp_decide_multipath(const struct bgp_router *router, struct bgp_dest *dest
             use = chosen.paths[i] == path;
         changed |=
             use != !!(path->flags & BGP_PATH_MULTIPATH) || (use && path->flags & BGP_PATH_CHANGED);
-        path->flags = use ? path->flags | BGP_PATH_MULTIPATH : path->flags & ~BGP_PATH_MULTIPATH;
+        path->flags &= ~(BGP_PATH_MULTIPATH | BGP_PATH_CHANGED);
+        path->flags |= use ? BGP_PATH_MULTIPATH : 0;
     }
     return changed;
 }

@@ -185,16 +185,23 @@ static bool move_one_member(struct bgp_group *group)
 }
 
 /* True while there is more. */
-static bool feed_a_little(struct bgp_group *group)
+static bool export_a_little(struct bgp_group *group)
 {
+    struct event_loop *loop = group->table->router->loop;
+
+    /* Both advance in every turn, so that neither can starve the other. */
+    for (unsigned i = 0; i < TURN && bgp_adverts_catch_up(group); i++)
+        if (group->unexported && event_job_should_yield(loop))
+            break;
     for (unsigned i = 0; i < TURN && group->feed_from != BGP_NO_ID; i++) {
         bgp_adverts_export(group, group->feed_from++, UINT64_MAX);
-        if (group->feed_from * 64 >= group->table->id_limit) {
+        if (group->feed_from * 64 >= group->table->id_limit)
             group->feed_from = BGP_NO_ID;
-            group->fed = true;
-        }
+        else if (event_job_should_yield(loop))
+            break;
     }
-    return group->feed_from != BGP_NO_ID;
+    group->fed |= group->feed_from == BGP_NO_ID && bgp_adverts_have_lapped(group);
+    return group->feed_from != BGP_NO_ID || group->unexported;
 }
 
 static bool tell_members(struct bgp_group *group)
@@ -227,7 +234,7 @@ static bool serve(struct bgp_group *group)
         bgp_prefetch(group->members[i], sizeof(struct bgp_member));
     if (move_one_member(group))
         return true;
-    bool more = feed_a_little(group);
+    bool more = export_a_little(group);
 
     more |= tell_members(group);
     /* Until then, a member from another group would lose routes that it is about to keep. */

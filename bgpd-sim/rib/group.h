@@ -50,6 +50,7 @@ struct bgp_group {
     struct bgp_idset doubtful;  /* the words of `withdrawn` that may have become free */
     struct event_timer mrai_timer;
     struct bgp_default_route *default_route;
+    struct bgp_unexported *unexported; /* what is left for later slices; NULL if nothing */
 };
 
 /* group.c: membership */
@@ -67,14 +68,25 @@ bool bgp_send_step(struct event_job *job);
 void bgp_groups_free(struct bgp_table *table);
 
 /* adverts.c: what a group advertises */
-/* Exports one word of dests to every group: those `touched`, of which some have a `new_best`. */
-void bgp_groups_export(struct bgp_table *table, uint32_t index, uint64_t touched,
-                       uint64_t new_best);
+/* What selection has done to one word of dests. */
+struct bgp_news {
+    uint32_t index;
+    uint64_t touched;
+    uint64_t new_best;      /* the paths in use have changed */
+    uint64_t new_multipath; /* ...and so have those beside the best */
+    uint64_t ranked;        /* their rankings say which paths were touched */
+};
+
+/* Exports them to every group. What does not fit in the slice is left to bgp_adverts_catch_up(). */
+void bgp_groups_export(struct bgp_table *table, const struct bgp_news *news);
 void bgp_adverts_begin(struct bgp_group *group);
 void bgp_adverts_export(struct bgp_group *group, uint32_t index, uint64_t dests);
+/* Whether all that bgp_adverts_export() has left for later has been exported since. */
+bool bgp_adverts_have_lapped(const struct bgp_group *group);
 /* Takes over the routes that a member brings from another group, as withdrawn if not present. */
 void bgp_adverts_adopt(struct bgp_group *group, const struct bgp_idset *slots);
 /* Each does a word's worth, and is false if there was nothing to do. */
+bool bgp_adverts_catch_up(struct bgp_group *group);
 bool bgp_adverts_collect(struct bgp_group *group);
 bool bgp_adverts_dismantle(struct bgp_group *group);
 /* The dest of a slot that the group holds, and the path identifier to send. */

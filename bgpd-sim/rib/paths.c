@@ -6,7 +6,7 @@
 #include "bgpd-sim/rib/next_hop.h"
 #include "bgpd-sim/rib/state.h"
 
-/* A source's paths for a prefix are searched one by one, so add-path must not make that endless. */
+/* One peer must not use up a prefix's identifiers, and so shut out the others. */
 #define MAX_PATHS_FROM_SOURCE 1024
 
 static struct bgp_extended_path *extension(struct bgp_path *path)
@@ -50,16 +50,13 @@ static void account(struct bgp_table *table, uint32_t id, const struct bgp_path 
         bgp_next_hop_account(table, id, path, change);
 }
 
-/* The link to the source's path of this identifier, or NULL; `others` counts its other paths. */
-static struct bgp_path **find_link(struct bgp_dest *dest, struct bgp_crowd *crowd,
-                                   const struct bgp_source *source, uint32_t path_id,
-                                   unsigned *others)
+/* The link to the source's path of this identifier, or NULL. */
+static struct bgp_path **find_link(struct bgp_table *table, struct bgp_dest *dest,
+                                   const struct bgp_source *source, uint32_t path_id)
 {
-    struct bgp_path **link = bgp_source_link(dest, crowd, source, NULL);
+    struct bgp_path **link = bgp_source_link(table, dest, source, path_id);
 
-    for (; link && bgp_path_rx_id(*link) != path_id; ++*others)
-        link = bgp_source_link(dest, crowd, source, *link);
-    return link;
+    return link && bgp_path_rx_id(*link) == path_id ? link : NULL;
 }
 
 /* Identifiers descend along the list, so the head's successor is free. 0: the dest is full. */
@@ -67,7 +64,7 @@ static uint16_t next_tx_id(struct bgp_dest *dest, struct bgp_crowd *crowd)
 {
     if (!dest->paths)
         return 1;
-    if (dest->paths->tx_id == UINT16_MAX) {
+    if (dest->paths->tx_id == UINT16_MAX && !(crowd && crowd->count == UINT16_MAX)) {
         uint16_t count = 0;
 
         for (struct bgp_path *path = dest->paths; path; path = path->next)
@@ -75,7 +72,7 @@ static uint16_t next_tx_id(struct bgp_dest *dest, struct bgp_crowd *crowd)
         for (struct bgp_path *path = dest->paths; path; path = path->next)
             path->tx_id = count--;
         if (crowd)
-            rd_btree_clear(&crowd->predecessors);
+            bgp_crowd_unsettle(crowd);
     }
     return dest->paths->tx_id + 1;
 }
@@ -154,20 +151,20 @@ bool bgp_path_put(struct bgp_table *table, struct bgp_source *source,
     struct bgp_shared *shared = table->router->shared;
     uint32_t id = bgp_table_find_or_add(table, prefix);
     struct bgp_dest *dest = bgp_table_dest(table, id);
-    struct place place = {table, prefix, id, dest, bgp_crowd_of(table, dest)};
     bool extended = path_id || (received && received != attrs);
-    unsigned others = 0;
-    struct bgp_path *path, **link = bgp_idset_add(&source->dests[table->family], id)
-                                        ? NULL
-                                        : find_link(dest, place.crowd, source, path_id, &others);
+    bool is_first = bgp_idset_add(&source->dests[table->family], id);
+    struct bgp_path *path, **link = is_first ? NULL : find_link(table, dest, source, path_id);
+    struct place place = {table, prefix, id, dest, bgp_crowd_of(table, dest)};
 
     if (link) {
         path = replace(&place, link, attrs, extended);
     } else {
-        uint16_t tx_id = next_tx_id(dest, place.crowd);
+        bool has_room = is_first || !place.crowd ||
+                        bgp_crowd_count_from(place.crowd, source) < MAX_PATHS_FROM_SOURCE;
+        uint16_t tx_id = has_room ? next_tx_id(dest, place.crowd) : 0;
 
-        if (others >= MAX_PATHS_FROM_SOURCE || !tx_id) {
-            if (!others)
+        if (!tx_id) {
+            if (is_first)
                 bgp_idset_remove(&source->dests[table->family], id);
             return false;
         }
@@ -191,21 +188,23 @@ bool bgp_path_put(struct bgp_table *table, struct bgp_source *source,
 void bgp_path_remove(struct bgp_table *table, uint32_t id, struct bgp_path *path)
 {
     struct bgp_dest *dest = bgp_table_dest(table, id);
-    struct bgp_crowd *crowd = bgp_crowd_of(table, dest);
     struct bgp_source *source = path->source;
-    unsigned siblings = 0;
-    struct bgp_path **link = find_link(dest, crowd, source, bgp_path_rx_id(path), &siblings);
 
-    if (!siblings && !bgp_source_link(dest, crowd, source, path))
-        bgp_idset_remove(&source->dests[table->family], id);
-    *link = path->next;
+    *find_link(table, dest, source, bgp_path_rx_id(path)) = path->next;
+
+    struct bgp_crowd *crowd = bgp_crowd_of(table, dest);
+
     if (crowd) {
         bgp_crowd_retire(table, crowd, path);
         bgp_crowd_unlinked(crowd, path);
     }
+    if (!dest->paths || !bgp_source_link(table, dest, source, 0))
+        bgp_idset_remove(&source->dests[table->family], id);
     table->prefixes -= !dest->paths;
     account(table, id, path, -1);
-    if (path->flags & BGP_PATH_MULTIPATH)
+    if (path->flags & BGP_PATH_MULTIPATH && crowd && crowd->ranking && crowd->best)
+        crowd->best->flags |= BGP_PATH_CHANGED;
+    else if (path->flags & BGP_PATH_MULTIPATH)
         bgp_select_again(table, id);
     free_path(table->router->shared, path);
     bgp_select_enqueue(table, id);
@@ -237,21 +236,22 @@ void bgp_rib_withdraw(struct bgp_router *router, struct bgp_source *source,
     struct bgp_table *table = bgp_table_of(router, prefix);
     uint32_t id =
         bgp_idset_empty(&source->dests[table->family]) ? BGP_NO_ID : bgp_table_find(table, prefix);
-    unsigned others = 0;
 
     if (id == BGP_NO_ID || !bgp_idset_has(&source->dests[table->family], id))
         return;
     struct bgp_dest *dest = bgp_table_dest(table, id);
-    struct bgp_path **link = find_link(dest, bgp_crowd_of(table, dest), source, path_id, &others);
+    struct bgp_path **link = find_link(table, dest, source, path_id);
     struct bgp_path *path = link ? *link : NULL;
 
     if (!path || path->flags & BGP_PATH_HISTORY)
         return;
     if (table->damping && path->attrs && bgp_damping_withdrawn(table, prefix, path)) {
+        if (dest->crowded)
+            bgp_crowd_retire(table, bgp_crowd_find(table, dest), path);
         account(table, id, path, -1);
         keep_received(router->shared, path, NULL);
         path->flags |= BGP_PATH_HISTORY;
-        bgp_select_later(table, id);
+        bgp_select_enqueue(table, id);
     } else {
         bgp_path_remove(table, id, path);
     }

@@ -1,4 +1,5 @@
-/* Acting on UPDATE and ROUTE-REFRESH messages. */
+#include "bgpd-sim/rib/receive.h"
+
 #include "bgpd-sim/rib/group.h"
 #include "bgpd-sim/rib/import.h"
 #include "bgpd-sim/rib/source.h"
@@ -33,17 +34,20 @@ static bool is_wanted(const struct bgp_peer *peer, const struct bgp_nlri *nlri)
     return nlri->bytes.left && bgp_families_have(peer->negotiated.families, nlri->family);
 }
 
-static void withdraw(struct bgp_peer *peer, struct bgp_nlri nlri)
+/* Takes prefixes from `nlri`, at least one, until the slice is spent. */
+static void withdraw(struct bgp_peer *peer, struct bgp_nlri *nlri)
 {
     struct rd_prefix prefix;
     uint32_t path_id;
     size_t count = 0;
 
-    if (!is_wanted(peer, &nlri) || !peer->routing.source)
-        return;
-    for (; bgp_nlri_next(&nlri, &prefix, &path_id); count++)
-        bgp_rib_withdraw(peer->router, peer->routing.source, &prefix, path_id);
-    bgp_select_keep_up(&peer->router->rib->tables[nlri.family], count);
+    while (bgp_nlri_next(nlri, &prefix, &path_id)) {
+        if (peer->routing.source)
+            bgp_rib_withdraw(peer->router, peer->routing.source, &prefix, path_id);
+        if (++count % PREFETCH_RUN == 0 && event_job_should_yield(peer->router->loop))
+            break;
+    }
+    bgp_select_keep_up(&peer->router->rib->tables[nlri->family], count);
 }
 
 /* RFC 4271 section 6.3 has such a prefix logged and ignored. */
@@ -88,26 +92,41 @@ static void fetch_run(struct run *run, struct bgp_nlri *nlri, const struct bgp_i
         rd_btree_prefetch_values(&import->table->index, run->hints[i]);
 }
 
-static void announce(struct bgp_peer *peer, struct bgp_nlri nlri, const struct bgp_attr_set *attrs)
+/* Returns how many it has imported: all, unless the slice is spent. */
+static size_t import_run(struct bgp_import *import, const struct run *run)
+{
+    /* The hints hold: only selection and sending take a prefix out of the index. */
+    for (size_t i = 0; i < run->count; i++) {
+        /* Once the policy's verdict is settled, a prefix costs too little to count. */
+        if (i && !import->settled && event_job_should_yield(import->peer->router->loop))
+            return i;
+        if (i + VALUES_AHEAD < run->count)
+            rd_btree_prefetch_values(&import->table->index, run->hints[i + VALUES_AHEAD]);
+        import->table->hint = run->hints[i];
+        if (is_unicast(import->peer, &run->prefixes[i]))
+            bgp_import_prefix(import, &run->prefixes[i], run->path_ids[i]);
+    }
+    return run->count;
+}
+
+/* As withdraw(). */
+static void announce(struct bgp_peer *peer, struct bgp_nlri *nlri, const struct bgp_attr_set *attrs)
 {
     struct bgp_import import;
     struct run run;
-    size_t total = 0;
+    size_t total = 0, taken;
 
-    bgp_import_begin(&import, peer, nlri.family);
+    bgp_import_begin(&import, peer, nlri->family);
     bgp_import_attrs(&import, attrs);
-    while (nlri.bytes.left) {
-        fetch_run(&run, &nlri, &import);
-        /* The hints hold: only selection and sending take a prefix out of the index. */
-        for (size_t i = 0; i < run.count; i++) {
-            if (i + VALUES_AHEAD < run.count)
-                rd_btree_prefetch_values(&import.table->index, run.hints[i + VALUES_AHEAD]);
-            import.table->hint = run.hints[i];
-            if (is_unicast(peer, &run.prefixes[i]))
-                bgp_import_prefix(&import, &run.prefixes[i], run.path_ids[i]);
+    do {
+        fetch_run(&run, nlri, &import);
+        total += taken = import_run(&import, &run);
+        for (size_t i = taken; i < run.count; i++) {
+            size_t size = bgp_nlri_size(run.prefixes[i].length, nlri->add_path);
+
+            nlri->bytes = rd_reader_of(nlri->bytes.at - size, nlri->bytes.left + size);
         }
-        total += run.count;
-    }
+    } while (nlri->bytes.left && !event_job_should_yield(peer->router->loop));
     import.table->hint = NULL;
     bgp_import_end(&import);
     bgp_select_keep_up(import.table, total);
@@ -125,47 +144,69 @@ static void take_mp_next_hop(struct bgp_update *update)
         attrs->next_hop = attrs->link_local;
 }
 
-static bool take_announcements(struct bgp_peer *peer, struct bgp_update *update,
-                               struct bgp_nlri nlri, struct bgp_error *error)
+/* `skip` is how many bytes of prefixes, from this part of the UPDATE on, are done already. */
+static inline enum bgp_receipt take_part(struct bgp_reception *reception, struct bgp_nlri nlri,
+                                         const struct bgp_attr_set *attrs, size_t *skip)
 {
-    if (update->verdict == BGP_TREAT_AS_WITHDRAW) {
-        withdraw(peer, nlri);
-        return true;
-    }
-    announce(peer, nlri, &update->attrs);
-    return bgp_import_within_limit(peer, nlri.family, error);
+    struct bgp_peer *peer = reception->peer;
+
+    if (!is_wanted(peer, &nlri))
+        return BGP_RECEIVED;
+    size_t skipped = RD_MIN(*skip, nlri.bytes.left), size = nlri.bytes.left - skipped;
+
+    *skip -= skipped;
+    rd_read_bytes(&nlri.bytes, skipped);
+    if (!size)
+        return BGP_RECEIVED;
+    if (attrs)
+        announce(peer, &nlri, attrs);
+    else
+        withdraw(peer, &nlri);
+    reception->done += size - nlri.bytes.left;
+    if (attrs && !bgp_import_within_limit(peer, nlri.family, &reception->error))
+        return BGP_REFUSED;
+    return nlri.bytes.left ? BGP_UNFINISHED : BGP_RECEIVED;
 }
 
-bool bgp_routing_receive_update(struct bgp_peer *peer, struct bgp_update *update,
-                                struct bgp_bytes body, struct bgp_error *error)
+static void take_end_of_rib(struct bgp_peer *peer, enum bgp_family family)
 {
-    bool plain = is_wanted(peer, &update->announced),
-         multiprotocol = is_wanted(peer, &update->mp_announced);
+    bool first = !bgp_families_have(peer->routing.end_of_rib_received, family);
 
-    if (plain || multiprotocol)
+    peer->routing.end_of_rib_received |= 1 << family;
+    if (first && peer->routing.source)
+        bgp_source_sweep(peer->router, peer->routing.source, 1 << family);
+}
+
+static enum bgp_receipt receive_update(struct bgp_reception *reception, struct bgp_update *update,
+                                       struct bgp_bytes body)
+{
+    struct bgp_peer *peer = reception->peer;
+    bool multiprotocol = is_wanted(peer, &update->mp_announced);
+    size_t skip = reception->done;
+
+    if (multiprotocol || is_wanted(peer, &update->announced))
         check_first_as(peer, update);
-    if (update->verdict)
+    if (update->verdict && !reception->done)
         bgp_report_malformed(peer, update, body);
     if (update->verdict == BGP_RESET_SESSION) {
-        *error = update->error;
-        return false;
+        reception->error = update->error;
+        return BGP_REFUSED;
     }
-    withdraw(peer, update->withdrawn);
-    withdraw(peer, update->mp_withdrawn);
-    if (plain && !take_announcements(peer, update, update->announced, error))
-        return false;
-    if (multiprotocol) {
-        take_mp_next_hop(update);
-        return take_announcements(peer, update, update->mp_announced, error);
-    }
-    if (bgp_families_have(peer->negotiated.families, update->end_of_rib)) {
-        bool first = !bgp_families_have(peer->routing.end_of_rib_received, update->end_of_rib);
+    const struct bgp_attr_set *attrs =
+        update->verdict == BGP_TREAT_AS_WITHDRAW ? NULL : &update->attrs;
+    enum bgp_receipt receipt = take_part(reception, update->withdrawn, NULL, &skip);
 
-        peer->routing.end_of_rib_received |= 1 << update->end_of_rib;
-        if (first && peer->routing.source)
-            bgp_source_sweep(peer->router, peer->routing.source, 1 << update->end_of_rib);
+    if (receipt == BGP_RECEIVED)
+        receipt = take_part(reception, update->mp_withdrawn, NULL, &skip);
+    if (receipt == BGP_RECEIVED)
+        receipt = take_part(reception, update->announced, attrs, &skip);
+    if (receipt == BGP_RECEIVED && multiprotocol) {
+        take_mp_next_hop(update);
+        receipt = take_part(reception, update->mp_announced, attrs, &skip);
     }
-    return true;
+    if (bgp_families_have(peer->negotiated.families, update->end_of_rib))
+        take_end_of_rib(peer, update->end_of_rib);
+    return receipt;
 }
 
 /* Until End-of-RIB, a marker would remove routes that have yet to return (RFC 7313 section 4). */
@@ -175,8 +216,8 @@ static bool is_restarting(const struct bgp_peer *peer, enum bgp_family family)
                              family);
 }
 
-bool bgp_routing_receive_refresh(struct bgp_peer *peer, struct bgp_bytes body,
-                                 struct bgp_error *error)
+static enum bgp_receipt receive_refresh(struct bgp_peer *peer, struct bgp_bytes body,
+                                        struct bgp_error *error)
 {
     enum {
         INVALID_LENGTH = 1
@@ -193,25 +234,37 @@ bool bgp_routing_receive_refresh(struct bgp_peer *peer, struct bgp_bytes body,
         subtype = BGP_REFRESH_REQUEST;
     if (body.size != 4 && (subtype == BGP_REFRESH_BEGIN || subtype == BGP_REFRESH_END)) {
         *error = (struct bgp_error){BGP_ERROR_ROUTE_REFRESH, INVALID_LENGTH, bgp_message_of(body)};
-        return false;
+        return BGP_REFUSED;
     }
     if (reader.failed) {
         *error = (struct bgp_error){BGP_ERROR_HEADER,
                                     BGP_HEADER_BAD_LENGTH,
                                     {bgp_message_of(body).data + BGP_MARKER_SIZE, 2}};
-        return false;
+        return BGP_REFUSED;
     }
     if (family == BGP_FAMILIES || !peer->routing.member[family])
-        return true;
+        return BGP_RECEIVED;
     if (subtype == BGP_REFRESH_REQUEST) {
         bgp_member_resend(peer->routing.member[family], peer->negotiated.enhanced_refresh);
     } else if (!source || is_restarting(peer, family)) {
-        return true;
+        return BGP_RECEIVED;
     } else if (subtype == BGP_REFRESH_BEGIN) {
+        if (!bgp_source_reserve_epoch(router, source, family))
+            return BGP_UNFINISHED;
         bgp_source_mark_stale(router, source, family);
         bgp_source_sweep_after(router, source, rd_seconds(router->settings.stalepath_time));
     } else if (subtype == BGP_REFRESH_END) {
         bgp_source_sweep(router, source, 1 << family);
     }
-    return true;
+    return BGP_RECEIVED;
+}
+
+enum bgp_receipt bgp_receive_message(struct bgp_reception *reception, struct bgp_bytes message,
+                                     struct bgp_bytes input, struct bgp_read_ahead *ahead)
+{
+    struct bgp_bytes body = bgp_message_body(message);
+
+    if (bgp_message_type(message) != BGP_UPDATE)
+        return receive_refresh(reception->peer, body, &reception->error);
+    return receive_update(reception, bgp_read_ahead_next(ahead, reception->peer, input), body);
 }

@@ -7,6 +7,7 @@
 #include "bgpd-sim/rib/import.h"
 #include "bgpd-sim/rib/next_hop.h"
 #include "bgpd-sim/rib/origination.h"
+#include "bgpd-sim/rib/receive.h"
 #include "bgpd-sim/rib/source.h"
 #include "bgpd-sim/session/session.h"
 
@@ -311,6 +312,7 @@ void bgp_routing_peer_down(struct bgp_peer *peer, bool graceful)
     struct bgp_source *source = peer->routing.source;
     unsigned kept = graceful ? peer->negotiated.families & peer->negotiated.restart_families : 0;
 
+    bgp_backlog_drop(peer);
     for (int family = 0; family < BGP_FAMILIES; family++)
         if (peer->routing.member[family])
             bgp_member_leave(peer->routing.member[family]);
@@ -382,7 +384,7 @@ bool bgp_rib_busy(const struct bgp_router *router)
     for (int family = 0; family < BGP_FAMILIES; family++)
         if (bgp_aggregates_busy(&rib->tables[family]) || owes_anything(&rib->tables[family]))
             return true;
-    return event_job_is_running(&rib->select_job) || event_job_is_running(&rib->send_job) ||
-           event_timer_is_running(&rib->policy_timer) || bgp_networks_busy(rib) ||
-           bgp_redistribution_busy(rib) || bgp_next_hops_busy(rib);
+    return rib->backlogs || event_job_is_running(&rib->select_job) ||
+           event_job_is_running(&rib->send_job) || event_timer_is_running(&rib->policy_timer) ||
+           bgp_networks_busy(rib) || bgp_redistribution_busy(rib) || bgp_next_hops_busy(rib);
 }

@@ -5,13 +5,14 @@
 #include "bgpd-sim/router.h"
 
 struct bgp_peer;
-struct bgp_update;
+struct bgp_read_ahead;
 
 /* Routing's part of a peer; all zeroes to begin with. */
 struct bgp_peer_routing {
     struct bgp_source *source; /* made when the first route arrives */
     struct bgp_member *member[BGP_FAMILIES];
     uint8_t end_of_rib_sent, end_of_rib_received; /* sets of families */
+    bool backlogged;                              /* messages of it wait for their turn */
 };
 
 /* These fill in and free `shared->rib`; and `router->rib` and `router->policy`. */
@@ -47,11 +48,12 @@ void bgp_routing_peer_gone(struct bgp_peer *peer);
 /* The session's output has drained. */
 void bgp_routing_writable(struct bgp_peer *peer);
 
-/* Take a message's body. False means: end the session with `error`, as bgp_session_fail() does. */
-bool bgp_routing_receive_update(struct bgp_peer *peer, struct bgp_update *update,
-                                struct bgp_bytes body, struct bgp_error *error);
-bool bgp_routing_receive_refresh(struct bgp_peer *peer, struct bgp_bytes body,
-                                 struct bgp_error *error);
+/*
+ * Acts on an UPDATE or a ROUTE-REFRESH, the first of the messages in `input`; or, if the callback's
+ * time is up, keeps a copy and pauses the session's input. It may end the session.
+ */
+void bgp_routing_receive(struct bgp_peer *peer, struct bgp_bytes message, struct bgp_bytes input,
+                         struct bgp_read_ahead *ahead);
 
 /* `clear bgp ... in` and `out`. They do nothing unless the family is established. */
 void bgp_routing_soft_in(struct bgp_peer *peer, enum bgp_family family);

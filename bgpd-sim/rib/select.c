@@ -20,7 +20,7 @@ void bgp_select_later(struct bgp_table *table, uint32_t id)
     struct bgp_crowd *crowd = bgp_crowd_of(table, bgp_table_dest(table, id));
 
     if (crowd)
-        crowd->unsettled = true;
+        bgp_crowd_unsettle(crowd);
     bgp_select_enqueue(table, id);
 }
 
@@ -44,7 +44,14 @@ void bgp_select_all_again(struct bgp_table *table)
 struct outcome {
     bool best_changed; /* it is another path, or has other attributes */
     bool multipath_changed;
+    bool ranked; /* the ranking has touched every path whose export may differ */
 };
+
+static bool is_news(const struct bgp_dest *dest, const struct bgp_path *best)
+{
+    return best ? (best->flags & (BGP_PATH_BEST | BGP_PATH_CHANGED)) != BGP_PATH_BEST
+                : dest->selected;
+}
 
 static struct outcome select_from_scratch(struct bgp_table *table, struct bgp_dest *dest)
 {
@@ -59,9 +66,7 @@ static struct outcome select_from_scratch(struct bgp_table *table, struct bgp_de
 
     struct bgp_contest contest = bgp_decide_best(router, dest);
     struct bgp_path *best = contest.leader;
-    struct outcome outcome = {
-        .best_changed = best ? (best->flags & (BGP_PATH_BEST | BGP_PATH_CHANGED)) != BGP_PATH_BEST
-                             : dest->selected};
+    struct outcome outcome = {.best_changed = is_news(dest, best)};
     unsigned count = 0;
 
     dest->reason = contest.reason;
@@ -76,25 +81,22 @@ static struct outcome select_from_scratch(struct bgp_table *table, struct bgp_de
     return outcome;
 }
 
-static struct outcome select_leader(struct bgp_dest *dest, struct bgp_crowd *crowd)
+static struct outcome select_leader(const struct bgp_router *router, struct bgp_dest *dest,
+                                    struct bgp_crowd *crowd)
 {
-    struct bgp_path *old = crowd->best, *best = crowd->contest.leader;
+    struct bgp_path *best = crowd->contest.leader;
+    struct outcome outcome = {.best_changed = is_news(dest, best)};
 
-    if (old)
-        old->flags &= ~BGP_PATH_BEST;
-    if (best)
-        best->flags |= BGP_PATH_BEST;
-    crowd->best = best;
     dest->reason = crowd->contest.reason;
     dest->selected = best != NULL;
-    return (struct outcome){.best_changed = best != old};
-}
-
-/* A source is dropped at once, and its paths are removed only later. */
-static bool leader_stands(const struct bgp_crowd *crowd)
-{
-    return crowd && !crowd->unsettled &&
-           (!crowd->contest.leader || bgp_path_usable(crowd->contest.leader));
+    if (crowd->ranking && (outcome.best_changed || crowd->multipath_outdated))
+        outcome.multipath_changed = bgp_decide_multipath(router, dest, best);
+    if (best)
+        best->flags &= ~BGP_PATH_CHANGED;
+    crowd->multipath_outdated = false;
+    bgp_crowd_crown(crowd);
+    outcome.ranked = crowd->ranking != NULL;
+    return outcome;
 }
 
 static void tell_observers(struct bgp_router *router, const struct bgp_dest *dest)
@@ -106,14 +108,13 @@ static void tell_observers(struct bgp_router *router, const struct bgp_dest *des
     }
 }
 
-/* True if the paths in use have changed. */
-static bool select_dest(struct bgp_table *table, uint32_t id)
+static void select_dest(struct bgp_table *table, uint32_t id, struct bgp_news *news)
 {
     struct bgp_router *router = table->router;
     struct bgp_dest *dest = bgp_table_dest(table, id);
     struct bgp_crowd *crowd = bgp_crowd_of(table, dest);
-    struct outcome outcome =
-        leader_stands(crowd) ? select_leader(dest, crowd) : select_from_scratch(table, dest);
+    struct outcome outcome = crowd && bgp_crowd_decide(crowd) ? select_leader(router, dest, crowd)
+                                                              : select_from_scratch(table, dest);
     bool changed = outcome.best_changed || outcome.multipath_changed;
 
     if (outcome.best_changed)
@@ -129,14 +130,18 @@ static bool select_dest(struct bgp_table *table, uint32_t id)
         bgp_aggregates_notice(table, id);
     if (outcome.best_changed)
         tell_observers(router, dest);
-    return changed;
+    news->touched |= 1ULL << id % 64;
+    news->new_best |= (uint64_t)changed << id % 64;
+    news->new_multipath |= (uint64_t)(outcome.multipath_changed || (changed && dest->multipath))
+                           << id % 64;
+    news->ranked |= (uint64_t)outcome.ranked << id % 64;
 }
 
 /* Returns the number of dests that it took. */
 static unsigned select_word(struct bgp_table *table)
 {
     uint32_t index = table->select_from;
-    uint64_t word = bgp_idset_next_word(&table->changed, &index), new_best = 0;
+    uint64_t word = bgp_idset_next_word(&table->changed, &index);
 
     if (!word) {
         index = 0;
@@ -146,18 +151,34 @@ static unsigned select_word(struct bgp_table *table)
     table->changed_count -= __builtin_popcountll(word);
     bgp_idset_set_word(&table->changed, index, 0);
 
-    for (uint64_t rest = word; rest; rest &= rest - 1)
-        if (select_dest(table, index * 64 + __builtin_ctzll(rest)))
-            new_best |= rest & -rest;
-    bgp_groups_export(table, index, word, new_best);
-    for (uint64_t rest = word; rest; rest &= rest - 1)
+    struct bgp_news news = {.index = index};
+
+    while (word) {
+        uint32_t id = index * 64 + __builtin_ctzll(word);
+
+        word &= word - 1;
+        select_dest(table, id, &news);
+        if (word && bgp_table_dest(table, id)->crowded &&
+            event_job_should_yield(table->router->loop))
+            break;
+    }
+    for (; word; word &= word - 1)
+        bgp_select_enqueue(table, index * 64 + __builtin_ctzll(word));
+    bgp_groups_export(table, &news);
+    for (uint64_t rest = news.ranked; rest; rest &= rest - 1) {
+        const struct bgp_dest *dest = bgp_table_dest(table, index * 64 + __builtin_ctzll(rest));
+
+        bgp_idset_clear(&bgp_crowd_find(table, dest)->ranking->touched);
+    }
+    for (uint64_t rest = news.touched; rest; rest &= rest - 1)
         bgp_table_trim(table, index * 64 + __builtin_ctzll(rest));
-    return __builtin_popcountll(word);
+    return __builtin_popcountll(news.touched);
 }
 
 void bgp_select_keep_up(struct bgp_table *table, size_t count)
 {
-    for (size_t done = 0; done < count && table->changed_count > BACKLOG_LIMIT;)
+    for (size_t done = 0; done < count && table->changed_count > BACKLOG_LIMIT &&
+                          !event_job_should_yield(table->router->loop);)
         done += select_word(table);
 }
 
@@ -165,8 +186,9 @@ static bool revisit_word(struct bgp_table *table)
 {
     if (table->revisit_from == BGP_NO_ID)
         return false;
-    for (unsigned i = 0; i < 64; i++)
+    do
         bgp_select_again(table, table->revisit_from++);
+    while (table->revisit_from % 64 && !event_job_should_yield(table->router->loop));
     if (table->revisit_from >= table->id_limit)
         table->revisit_from = BGP_NO_ID;
     return true;

@@ -315,7 +315,7 @@ static bool make_ready(struct bgp_member *member, rd_time now)
     if (!bgp_idset_next_word(&member->owed, &index)) {
         /* A marker vouches for the whole table, so it waits for news still on its way here. */
         if ((member->owes_end_of_rib || member->owes_refresh_end) &&
-            !bgp_idset_empty(&group->changed))
+            (!bgp_idset_empty(&group->changed) || !bgp_adverts_have_lapped(group)))
             return false;
         end_pass(member, now);
         if (bgp_idset_empty(&member->owed))

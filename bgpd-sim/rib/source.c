@@ -4,6 +4,8 @@
 #include "bgpd-sim/rib/import.h"
 
 #define ALL_FAMILIES ((1U << BGP_FAMILIES) - 1)
+/* Epochs wrap, and can be compared only within half their range. */
+#define MOST_EPOCHS INT8_MAX
 
 RD_MTYPE(source_memory, "bgpd", "Route sources");
 
@@ -12,9 +14,13 @@ struct bgp_source_work {
     struct bgp_router *router;
     struct bgp_source *source;
     struct event_timer stale_timer;
-    uint8_t sweep, reimport; /* sets of families */
+    /* Sets of families. Merging gives all the paths that stay the present epoch. */
+    uint8_t sweep, reimport, merge;
     uint8_t oldest_kept[BGP_FAMILIES];
-    uint32_t next_word[BGP_FAMILIES];
+    struct position {
+        uint32_t dest;
+        uint64_t rx_id;
+    } next[BGP_FAMILIES];
 };
 
 struct bgp_source *bgp_source_new(struct bgp_router *router, enum bgp_source_kind kind,
@@ -67,7 +73,7 @@ static struct bgp_source_work *start_pass(struct bgp_router *router, struct bgp_
 {
     struct bgp_source_work *work = work_of(router, source);
 
-    work->next_word[family] = 0;
+    work->next[family] = (struct position){0};
     if (rd_list_empty(&work->link))
         rd_list_append(&router->rib->sweeps, &work->link);
     event_job_start(router->loop, &router->rib->select_job);
@@ -120,69 +126,57 @@ static bool is_swept(const struct bgp_source_work *work, enum bgp_family family,
            (work->source->dropped || (int8_t)(path->epoch - work->oldest_kept[family]) < 0);
 }
 
-static struct bgp_path *next_path(const struct bgp_table *table, uint32_t id,
-                                  const struct bgp_source *source, struct bgp_path *after)
+/* Moves the pass past the source's next path to the dest, and returns that; or NULL. */
+static struct bgp_path *next_path(struct bgp_table *table, const struct bgp_source *source,
+                                  struct position *at)
 {
-    struct bgp_dest *dest = bgp_table_dest(table, id);
-    struct bgp_path **link = bgp_source_link(dest, bgp_crowd_of(table, dest), source, after);
+    struct bgp_path **link =
+        bgp_source_link(table, bgp_table_dest(table, at->dest), source, at->rx_id);
 
+    at->rx_id = link ? (uint64_t)bgp_path_rx_id(*link) + 1 : 0;
+    at->dest += !link;
     return link ? *link : NULL;
 }
 
-/* Finishes any sweep at once, and gives all the paths that stay one epoch. */
-static void merge_epochs(struct bgp_source_work *work, enum bgp_family family)
+/* Visits up to a word of dests, from the one where the pass stands. */
+static void visit_some(struct bgp_source_work *work, enum bgp_family family)
 {
     struct bgp_table *table = &work->router->rib->tables[family];
     struct bgp_source *source = work->source;
-
-    for (uint32_t id = 0; bgp_idset_next(&source->dests[family], &id); id++) {
-        for (struct bgp_path *path = next_path(table, id, source, NULL), *next; path; path = next) {
-            next = next_path(table, id, source, path);
-            if (is_swept(work, family, path))
-                bgp_path_remove(table, id, path);
-            else
-                path->epoch = source->epoch[family];
-        }
-    }
-    source->oldest_epoch[family] = work->oldest_kept[family] = source->epoch[family];
-}
-
-void bgp_source_mark_stale(struct bgp_router *router, struct bgp_source *source,
-                           enum bgp_family family)
-{
-    source->stale |= 1 << family;
-    if (!source->epoch_used[family])
-        return;
-    /* Epochs wrap, and can be compared only within half their range. */
-    if ((uint8_t)(source->epoch[family] - source->oldest_epoch[family]) == INT8_MAX)
-        merge_epochs(work_of(router, source), family);
-    source->epoch[family]++;
-    source->epoch_used[family] = false;
-}
-
-static void visit_word(struct bgp_source_work *work, enum bgp_family family, uint32_t index,
-                       uint64_t word)
-{
-    struct bgp_table *table = &work->router->rib->tables[family];
-    struct bgp_source *source = work->source;
+    struct position *at = &work->next[family];
     bool reimport = bgp_families_have(work->reimport, family);
+    uint32_t index = at->dest / 64;
+    uint64_t word = bgp_idset_word(&source->dests[family], index) & UINT64_MAX << at->dest % 64;
     struct bgp_import import;
 
     if (reimport)
         bgp_import_begin(&import, source->peer, family);
-    for (; word; word &= word - 1) {
-        uint32_t id = index * 64 + __builtin_ctzll(word);
+    while (word) {
+        uint32_t id = at->dest = index * 64 + __builtin_ctzll(word);
+        struct bgp_path *path = next_path(table, source, at);
 
-        for (struct bgp_path *path = next_path(table, id, source, NULL), *next; path; path = next) {
-            next = next_path(table, id, source, path);
-            if (is_swept(work, family, path))
-                bgp_path_remove(table, id, path);
-            else if (reimport && bgp_path_received(path) && path->epoch == source->epoch[family])
+        if (!path) {
+            word &= word - 1;
+            continue;
+        }
+        if (is_swept(work, family, path)) {
+            bgp_path_remove(table, id, path);
+        } else {
+            if (bgp_families_have(work->merge, family))
+                path->epoch = source->epoch[family];
+            if (reimport && bgp_path_received(path) && path->epoch == source->epoch[family])
                 bgp_import_again(&import, bgp_table_dest(table, id), path);
         }
+        if ((reimport || at->rx_id > 1) && event_job_should_yield(work->router->loop))
+            break;
     }
     if (reimport)
         bgp_import_end(&import);
+}
+
+static unsigned families_to_visit(const struct bgp_source_work *work)
+{
+    return work->sweep | work->reimport | work->merge;
 }
 
 static void finish_pass(struct bgp_source_work *work, enum bgp_family family)
@@ -190,11 +184,14 @@ static void finish_pass(struct bgp_source_work *work, enum bgp_family family)
     struct bgp_source *source = work->source;
     bool reimported = bgp_families_have(work->reimport, family);
 
-    if (bgp_families_have(work->sweep, family))
+    if (bgp_families_have(work->merge, family))
+        work->oldest_kept[family] = source->epoch[family];
+    if (bgp_families_have(work->sweep | work->merge, family))
         source->oldest_epoch[family] = work->oldest_kept[family];
     work->sweep &= ~(1 << family);
     work->reimport &= ~(1 << family);
-    if (!work->sweep && !work->reimport) {
+    work->merge &= ~(1 << family);
+    if (!families_to_visit(work)) {
         rd_list_remove(&work->link);
         if (source->dropped)
             free_source(work->router, source);
@@ -203,24 +200,68 @@ static void finish_pass(struct bgp_source_work *work, enum bgp_family family)
         bgp_import_enforce_limit(source->peer, family);
 }
 
+static void advance_pass(struct bgp_source_work *work, enum bgp_family family)
+{
+    struct position *at = &work->next[family];
+    uint32_t id = at->dest;
+
+    if (!bgp_idset_next(&work->source->dests[family], &id)) {
+        finish_pass(work, family);
+        return;
+    }
+    if (id != at->dest)
+        *at = (struct position){id, 0};
+    visit_some(work, family);
+}
+
+static uint8_t epochs_in_use(const struct bgp_source *source, enum bgp_family family)
+{
+    return source->epoch[family] - source->oldest_epoch[family];
+}
+
+bool bgp_source_reserve_epoch(struct bgp_router *router, struct bgp_source *source,
+                              enum bgp_family family)
+{
+    if (!source->epoch_used[family] || epochs_in_use(source, family) < MOST_EPOCHS / 2)
+        return true;
+    if (!bgp_families_have(work_of(router, source)->merge, family))
+        start_pass(router, source, family)->merge |= 1 << family;
+    return false;
+}
+
+void bgp_source_mark_stale(struct bgp_router *router, struct bgp_source *source,
+                           enum bgp_family family)
+{
+    source->stale |= 1 << family;
+    if (!source->epoch_used[family])
+        return;
+    if (epochs_in_use(source, family) == MOST_EPOCHS) {
+        /* Only restarts that follow each other faster than any sweep come to this. */
+        uint8_t reimport = work_of(router, source)->reimport & 1 << family;
+
+        source->work->reimport &= ~reimport;
+        while (!bgp_source_reserve_epoch(router, source, family))
+            advance_pass(source->work, family);
+        if (reimport)
+            bgp_source_reimport(router, source, family);
+    }
+    /* A merge that is under way would make these paths fresh again. */
+    if (source->work)
+        source->work->merge &= ~(1 << family);
+    source->epoch[family]++;
+    source->epoch_used[family] = false;
+}
+
 bool bgp_sources_work(struct bgp_rib *rib)
 {
     if (rd_list_empty(&rib->sweeps))
         return false;
     struct bgp_source_work *work = rd_container_of(rib->sweeps.next, struct bgp_source_work, link);
-    enum bgp_family family =
-        bgp_families_have(work->sweep | work->reimport, BGP_IPV4) ? BGP_IPV4 : BGP_IPV6;
-    uint32_t index = work->next_word[family];
-    uint64_t word = bgp_idset_next_word(&work->source->dests[family], &index);
 
     /* Sources take turns, so that a small one is not kept waiting by a full table. */
     rd_list_remove(&work->link);
     rd_list_append(&rib->sweeps, &work->link);
-    work->next_word[family] = index + 1;
-    if (word)
-        visit_word(work, family, index, word);
-    else
-        finish_pass(work, family);
+    advance_pass(work, bgp_families_have(families_to_visit(work), BGP_IPV4) ? BGP_IPV4 : BGP_IPV6);
     return true;
 }
 

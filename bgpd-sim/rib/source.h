@@ -7,6 +7,12 @@
 /* Makes the routes that the source now has stale. Announcing one again makes it fresh. */
 void bgp_source_mark_stale(struct bgp_router *router, struct bgp_source *source,
                            enum bgp_family family);
+/*
+ * Call this first where a peer can ask for that at any rate. False: epochs are running short, and
+ * it is best to wait while some are freed in the background.
+ */
+bool bgp_source_reserve_epoch(struct bgp_router *router, struct bgp_source *source,
+                              enum bgp_family family);
 /* Removes the stale routes of these families. */
 void bgp_source_sweep(struct bgp_router *router, struct bgp_source *source, unsigned families);
 /* Does so for every family after `delay`, in place of any earlier such request. */

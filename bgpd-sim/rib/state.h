@@ -30,9 +30,10 @@ struct bgp_rib_shared {
     struct rd_slab paths, extended_paths;
     struct rd_slab attr_slabs[24]; /* by size, in steps of 8 */
     struct rd_list observers;
-    size_t suppressions;     /* by damping, over all routers */
-    struct bgp_batch *batch; /* the sender's workspace */
-    uint8_t limit_notice[7]; /* the data of the last maximum-prefix NOTIFICATION */
+    struct rd_btree backlogs; /* of input, by the peer's address in memory */
+    size_t suppressions;      /* by damping, over all routers */
+    struct bgp_batch *batch;  /* the sender's workspace */
+    uint8_t limit_notice[7];  /* the data of the last maximum-prefix NOTIFICATION */
 };
 
 struct bgp_table {
@@ -66,6 +67,7 @@ struct bgp_rib {
     struct event_timer policy_timer;
     uint64_t policy_version; /* the last that was applied */
     uint32_t last_group_id;
+    uint32_t backlogs; /* peers that have one */
     struct rd_log_limit log_limit;
     struct bgp_networks *networks;
     struct bgp_redistribution *redistribution;

@@ -14,6 +14,8 @@ void bgp_session_send(struct bgp_peer *peer, enum bgp_message_type type, const u
                       size_t size, size_t count);
 /* Whether output waits for the link. If so, bgp_routing_writable() follows once it has left. */
 bool bgp_session_backed_up(const struct bgp_peer *peer);
+/* Stops or resumes reading, if the link can. The hold timer does not expire during a pause. */
+void bgp_session_pause_input(struct bgp_peer *peer, bool paused);
 /* Ends the session with a NOTIFICATION. After Cease 1 it stays down, as maximum-prefix says. */
 void bgp_session_fail(struct bgp_peer *peer, const struct bgp_error *error);
 /* Logs the fault in an UPDATE, the prefixes at stake, and the message (RFC 7606 section 6). */

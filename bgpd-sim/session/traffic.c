@@ -43,6 +43,14 @@ bool bgp_session_backed_up(const struct bgp_peer *peer)
     return peer->session.link && peer->session.link->backed_up;
 }
 
+void bgp_session_pause_input(struct bgp_peer *peer, bool paused)
+{
+    struct bgp_link *link = peer->session.link;
+
+    if (link && link->ops->pause)
+        link->ops->pause(link, paused);
+}
+
 void bgp_session_drained(struct bgp_link *link)
 {
     if (link == link->peer->session.link && bgp_peer_is_established(link->peer))
@@ -99,22 +107,13 @@ struct input {
 
 static void pass_to_routing(struct bgp_peer *peer, struct bgp_bytes message, struct input *input)
 {
-    struct bgp_error error;
-    bool accepted;
-
     if (bgp_message_type(message) == BGP_UPDATE) {
         peer->session.last_update = (uint32_t)rd_to_seconds(peer->session.last_read);
         if (!bgp_is_end_of_rib(message.data, message.size))
             peer->router->shared->totals.last_update = peer->router->last_update =
                 peer->session.last_read;
-        accepted =
-            bgp_routing_receive_update(peer, bgp_read_ahead_next(&input->ahead, peer, input->rest),
-                                       bgp_message_body(message), &error);
-    } else {
-        accepted = bgp_routing_receive_refresh(peer, bgp_message_body(message), &error);
     }
-    if (!accepted)
-        bgp_session_fail(peer, &error);
+    bgp_routing_receive(peer, message, input->rest, &input->ahead);
 }
 
 static void handle_in_handshake(struct bgp_link *link, struct bgp_bytes message,

@@ -19,6 +19,7 @@ struct exchange {
     enum direction direction;
     const char *neighbor;
     struct rd_prefix after;
+    uint16_t paused_at; /* among the paths of that prefix */
     bool headed, keyed; /* the text has its heading; the JSON has this prefix */
     size_t total, filtered;
 };
@@ -75,9 +76,10 @@ static void list_advertised(struct exchange *exchange, const struct bgp_member *
     struct bgp_attr_set attrs;
 
     if (!dest->length && bgp_group_originates_default(group))
-        return;
+        dest = NULL;
     bgp_export_begin(&export, group->table, &group->key);
-    for (const struct bgp_path *path = dest->paths; path; path = path->next) {
+    for (const struct bgp_path *path = bgp_view_first_path(dest, &exchange->paused_at); path;
+         path = bgp_view_next_path(&exchange->view, path, &exchange->paused_at)) {
         if (!bgp_path_usable(path) || !(group->key.add_path || path->flags & BGP_PATH_BEST) ||
             !bgp_member_has(member, dest, path) || !bgp_export_preview(&export, dest, path, &attrs))
             continue;
@@ -96,7 +98,8 @@ static void list_received(struct exchange *exchange, const struct bgp_source *so
 {
     struct bgp_attr_set attrs;
 
-    for (const struct bgp_path *path = dest->paths; path; path = path->next) {
+    for (const struct bgp_path *path = bgp_view_first_path(dest, &exchange->paused_at); path;
+         path = bgp_view_next_path(&exchange->view, path, &exchange->paused_at)) {
         if (path->source != source || !bgp_path_received(path))
             continue;
         bool permitted = bgp_import_preview(source->peer, dest, path, &attrs);
@@ -145,16 +148,20 @@ static bool list_next(struct rd_cli *cli, void *state)
     const struct bgp_source *source = peer ? peer->routing.source : NULL;
     bool has_routes = exchange->direction == ADVERTISED ? member && member->sent : source != NULL;
     const struct bgp_dest *dest =
-        has_routes ? bgp_rib_after(view->router, view->family, &exchange->after) : NULL;
+        has_routes && exchange->paused_at ? bgp_rib_find(view->router, &exchange->after) : NULL;
     struct bgp_scratch *scratch = bgp_scratch_of(view->router);
     size_t mark = scratch->used;
 
+    if (!dest) {
+        exchange->paused_at = 0;
+        exchange->keyed = false;
+        dest = has_routes ? bgp_rib_after(view->router, view->family, &exchange->after) : NULL;
+    }
     if (!dest) {
         finish(exchange);
         return false;
     }
     exchange->after = bgp_dest_prefix(dest);
-    exchange->keyed = false;
     if (exchange->direction == ADVERTISED)
         list_advertised(exchange, member, dest);
     else if (exchange->direction == BEST)

@@ -12,6 +12,8 @@ struct listing {
     bool unfiltered, detail;
     bool titled, then_ipv6; /* under `all` */
     struct rd_prefix after;
+    uint16_t paused_at; /* among the paths of that prefix */
+    bool begun;         /* one of them has been listed */
     size_t shown;
 };
 
@@ -170,12 +172,14 @@ static void start_prefix(struct listing *listing, const struct row *row)
 static void list_prefix(struct listing *listing, const struct bgp_dest *dest)
 {
     struct bgp_view *view = &listing->view;
-    struct row row = {.dest = dest, .prefix = listing->after, .first = true};
+    struct row row = {.dest = dest, .prefix = listing->after};
 
-    for (row.path = dest->paths; row.path; row.path = row.path->next) {
+    for (row.path = bgp_view_first_path(dest, &listing->paused_at); row.path;
+         row.path = bgp_view_next_path(view, row.path, &listing->paused_at)) {
         if (!bgp_path_shown(row.path) ||
             !bgp_route_filter_matches(&listing->filter, view, &row.prefix, row.path))
             continue;
+        row.first = !listing->begun;
         if (row.first)
             start_prefix(listing, &row);
         bgp_path_open_shown(row.path, &row.attrs);
@@ -189,10 +193,13 @@ static void list_prefix(struct listing *listing, const struct bgp_dest *dest)
             json_row(view, &row);
         else
             text_row(view, &row);
-        row.first = false;
+        listing->begun = true;
     }
-    if (view->json && !row.first)
+    if (listing->paused_at)
+        return;
+    if (view->json && listing->begun)
         rd_json_end(view->json);
+    listing->begun = false;
 }
 
 static void json_heading(const struct bgp_view *view, const char *key)
@@ -262,6 +269,10 @@ static bool list_next(struct rd_cli *cli, void *state)
     bool starting = within && !listing->after.addr.family;
     const struct bgp_dest *dest = starting ? bgp_rib_find(router, within) : NULL;
 
+    if (listing->paused_at) {
+        list_prefix(listing, bgp_rib_find(router, &listing->after));
+        return true;
+    }
     if (!dest)
         dest = bgp_rib_after(router, listing->view.family, starting ? within : &listing->after);
     if (dest)

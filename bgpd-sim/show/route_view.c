@@ -50,6 +50,25 @@ enum rd_cli_status bgp_view_warn(struct bgp_view *view, const char *message)
     return RD_CLI_WARNING;
 }
 
+const struct bgp_path *bgp_view_first_path(const struct bgp_dest *dest, uint16_t *paused_at)
+{
+    const struct bgp_path *path = dest ? dest->paths : NULL;
+
+    while (path && *paused_at && path->tx_id > *paused_at)
+        path = path->next;
+    *paused_at = 0;
+    return path;
+}
+
+const struct bgp_path *bgp_view_next_path(const struct bgp_view *view, const struct bgp_path *path,
+                                          uint16_t *paused_at)
+{
+    if (!path->next || !event_job_should_yield(view->router->loop))
+        return path->next;
+    *paused_at = path->next->tx_id;
+    return NULL;
+}
+
 void bgp_view_legend(const struct bgp_view *view)
 {
     const struct bgp_router *router = view->router;

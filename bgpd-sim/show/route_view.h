@@ -29,6 +29,14 @@ void bgp_view_close(struct bgp_view *view);
 /* Answers with a warning in the view's format, and returns RD_CLI_WARNING. */
 enum rd_cli_status bgp_view_warn(struct bgp_view *view, const char *message);
 
+/*
+ * A walk over a dest's paths that ends early when the slice is spent. `*paused_at` is then the
+ * tx_id to go on from in the next step, and otherwise 0. The dest may be NULL.
+ */
+const struct bgp_path *bgp_view_first_path(const struct bgp_dest *dest, uint16_t *paused_at);
+const struct bgp_path *bgp_view_next_path(const struct bgp_view *view, const struct bgp_path *path,
+                                          uint16_t *paused_at);
+
 /* The lines above a table, up to its column headings. */
 void bgp_view_legend(const struct bgp_view *view);
 void bgp_view_headings(const struct bgp_view *view);

@@ -5,7 +5,7 @@
 #include "lib/event/loop_private.h"
 
 enum {
-    MAX_ITEMS_UNCHECKED = 32,
+    MAX_ITEMS_UNCHECKED = 8,
     CHECK_PERIOD = 50000
 };
 

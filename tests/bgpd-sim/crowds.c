@@ -116,7 +116,7 @@ static void select_and_check(struct rig *rig)
     const struct bgp_crowd *crowd = dest ? bgp_crowd_of(rig->table, dest) : NULL;
 
     rig->short_cuts += crowd && !crowd->unsettled;
-    rig->indexed += crowd && crowd->predecessors.count;
+    rig->indexed += crowd && crowd->index.count;
     assert_true(bgp_rib_settle(rig->router));
     assert_paths_are_as_expected(rig, bgp_rib_find(rig->router, &rig->prefix));
     if (!naive.leader)

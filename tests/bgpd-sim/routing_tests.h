@@ -9,6 +9,7 @@ int run_update_tests(void);
 int run_attribute_tests(void);
 int run_idset_tests(void);
 int run_crowd_tests(void);
+int run_slice_tests(void);
 int run_denial_tests(void);
 int run_history_tests(void);
 int run_chaos_tests(void);
