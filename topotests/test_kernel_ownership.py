@@ -4,9 +4,9 @@ import json
 import signal
 
 import pytest
-from test_kernel import config, feed, installed, passive
 
 from rondolab.testing import wait_until, wire
+from test_kernel import config, feed, installed, passive
 
 
 class Family:

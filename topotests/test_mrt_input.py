@@ -8,11 +8,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from test_mrt import announced, bgp4mp, bgpdump, load, router, shared_router, table  # noqa: F401
 
 from rondolab.testing import wire
+from test_mrt import CONFIG, announced, bgp4mp, bgpdump, load, table
 
 STORED = Path(__file__).parent / "stored" / "994f52b"
+
+
+@pytest.fixture
+def router(lab):
+    return lab.sim("r1", CONFIG, "127.0.0.1")
 
 
 def zstd(data):

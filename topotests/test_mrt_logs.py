@@ -3,12 +3,13 @@
 import bz2
 import gzip
 import random
+import struct
 
 import pytest
-from test_mrt import CONFIG, announced, bgpdump
-from test_mrt_input import many
 
 from rondolab.testing import wait_until, wire
+from test_mrt import CONFIG, announced, bgpdump
+from test_mrt_input import many
 
 PACK = {"mrt": bytes, "gz": gzip.compress, "bz2": bz2.compress}
 UNPACK = {"mrt": bytes, "gz": gzip.decompress, "bz2": bz2.decompress}
@@ -42,7 +43,7 @@ def test_a_log_survives_kills(lab, suffix):
         wait_on_disk(lab.dir, sent[-1])
         router.kill()
         router.start()
-        wait_until(lambda: prefixes(log) == sent)
+        wait_until(lambda sent=sent: prefixes(log) == sent)
     sent += send(lab, router, range(20, 30))
     assert router.stop() == 0
     assert prefixes(log) == sent
@@ -61,6 +62,17 @@ def test_kills_in_a_flood_neither_lose_nor_repeat_what_was_on_disk(lab, suffix):
         router.start()
     assert router.stop() == 0
     assert prefixes(log) == sent and UNPACK[suffix](log.read_bytes())
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2"])
+def test_a_move_that_a_kill_interrupted_is_made_once(lab, suffix):
+    log, before = lab.dir / f"log.{suffix}", PACK[suffix](many(2))
+    log.write_bytes(before[:-11] + bytes(50))
+    progress = struct.pack("=IqQq11s5x", 1, 56, log.stat().st_ino, len(before), before[-11:])
+    spool = bytes(8) + len(progress).to_bytes(4) + progress + many(2, 2)
+    (lab.dir / f"{log.name}.spool").write_bytes(spool)
+    assert lab.sim("r1", f"dump bgp updates {log}\n{CONFIG}", "127.0.0.1").stop() == 0
+    assert UNPACK[suffix](log.read_bytes()) == many(4) and list(lab.dir.glob("log*")) == [log]
 
 
 def test_the_file_of_an_earlier_interval_is_completed(lab):

@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,12 +21,17 @@
 #define LONGEST_SIGNATURE 14
 
 /* Loaded on demand: with libxml2 and ICU, it would add to every router of a mesh. */
-#define CALLS(X)                                                               \
-    X(read_new)                                                                \
-    X(read_free) X(read_open) X(read_next_header) X(read_data) X(filter_bytes) \
-        X(read_support_format_raw) X(read_support_format_empty)
-#define DECLARE(name) __typeof__(archive_##name) *(name);
-#define RESOLVE(name) &&(library.name = dlsym(handle, "archive_" #name))
+#define CALLS(X)                \
+    X(read_new);                \
+    X(read_free);               \
+    X(read_open);               \
+    X(read_next_header);        \
+    X(read_data);               \
+    X(filter_bytes);            \
+    X(read_support_format_raw); \
+    X(read_support_format_empty)
+#define DECLARE(name) __typeof__(archive_##name) *(name)
+#define RESOLVE(name) library.loaded &= (library.name = dlsym(handle, "archive_" #name)) != NULL
 
 static const char *const filter_names[] = {
     "archive_read_support_filter_bzip2", "archive_read_support_filter_xz",
@@ -34,7 +40,7 @@ static const char *const filter_names[] = {
 
 static struct {
     bool loaded;
-    CALLS(DECLARE)
+    CALLS(DECLARE);
     int (*filters[RD_COUNT(filter_names)])(struct archive *reader);
 } library;
 
@@ -50,7 +56,10 @@ static void load_library(void)
 {
     void *handle = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
 
-    library.loaded = handle CALLS(RESOLVE);
+    if (!handle)
+        return;
+    library.loaded = true;
+    CALLS(RESOLVE);
     if (!library.loaded)
         return;
 
@@ -99,7 +108,8 @@ static void pass_bzip2_tail(struct decoder *decoder)
     bz_stream stream = {0};
     int result = gzrewind(decoder->gzip) ? BZ_IO_ERROR : BZ2_bzDecompressInit(&stream, 0, 0);
 
-    while (result == BZ_OK) {
+    /* poll() tells of a sink that has been closed. */
+    while (result == BZ_OK && !poll(&(struct pollfd){.fd = decoder->sink}, 1, 0)) {
         if (!stream.avail_in)
             stream.avail_in = feed(NULL, decoder, (const void **)&stream.next_in);
         stream.next_out = decoder->out;
