@@ -1,10 +1,13 @@
 """ROA and ASPA files as validators replace them, as they age, and as spreadsheets save them."""
 
 import json
+import lzma
 import signal
 import time
 
-from rondolab.testing import wait_until, wire
+import pytest
+
+from rondolab.testing import read_csv, wait_until, wire
 from rondolab.testing.rpki import FILTER, ROUTER, connect, listed, roas, states
 
 A, B, C = (7, "10.1.0.0/16", 24), (8, "10.2.0.0/16", 16), (9, "2001:db8::/32", 48)
@@ -49,10 +52,24 @@ def test_expired_records_count_only_in_a_snapshot(lab):
         f"ASN,IP Prefix,Max Length,Trust Anchor,Expires\n{rows}",
         rows,
         RIPE,
+        lzma.compress(RIPE.encode()),
         RIPE.replace("2020-07-01 00:00:00", "01.07.2020 00:00"),
     ]:
         assert read(r1, lab.dir / "roas", content) == [B], content
         assert read(r2, lab.dir / "roas", content) == [A, B], content
+
+
+@pytest.mark.parametrize("mode", ["packed", "process"])
+def test_the_lab_takes_a_file_as_a_snapshot(play, tmp_path, mode):
+    (tmp_path / "roas.csv.xz").write_bytes(lzma.compress(RIPE.encode()))
+    scenario = """
+topology: {routers: {a: 1, b: 2}, links: [{provider: a, customer: b}]}
+defences: {rov: {adopt: all, roas: roas.csv.xz}}
+events: [{announce: {as: 2, prefix: 10.1.0.0/16}}, {announce: {as: 2, prefix: 10.3.0.0/16}}]
+"""
+    play(scenario, "--mode", mode)
+    routes = read_csv(tmp_path / "out/routes.csv")
+    assert [row["prefix"] for row in routes if row["as"] == "1"] == ["10.3.0.0/16"]
 
 
 def test_records_expire_while_we_run_even_if_the_file_is_gone(lab):

@@ -48,12 +48,12 @@ class VtyNode:
         kernel = seat.scenario.mode == "netns"
         address = None if kernel else addressing.address(seat.index)
         start: Callable[..., VtyDaemon] = lab.sim
+        args = ["--rpki-snapshot"]
         if router.daemon == "frr":
-            start = lab.frr
-        args = []
+            start, args = lab.frr, []
         if seat.index == seat.scenario.polled:
             config += "\nagentx"
-            args = ["-M", f"snmp:{snmp.master_address(lab)}"]
+            args += ["-M", f"snmp:{snmp.master_address(lab)}"]
         self.daemon: VtyDaemon = start(
             f"r{seat.index + 1}", config, address, netns=netns, kernel=kernel, args=args, wait=False
         )
