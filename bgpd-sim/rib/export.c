@@ -192,7 +192,7 @@ static bool apply_route_map(const struct bgp_export *export, struct bgp_policy_o
     struct bgp_route copy = *route;
     bool permitted = bgp_route_map_apply(router->policy, map, &copy);
 
-    route->did |= copy.did & BGP_READ_PREFIX;
+    route->did |= copy.did & (BGP_READ_PREFIX | BGP_READ_VALIDITY);
     return permitted;
 }
 
@@ -204,6 +204,72 @@ static uint64_t bandwidth_of(const struct bgp_path *path)
         return 0;
     bgp_attrs_open(path->attrs, &attrs);
     return bgp_link_bandwidth(attrs.extended_communities);
+}
+
+static void add_our_as(const struct bgp_export *export, struct bgp_route *route)
+{
+    const struct bgp_router *router = export->table->router;
+    const struct bgp_export_key *key = export->key;
+    struct bgp_bytes *path = &route->attrs.as_path;
+    uint32_t ours[] = {seen_as(export), bgp_public_as(router)};
+    bool both =
+        key->local_as && !key->replace_as && !(key->remove_private_as && is_private(ours[1]));
+
+    if (key->sort == BGP_CONFED)
+        *path =
+            bgp_aspath_prepend(route->scratch, *path, BGP_CONFED_SEQUENCE, &router->settings.as, 1);
+    if (key->sort != BGP_EBGP)
+        return;
+    *path = bgp_aspath_without_confed(route->scratch, *path);
+    if (!key->route_server_client && !(key->unchanged_as_path && path->size))
+        *path = bgp_aspath_prepend(route->scratch, *path, BGP_AS_SEQUENCE, ours, both ? 2 : 1);
+}
+
+/* RFC 8893: by the origin that the peer would see. */
+static unsigned validity_as_sent(const struct bgp_export *export, const struct bgp_route *route)
+{
+    const struct bgp_router *router = export->table->router;
+    struct bgp_route sent = *route;
+
+    add_our_as(export, &sent);
+    return router->validation.of_origin(router, route->prefix, sent.attrs.as_path);
+}
+
+/*
+ * The map starts with the validity that the table has. If it asks for that, and the origin as sent
+ * has another, before the map or after it, the map is run again. So other maps pay for no look-up.
+ */
+static bool apply_validated(const struct bgp_export *export, struct bgp_policy_object *map,
+                            struct bgp_route *route, bool reflected)
+{
+    struct bgp_validation *validation = &export->table->router->validation;
+    struct bgp_route before;
+
+    if (validation->of_origin)
+        before = *route;
+
+    bool permitted = apply_route_map(export, map, route, reflected);
+
+    if (!(route->did & BGP_READ_VALIDITY))
+        return permitted;
+    validation->asked_on_export = true;
+    if (!validation->of_origin)
+        return permitted;
+    for (int after = 0; after <= permitted; after++) {
+        if (after && route->attrs.as_path.data == before.attrs.as_path.data &&
+            route->attrs.as_path.size == before.attrs.as_path.size)
+            break;
+
+        unsigned validity = validity_as_sent(export, after ? route : &before);
+
+        if (validity != before.attrs.rpki) {
+            before.attrs.rpki = validity;
+            *route = before;
+            permitted = apply_route_map(export, map, route, reflected);
+        }
+    }
+    route->did |= BGP_READ_PREFIX;
+    return permitted;
 }
 
 /* Only a route-map asks, for `set extcommunity bandwidth`. */
@@ -271,30 +337,11 @@ static bool apply_policy(struct bgp_export *export, const struct bgp_dest *dest,
 
         route->local_as = seen_as(export);
         add_up_paths(export, dest, path, route);
-        if (!apply_route_map(export, map, route, reflected))
+        if (!apply_validated(export, map, route, reflected))
             return false;
     }
     choose_next_hop(export, route, reflected);
     return true;
-}
-
-static void add_our_as(const struct bgp_export *export, struct bgp_route *route)
-{
-    const struct bgp_router *router = export->table->router;
-    const struct bgp_export_key *key = export->key;
-    struct bgp_bytes *path = &route->attrs.as_path;
-    uint32_t ours[] = {seen_as(export), bgp_public_as(router)};
-    bool both =
-        key->local_as && !key->replace_as && !(key->remove_private_as && is_private(ours[1]));
-
-    if (key->sort == BGP_CONFED)
-        *path =
-            bgp_aspath_prepend(route->scratch, *path, BGP_CONFED_SEQUENCE, &router->settings.as, 1);
-    if (key->sort != BGP_EBGP)
-        return;
-    *path = bgp_aspath_without_confed(route->scratch, *path);
-    if (!key->route_server_client && !(key->unchanged_as_path && path->size))
-        *path = bgp_aspath_prepend(route->scratch, *path, BGP_AS_SEQUENCE, ours, both ? 2 : 1);
 }
 
 static void mark_reflected(const struct bgp_router *router, const struct bgp_source *source,
@@ -454,6 +501,23 @@ static bool witnesses_default(const struct bgp_export *export, const struct bgp_
         &witness, route, seq);
 }
 
+/* As in FRR the default route meets no outbound policy, except a route-map that denies it as
+ * invalid. */
+static bool held_as_invalid(const struct bgp_export *export, const struct bgp_route *route)
+{
+    const struct bgp_router *router = export->table->router;
+    struct bgp_policy_object *map = export->filters.object[BGP_FILTER_ROUTE_MAP];
+
+    if (!map || !router->validation.of_origin || validity_as_sent(export, route) != BGP_INVALID)
+        return false;
+
+    struct bgp_route copy = *route;
+
+    copy.attrs.rpki = BGP_INVALID;
+    copy.did = 0;
+    return !bgp_route_map_apply(router->policy, map, &copy) && copy.did & BGP_READ_VALIDITY;
+}
+
 struct bgp_attrs *bgp_export_default(struct bgp_export *export, const struct bgp_dest *dest,
                                      uint32_t *seq)
 {
@@ -467,7 +531,8 @@ struct bgp_attrs *bgp_export_default(struct bgp_export *export, const struct bgp
     route.local_as = seen_as(export);
     size_t mark = route.scratch->used;
 
-    if (!export->key->default_map || witnesses_default(export, dest, &route, seq)) {
+    if ((!export->key->default_map || witnesses_default(export, dest, &route, seq)) &&
+        !held_as_invalid(export, &route)) {
         choose_next_hop(export, &route, false);
         apply_role(export, &route.attrs);
         result = intern_for_wire(export, &route, NULL);
