@@ -36,7 +36,7 @@ struct entry {
 /* A next hop that depends on the member. */
 struct patch {
     uint32_t at, size;
-    uint32_t third_party; /* if not 0, what every member gets but the one with that address */
+    struct rd_addr third_party; /* if any, what every member gets but the one with that address */
 };
 
 struct bgp_batch {
@@ -150,6 +150,21 @@ static bool add_slot(struct bgp_batch *batch, const struct bgp_group *group, uin
     return bgp_update_add(&batch->writer, &prefix, path_id);
 }
 
+/* No peer is told that it is itself the way to a route of ours, or across its LAN (RFC 4271 5.1.3).
+ */
+static bool may_name_a_member(const struct bgp_group *group, uint32_t slot,
+                              const struct rd_addr *next_hop)
+{
+    uint32_t path_id;
+    const struct bgp_path *best;
+
+    if (group->key.mask && next_hop->family == AF_INET)
+        return true;
+    best = bgp_dest_best(group->table->router, bgp_adverts_dest(group, slot, &path_id));
+    return best && bgp_source_is_local(best->source) &&
+           (next_hop->family == AF_INET) == (group->key.self_size == 4);
+}
+
 static void encode_bucket(struct bgp_batch *batch, const struct bgp_group *group,
                           const struct bucket *bucket)
 {
@@ -159,8 +174,8 @@ static void encode_bucket(struct bgp_batch *batch, const struct bgp_group *group
     bgp_attrs_open(bucket->attrs, &attrs);
     if (rd_addr_is_zero(&attrs.next_hop))
         patch.size = RD_MIN(group->key.self_size, rd_addr_is_zero(&attrs.link_local) ? 32 : 16);
-    else if (group->key.mask && attrs.next_hop.family == AF_INET)
-        patch = (struct patch){.size = 4, .third_party = rd_addr_number(&attrs.next_hop)};
+    else if (may_name_a_member(group, batch->entries[bucket->first].slot, &attrs.next_hop))
+        patch = (struct patch){0, rd_family_bytes(attrs.next_hop.family), attrs.next_hop};
 
     bgp_update_begin(&batch->writer, &attrs, bgp_scratch_of(group->table->router));
     for (unsigned i = bucket->first; i != NONE; i = batch->entries[i].next) {
@@ -224,9 +239,9 @@ static void deliver(struct bgp_batch *batch, struct bgp_member *member)
     for (size_t i = 0; i < batch->patches.size / sizeof(*patches); i++) {
         uint8_t *next_hop = batch->out.data + patches[i].at;
 
-        if (patches[i].third_party &&
-            patches[i].third_party != rd_addr_number(&member->peer->address))
-            rd_store32(next_hop, patches[i].third_party);
+        if (patches[i].third_party.family &&
+            !rd_addr_equal(&patches[i].third_party, &member->peer->address))
+            memcpy(next_hop, patches[i].third_party.bytes, patches[i].size);
         else if (patches[i].size == 4)
             memcpy(next_hop, member->self, 4);
         else

@@ -83,9 +83,11 @@ static void list_advertised(struct exchange *exchange, const struct bgp_member *
         if (!bgp_path_usable(path) || !(group->key.add_path || path->flags & BGP_PATH_BEST) ||
             !bgp_member_has(member, dest, path) || !bgp_export_preview(&export, dest, path, &attrs))
             continue;
-        /* On a shared LAN a peer is sent our address in place of its own. */
-        if (group->key.mask && rd_addr_equal(&attrs.next_hop, &member->peer->address))
-            attrs.next_hop = rd_addr_ipv4(0);
+        /* On a shared LAN, and for our own routes, a peer is sent our address in place of its own.
+         */
+        if ((group->key.mask || bgp_source_is_local(path->source)) &&
+            rd_addr_equal(&attrs.next_hop, &member->peer->address))
+            attrs.next_hop = (struct rd_addr){.family = attrs.next_hop.family};
         if (path->source->kind == BGP_SOURCE_AGGREGATE && rd_addr_is_zero(&attrs.next_hop))
             attrs.next_hop.family = AF_INET6;
         list_entry(exchange, &attrs);
