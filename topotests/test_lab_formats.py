@@ -15,6 +15,7 @@ import yaml
 from rondolab.document import Field
 from rondolab.errors import LabError
 from rondolab.scenario.reader import ScenarioReader
+from rondolab.sweep.plan import Sweep
 from rondolab.topology import caida, graphs
 
 
@@ -186,6 +187,11 @@ def test_a_no_break_space_is_named_wherever_it_matters(saved):
         assert "no-break space" in message and f"f:{line}:" in message, at
     prose = "# a\xa0b\nname: 10\xa0km\ndescription: 'oui\xa0: non'\ntopology: {mesh: 2}"
     assert scenario(saved(prose)).name == "10\xa0km"
+
+
+def test_a_parameter_may_not_undo_an_earlier_one(saved):
+    text = "scenario: {topology: {mesh: 2}}\nparameters: {settings.mrai: [1, 2], settings: [{}]}"
+    assert "would undo the parameter 'settings.mrai'" in refusal(Sweep, saved(text))
 
 
 def test_merges_agree_with_pyyaml(saved):

@@ -6,7 +6,6 @@ from collections import Counter
 
 import pytest
 
-from rondolab import output
 from rondolab.document import Field
 from rondolab.errors import LabError
 from rondolab.scenario.reader import ScenarioReader
@@ -217,11 +216,6 @@ def test_containerlab_commands_are_parsed_and_never_run(tmp_path):
 def test_confidence_intervals_use_students_t(count, t):
     values = [1.0] + [0.0] * (count - 1)  # whose standard error is 1 / count
     assert half_width(values) == pytest.approx(t / count, rel=1e-3)
-
-
-def test_runs_that_start_together_do_not_share_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert len({output.make_folder(None, "run") for _ in range(3)}) == 3
 
 
 @pytest.mark.parametrize("path", ["events.0.crash", "events[0].crash"])

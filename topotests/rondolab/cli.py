@@ -9,12 +9,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
-from . import addressing, console, doctor, live, output, run, snmp_demo
+from . import addressing, console, doctor, footprint, live, run, snmp_demo
 from .errors import LabError, suggest
 from .mesh import command as mesh
 from .mesh.measure import Options
 from .mesh.spec import BACKENDS, DAEMONS, Spec
 from .network import polling, preflight
+from .results_folder import ResultsFolder
 from .scenario.model import MODES
 from .scenario.reader import MAX_SEED
 from .sweep import command as sweep
@@ -142,8 +143,8 @@ def _mesh(args: argparse.Namespace) -> None:
     mesh.check(specs, args.flamegraph)
     if max(args.sizes) * args.prefixes > addressing.MAX_PREFIXES:
         raise LabError(f"a mesh can announce at most {addressing.MAX_PREFIXES:,} prefixes in all")
-    folder = output.make_folder(args.out, "mesh")
-    mesh.run_all(specs, Options(folder, args.timeout, args.flamegraph, args.keep_logs))
+    with ResultsFolder(args.out, "mesh") as folder:
+        mesh.run_all(specs, Options(folder, args.timeout, args.flamegraph, args.keep_logs))
 
 
 def _add_snmp_options(parser: argparse.ArgumentParser) -> None:
@@ -251,14 +252,20 @@ def _guarded(action: Callable[[], int | None]) -> int:
     except BrokenPipeError:
         sys.stdout = sys.stderr
         return 141
-    except (LabError, OSError, argparse.ArgumentTypeError) as error:
-        console.note(f"rondo-lab: {error}")
-        return 1
+    except (LabError, argparse.ArgumentTypeError) as error:
+        cause = str(error)
+    except (OSError, ImportError, MemoryError) as error:
+        # Out of address space, a library says only that it cannot be mapped.
+        cause = str(error).strip().rpartition("\n")[2] or "out of memory"
+        cause += f" (under {limits})" if (limits := footprint.limits()) else ""
+    console.note(f"rondo-lab: {cause}")
+    return 1
 
 
 def main(version: str) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may lack the letters of a name
         sys.stdout.reconfigure(errors="backslashreplace")
     args = _parser(version).parse_args()
+    footprint.shrink()
     gc.set_threshold(200_000)  # a large topology is a million objects, and none of them garbage
     return _guarded(lambda: args.action(args))

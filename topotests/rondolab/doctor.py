@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import console, host, programs
+from . import console, footprint, host, programs
 from .errors import LabError
 from .sandbox import Namespace, Sandbox
 
@@ -18,6 +18,8 @@ _KERNEL_BYTES_PER_SOCKET = 5 * KIB
 _KERNEL_BYTES_PER_INTERFACE = 40 * KIB
 _KERNEL_BYTES_PER_NAMESPACE = 400 * KIB
 _SPARE_DESCRIPTORS = 64
+_PROGRAM_BYTES = 32 * MIB  # a daemon's code and libraries
+_REPORT_BYTES = 64 * MIB  # what the lab has yet to load
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Plan:
     """What a lab will use."""
 
     memory: int = 0
+    largest_process: int = 0
+    largest_file: int = 16 * KIB  # the report
     processes: int = 0
     threads: int = 0
     sockets: int = 0
@@ -57,7 +61,10 @@ class Plan:
     def add_routers(self, kind: str, count: int, peers: int, paths: int) -> None:
         """Adds `count` routers that have `peers` session ends and `paths` paths between them."""
         appetite = APPETITES[kind]
-        self.memory += count * appetite.router + peers * appetite.peer + paths * appetite.path
+        memory = count * appetite.router + peers * appetite.peer + paths * appetite.path
+        self.memory += memory
+        each = memory if kind == "packed" else memory // max(count, 1)
+        self.largest_process = max(self.largest_process, each)
         self.programs.add(appetite.program)
         if kind != "packed":
             self.processes += count
@@ -67,6 +74,7 @@ class Plan:
     def total_memory(self) -> int:
         return (
             self.memory
+            + _REPORT_BYTES
             + self.sockets * _KERNEL_BYTES_PER_SOCKET
             + self.interfaces * _KERNEL_BYTES_PER_INTERFACE
             + self.namespaces * _KERNEL_BYTES_PER_NAMESPACE
@@ -94,12 +102,21 @@ def _sysctl(name: str, key: str, need: int, used: int = 0) -> Check:
     return Check(f"{name} ({key})", need, room, f"run sysctl -w {key}={2 * (need + used)}")
 
 
-def _rlimit(name: str, which: int, flag: str, need: int) -> Check:
+def _rlimit(name: str, which: int, flag: str, need: int, unit: int = 1) -> Check:
     soft, hard = resource.getrlimit(which)
     limit = hard if which == resource.RLIMIT_NOFILE else soft  # the lab raises that one itself
-    room = None if limit == resource.RLIM_INFINITY else limit
-    cure = f"raise ulimit {flag} to {need}, in /etc/security/limits.conf if need be"
+    room = None if limit == resource.RLIM_INFINITY else limit // unit
+    need = -(-need // unit)
+    cure = f"raise ulimit {flag} to {need + need // 8}, in /etc/security/limits.conf if need be"
     return Check(f"{name} (ulimit {flag})", need, room, cure)
+
+
+def _size_checks(plan: Plan) -> Iterator[Check]:
+    """These limits hold for each process: the lab itself, and the biggest router."""
+    for flag, name in (("-v", "address space"), ("-d", "data")):
+        need = max(footprint.needed(flag), plan.largest_process + _PROGRAM_BYTES)
+        yield _rlimit(f"{name} in KiB", footprint.LIMITS[flag], flag, need, KIB)
+    yield _rlimit("file size in KiB", resource.RLIMIT_FSIZE, "-f", plan.largest_file, KIB)
 
 
 def _descriptor_checks(plan: Plan) -> Iterator[Check]:
@@ -115,7 +132,7 @@ def _process_checks(plan: Plan) -> Iterator[Check]:
     need = plan.threads + 16
     running = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
     if os.getuid() != 0:
-        yield _rlimit("processes", resource.RLIMIT_NPROC, "-u", need)
+        yield _rlimit("processes", resource.RLIMIT_NPROC, "-u", need + host.tasks_of_user())
     yield _sysctl("process ids", "kernel.pid_max", need, running)
     yield _sysctl("threads", "kernel.threads-max", need, running)
     for group in host.cgroups("pids"):
@@ -157,8 +174,13 @@ def examine(plan: Plan) -> list[Check]:
     memory = Check(
         "memory in MiB", plan.total_memory() // MIB, host.available_memory() // MIB, cure
     )
-    checks = [memory, *_descriptor_checks(plan), *_process_checks(plan)]
-    probe = Sandbox()
+    checks = [memory, *_size_checks(plan), *_descriptor_checks(plan), *_process_checks(plan)]
+    try:
+        probe = Sandbox()
+    except (LabError, OSError):
+        if all(check.ok for check in checks):
+            raise
+        return checks  # they name the cause
     try:
         return checks + list(_network_checks(plan, probe.root))
     finally:
@@ -172,6 +194,7 @@ def refuse_failures(what: str, checks: Iterable[Check]) -> None:
 
 def require(what: str, plan: Plan) -> None:
     refuse_failures(what, examine(plan))
+    footprint.reserve()
 
 
 def explain(what: str, plan: Plan) -> None:

@@ -1,5 +1,6 @@
 """What the host has, and how busy it is."""
 
+import contextlib
 import os
 import platform
 import time
@@ -24,6 +25,20 @@ def _field(path: str | Path, name: str) -> str:
 
 def meminfo_bytes(name: str) -> int:
     return int(_field("/proc/meminfo", name).split()[0]) * 1024
+
+
+def own_bytes(name: str) -> int:
+    return int(_field("/proc/self/status", name).split()[0]) * 1024
+
+
+def tasks_of_user() -> int:
+    """The threads that count towards ulimit -u."""
+    count = 0
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):  # it has ended
+            if folder.stat().st_uid == os.getuid():
+                count += len(os.listdir(folder / "task"))
+    return count
 
 
 def cgroups(controller: str) -> Iterator[Path]:

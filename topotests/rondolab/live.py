@@ -105,7 +105,7 @@ def _own_lab(
     scenario: Scenario, out: Path | None, listener: socket.socket, starter: socket.socket
 ) -> None:
     threading.Thread(target=_end_unless_released, args=(starter,), daemon=True).start()
-    with run.played(scenario, out, keep_logs=False) as (network, failure):
+    with run.played(scenario, out) as (network, failure):
         if failure:
             console.note(f"note: {failure}")
         if scenario.polled is not None:

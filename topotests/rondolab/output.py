@@ -1,42 +1,13 @@
-"""The folder that a command leaves its results in."""
+"""Results as text, CSV and JSON."""
 
 import contextlib
 import csv
-import itertools
 import json
-import tempfile
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TextIO
 
 from . import host
-from .errors import LabError
-
-
-def _claim_new_folder(name: str) -> Path:
-    """Runs that start in the same second get a folder each."""
-    stem = f"rondo-results/{name}-{time.strftime('%Y%m%d-%H%M%S')}"
-    Path(stem).parent.mkdir(exist_ok=True)
-    for attempt in itertools.count(1):
-        folder = Path(stem if attempt == 1 else f"{stem}-{attempt}")
-        with contextlib.suppress(FileExistsError):
-            folder.mkdir()
-            break
-    return folder
-
-
-def make_folder(chosen: Path | None, name: str) -> Path:
-    """Fails now, not after the run, if the folder cannot be written."""
-    try:
-        folder = chosen or _claim_new_folder(name)
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        place = chosen or Path("rondo-results").absolute()
-        cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
-        raise LabError(f"cannot write results to {place}: {cause}; choose another --out") from None
-    return folder.absolute()
 
 
 @contextlib.contextmanager
@@ -53,9 +24,12 @@ def write_text(path: Path, text: str) -> None:
         file.write(text)
 
 
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=1) + "\n")
+
+
 def write_results(folder: Path, body: Mapping[str, object]) -> None:
-    results = {"schema": 1, "host": host.describe(), **body}
-    write_text(folder / "results.json", json.dumps(results, indent=1) + "\n")
+    write_json(folder / "results.json", {"schema": 1, "host": host.describe(), **body})
 
 
 def csv_cell(value: object) -> object:

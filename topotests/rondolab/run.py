@@ -11,6 +11,7 @@ from .errors import LabError
 from .network import preflight
 from .network.network import Network
 from .play import Player
+from .results_folder import RUN_FILES, ResultsFolder
 from .scenario.model import Scenario
 from .scenario.reader import ScenarioReader
 
@@ -31,7 +32,7 @@ def describe(scenario: Scenario) -> str:
 
 
 def _play_to_the_end(
-    network: Network, player: Player, progress: console.Progress, folder: Path
+    network: Network, player: Player, progress: console.Progress, folder: ResultsFolder
 ) -> tuple[results.Row, list[str]]:
     """Writes routes.csv, and returns the run's figures and notes."""
     scenario, start = network.scenario, host.CpuSample.take()
@@ -60,12 +61,12 @@ def _play_to_the_end(
         "establish_s": round(establish_s, 3),
         "wall_s": round(end.at - start.at, 3),
         "pss_mib": round(network.lab.pss_bytes() / 2**20, 1),
-        "routes": network.write_routes(folder / "routes.csv"),
+        "routes": network.write_routes(folder.draft() / "routes.csv"),
     }
     return facts, notes
 
 
-def _play(network: Network, folder: Path) -> str:
+def _play(network: Network, folder: ResultsFolder) -> str:
     """Returns why the network did not converge, if it did not."""
     scenario = network.scenario
     with console.Progress(scenario.name) as progress:
@@ -78,37 +79,49 @@ def _play(network: Network, folder: Path) -> str:
                 raise
             failure = [f"the run ended at '{player.stage}': {network.loss}"]
             facts, notes = {"converged": False} | dict.fromkeys(_FIGURES), []
-            output.write_csv(folder / "routes.csv", ["as", "prefix", "as_path"], ())
+            output.write_csv(folder.draft() / "routes.csv", ["as", "prefix", "as_path"], ())
         facts["failure"] = "".join(failure) or None
         warnings = failure + scenario.notes + notes
-        rows = results.write(folder, scenario, player.outcomes, facts, warnings)
+        rows = results.write(folder.draft(), scenario, player.outcomes, facts, warnings)
     console.print_table(*results.table(rows))
     for note in notes:
         console.note(f"note: {note}")
-    print(f"Report: {folder / 'report.html'}", flush=True)
     return "".join(failure)
 
 
-@contextlib.contextmanager
-def played(scenario: Scenario, out: Path | None, keep_logs: bool) -> Iterator[tuple[Network, str]]:
-    """The network after its last event, and why it did not converge if it did not."""
+def _results_folder(scenario: Scenario, out: Path | None) -> ResultsFolder:
     doctor.require(describe(scenario), preflight.plan(scenario))
-    folder = output.make_folder(out, "run")
-    with Network(scenario) as network:
-        try:
-            failure = _play(network, folder)
-            if network.loss:
-                raise LabError(failure)
-            yield network, failure
-            if scenario.collector:
-                network.save_collected(folder / "updates.mrt")
-        finally:
-            if keep_logs:
-                network.lab.copy_logs(folder / "logs")
+    return ResultsFolder(out, "run", RUN_FILES + (("updates.mrt",) if scenario.collector else ()))
+
+
+def _publish(folder: ResultsFolder) -> None:
+    folder.publish()
+    print(f"Report: {folder.path / 'report.html'}", flush=True)
+
+
+@contextlib.contextmanager
+def played(scenario: Scenario, out: Path | None) -> Iterator[tuple[Network, str]]:
+    """The network after its last event, and why it did not converge if it did not."""
+    with _results_folder(scenario, out) as folder, Network(scenario) as network:
+        failure = _play(network, folder)
+        _publish(folder)
+        if network.loss:
+            raise LabError(failure)
+        yield network, failure
+        if scenario.collector:
+            network.save_collected(folder.draft() / "updates.mrt")
+            folder.publish()
 
 
 def run(scenario: Scenario, out: Path | None, keep_logs: bool) -> None:
-    with played(scenario, out, keep_logs) as (_, failure):
-        pass
+    with _results_folder(scenario, out) as folder, Network(scenario) as network:
+        try:
+            failure = _play(network, folder)
+            if scenario.collector and not network.loss:
+                network.save_collected(folder.draft() / "updates.mrt")
+        finally:
+            if keep_logs:
+                network.lab.copy_logs(folder.draft() / "logs")
+        _publish(folder)
     if failure:
         raise LabError(failure)

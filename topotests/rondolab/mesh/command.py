@@ -1,10 +1,10 @@
 """Measures each mesh in turn, and presents the results."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from .. import console, doctor, flamegraph, host, output
 from ..output import figure
+from ..results_folder import ResultsFolder
 from .measure import Options, Run, measure
 from .spec import Spec
 
@@ -64,7 +64,7 @@ def warnings(run: Run) -> list[str]:
     return [f"{run['series']}, {run['routers']} routers: {text}." for text in found]
 
 
-def _write_report(folder: Path, runs: Sequence[Run]) -> None:
+def _write_report(folder: ResultsFolder, runs: Sequence[Run]) -> None:
     from ..report import Page, Series, line_plot  # matplotlib is slow to load
 
     first = runs[0]
@@ -92,24 +92,30 @@ def _write_report(folder: Path, runs: Sequence[Run]) -> None:
     for run in runs:
         if run.get("flamegraph"):
             heading = f"Flame graph: {run['series']}, {run['routers']} routers"
-            page.add_plot(heading, (folder / run["flamegraph"]).read_text("utf-8"), wide=True)
-    page.write(folder)
+            page.add_plot(heading, folder.find(run["flamegraph"]).read_text("utf-8"), wide=True)
+    page.write(folder.draft())
+
+
+def _publish(folder: ResultsFolder, runs: Sequence[Run]) -> None:
+    output.write_results(folder.draft(), {"runs": runs})
+    _write_report(folder, runs)
+    folder.publish()
 
 
 def run_all(specs: Sequence[Spec], options: Options) -> None:
-    runs: list[Run] = []
+    folder, runs = options.folder, list[Run]()
     try:
         for spec in specs:
             with console.Progress(f"{spec.series} × {spec.routers}") as progress:
-                runs.append(measure(spec, options, progress))
-            output.write_results(options.folder, {"runs": runs})
+                so_far = [*runs, measure(spec, options, progress)]
+            _publish(folder, so_far)
+            runs = so_far
     finally:
         if runs:
             console.print_table(*_table(runs))
             for text in (text for run in runs for text in warnings(run)):
                 console.note(text)
-            _write_report(options.folder, runs)
-            print(f"Report: {options.folder / 'report.html'}")
+            print(f"Report: {folder.path / 'report.html'}")
 
 
 def check(specs: Sequence[Spec], with_flamegraph: bool) -> None:

@@ -14,6 +14,7 @@ from .. import flamegraph, host, output
 from ..console import Progress
 from ..host import CpuSample
 from ..lab import ROUTER_NICE, Lab
+from ..results_folder import ResultsFolder
 from .fleet import Counters, Fleet, PackedFleet, ProcessFleet
 from .spec import Spec
 
@@ -25,7 +26,7 @@ _PROFILE_S = 5
 
 @dataclass(frozen=True)
 class Options:
-    folder: Path
+    folder: ResultsFolder
     timeout: float
     flamegraph: bool
     keep_logs: bool
@@ -151,7 +152,7 @@ def measure(spec: Spec, options: Options, progress: Progress) -> Run:
     name = f"{spec.series.replace('/', '-')}-{spec.routers}"
     with Lab(nice=ROUTER_NICE) as lab, contextlib.ExitStack() as stack:
         if options.keep_logs:
-            stack.callback(lab.copy_logs, options.folder / f"logs-{name}")
+            stack.callback(lab.copy_logs, options.folder.draft() / f"logs-{name}")
         fleet: Fleet
         if spec.mode == "packed":
             fleet = PackedFleet(lab, spec)
@@ -167,6 +168,8 @@ def measure(spec: Spec, options: Options, progress: Progress) -> Run:
         run |= _steady_state(lab, fleet, spec, progress)
         if options.flamegraph:
             progress.show("profiling")
-            run["flamegraph"] = _profile(lab, spec, options.folder / f"flamegraph-{name}.svg")
+            run["flamegraph"] = _profile(
+                lab, spec, options.folder.draft() / f"flamegraph-{name}.svg"
+            )
         progress.show("stopping")
     return {k: float(f"{v:.6g}") if isinstance(v, float) else v for k, v in run.items()}

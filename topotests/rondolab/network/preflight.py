@@ -18,6 +18,7 @@ from .user_lines import renamed
 
 _FILE_BYTES_PER_PREFIX = 20  # an MRT file's size says little; this errs towards letting it run
 _LAB_BYTES_PER_LINK = 40
+_FILE_BYTES_PER_LINK = 8
 _PATHS_PER_LINK = {CUSTOMER: 1.0, PEER: 0.1}  # for each prefix; other links carry it both ways
 
 
@@ -43,6 +44,8 @@ def plan(scenario: Scenario) -> Plan:
         peers["packed"] = 2 * len(topology.links) - peers.total()
     for kind, count in counts.items():
         result.add_routers(kind, count, peers[kind], round(count * paths_each))
+    if packed:  # the routers read the links from a file
+        result.largest_file += _FILE_BYTES_PER_LINK * len(topology.links)
     result.memory += _LAB_BYTES_PER_LINK * len(topology.links)
     if scenario.mode == "netns":
         result.namespaces += len(topology.wiring.setup if topology.wiring else topology.routers)

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import math
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,6 +25,10 @@ class Trial(NamedTuple):
 
 def _digest(*parts: object) -> bytes:
     return hashlib.sha256(repr(parts).encode()).digest()
+
+
+def _steps(parameter: str) -> list[str]:
+    return re.sub(r"\[(\d+)]", r".\1", parameter).split(".")
 
 
 def _texts(field: Field) -> Iterator[Field]:
@@ -57,6 +62,9 @@ class Sweep:
         for key, values in keys["parameters"].pairs() if "parameters" in keys else ():
             if key.text() == "seed":
                 key.fail("each trial has its own seed: set 'trials' instead")
+            steps = _steps(key.text())
+            for earlier in (one for one in self.parameters if _steps(one)[: len(steps)] == steps):
+                key.fail(f"this would undo the parameter '{earlier}': put it first")
             self.parameters[key.text()] = values.items() or values.fail("the list is empty")
         if math.prod(map(len, self.parameters.values())) > _MAX_POINTS:
             keys["parameters"].fail(f"more than {_MAX_POINTS:,} combinations")
@@ -69,7 +77,7 @@ class Sweep:
     def _scenario_document(self, point: int) -> Field:
         document = self._base
         for key, value in zip(self.parameters, self.points[point], strict=True):
-            document = document.replaced(re.sub(r"\[(\d+)]", r".\1", key).split("."), value)
+            document = document.replaced(_steps(key), value)
         return document
 
     def scenario(self, trial: Trial) -> Scenario:
@@ -100,14 +108,20 @@ class Sweep:
         values = (value.flow_text() for value in self.points[point])
         return dict(zip(self.parameters, values, strict=True))
 
+    def _file_digests(self, at_home: bool) -> Iterator[bytes]:
+        values = [value for values in self.parameters.values() for value in values]
+        for text in (text for field in (self._base, *values) for text in _texts(field)):
+            name = text.node.value
+            if name.startswith("~/") == at_home and os.path.isfile(text.path(name)):
+                with text.path(name).open("rb") as file:
+                    yield hashlib.file_digest(file, "sha256").digest()
+
     def fingerprint(self) -> str:
         """Covers everything that decides a row, the files named included, but not `trials`."""
-        values = [value for values in self.parameters.values() for value in values]
         parts: list[object] = [self.seed, self._base.flow_text(), list(self.parameters)]
         parts += ([value.flow_text() for value in values] for values in self.parameters.values())
-        for text in (text for field in (self._base, *values) for text in _texts(field)):
-            path = text.source.parent / text.node.value
-            if len(text.node.value.encode(errors="replace")) < 256 and path.is_file():
-                with path.open("rb") as file:
-                    parts.append(hashlib.file_digest(file, "sha256").digest())
-        return _digest(*parts).hex()
+        return _digest(*parts, *self._file_digests(at_home=False)).hex()
+
+    def home_files(self) -> str:
+        """Covers the files named with `~/`, which stored fingerprints leave out."""
+        return b"".join(self._file_digests(at_home=True)).hex()

@@ -17,19 +17,15 @@ MEASURES = {
     "convergence_s": ("Convergence time", "seconds", 1),
     "updates": ("UPDATEs sent", "messages", 1),
 }
-# Student's t for 95%, by degrees of freedom, where the expansion below is too coarse.
-_T_95 = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
 
 
 def half_width(values: Sequence[float]) -> float | None:
     """Of the 95% confidence interval of their mean."""
-    freedom = len(values) - 1
-    if freedom < 1:
+    from scipy.special import stdtrit  # scipy.stats takes several times as long to load
+
+    if len(values) < 2:
         return None
-    z = statistics.NormalDist().inv_cdf(0.975)
-    t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
-    t += (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * freedom**3)
-    t = _T_95[freedom - 1] if freedom <= len(_T_95) else t
+    t = float(stdtrit(len(values) - 1, 0.975))
     return t * statistics.stdev(values) / math.sqrt(len(values))
 
 

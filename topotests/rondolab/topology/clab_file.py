@@ -30,7 +30,7 @@ _PHASES = ("on-enter", "on-exit")
 _SHELL = r"(?:(?:/usr)?/bin/)?(?:ba|a)?sh"
 _INLINE_SCRIPT = re.compile(rf"""{_SHELL} -c (["'])(.*)\1""", re.DOTALL)
 _SCRIPT_FILE = re.compile(rf"(?:{_SHELL} +)?(/\S+)")
-_STATEMENT = re.compile(r"""(?:"[^"]*"|'[^']*'|&(?!&)|[^;&\n])+""")
+_STATEMENT = re.compile(r"""(?:"[^"]*"|'[^']*'|(?<!&)&(?!&)|[^;&\n])+""")
 _CONTROL_FLOW = re.compile(r"(?m)^[^#\n]*(\b(then|do|esac)\b|\(\)|<<)")
 _VARIABLE = re.compile(
     r"\$(?:\$|(?P<bare>[A-Za-z_]\w*)|\{(?P<name>[A-Za-z_]\w*)"
