@@ -12,11 +12,19 @@
 
 struct bgp_host {
     const struct bgp_host_ops *ops;
+    const struct bgp_host_control *control; /* NULL if it is not to be changed (-n) */
+};
+
+enum bgp_host_part {
+    BGP_HOST_INTERFACES = 1,
+    BGP_HOST_ROUTES = 2
 };
 
 struct bgp_gateway {
     struct rd_addr address;
     uint32_t ifindex;
+    bool onlink; /* whatever the routes say */
+    bool reject; /* with neither address nor index, packets are discarded: tell their sender */
 };
 
 /* How an address is reached. */
@@ -37,6 +45,8 @@ struct bgp_host_route {
     struct bgp_gateway gateway;
     uint32_t metric;
     uint8_t protocol; /* enum bgp_protocol */
+    bool outranked;   /* by a route that BGP has learned */
+    uint32_t tag;
 };
 
 /* An address that the interface lacks is AF_UNSPEC. */
@@ -44,7 +54,15 @@ struct bgp_interface {
     char name[IF_NAMESIZE];
     uint32_t ifindex;
     bool up;
+    bool disabled; /* it is down because nobody has brought it up */
     struct rd_addr ipv4, ipv6, link_local;
+};
+
+/* One `ip address` line. */
+struct bgp_configured_address {
+    struct rd_addr local, peer; /* the peer may be AF_UNSPEC */
+    struct rd_prefix network;   /* the peer's, if there is one */
+    char label[IF_NAMESIZE];
 };
 
 struct bgp_host_ops {
@@ -75,9 +93,24 @@ struct bgp_host_ops {
     bool (*neighbor)(struct bgp_host *host, const char *interface, bool v6only,
                      struct bgp_gateway *out);
 
+    /* The set of enum bgp_host_part that FRR's own daemons look after. */
+    unsigned (*foreign_parts)(struct bgp_host *host);
+
     /* Queues a route for the forwarding table; no ways removes it. NULL under -n. */
     void (*install)(struct bgp_host *host, const struct rd_prefix *prefix,
                     const struct bgp_resolution *ways, size_t count, bool blackhole);
+};
+
+/* Carrying out the configuration. What fails is logged. */
+struct bgp_host_control {
+    /* Whether the process has the privilege for the rest. */
+    bool (*is_allowed)(struct bgp_host *host);
+    void (*set_link)(struct bgp_host *host, uint32_t ifindex, bool up);
+    void (*set_address)(struct bgp_host *host, uint32_t ifindex,
+                        const struct bgp_configured_address *address, bool present);
+    /* As `install`, for a static route. */
+    void (*set_route)(struct bgp_host *host, const struct rd_prefix *prefix,
+                      const struct bgp_resolution *ways, size_t count);
 };
 
 #endif

@@ -118,7 +118,7 @@ static void *create(struct rd_daemon *daemon)
     struct bgp_host *host = NULL;
 
     if (!flags.no_kernel && !rd_daemon_checking(daemon)) {
-        host = bgp_kernel_new(loop, !flags.no_install);
+        host = bgp_kernel_new(loop, !flags.no_install, rd_daemon_socket_dir(daemon));
         if (!host) {
             rd_daemon_fail(daemon, "cannot read the kernel's network state: %s (-Z does without)",
                            strerror(errno));
@@ -181,7 +181,7 @@ static void destroy(void *instance)
 {
     struct bgp_router *router = instance;
     struct bgp_shared *shared = router->shared;
-    struct bgp_host *host = router->host;
+    struct bgp_host *host = router->machine;
 
     if (rd_mem_ran_out())
         cease_for_want_of_memory(router);

@@ -9,6 +9,7 @@
 #include "bgpd-sim/link/listener.h"
 #include "bgpd-sim/mrt/mrt.h"
 #include "bgpd-sim/peer_private.h"
+#include "bgpd-sim/rib/overlay.h"
 #include "bgpd-sim/rpki/rpki.h"
 #include "bgpd-sim/session/events.h"
 #include "bgpd-sim/settings_pool.h"
@@ -49,7 +50,8 @@ static uint32_t choose_id(const struct bgp_router *router,
     if (router->established_peers && !router->settings.router_id)
         return router->id;
 
-    uint32_t id = router->host ? router->host->ops->router_id(router->host) : 0;
+    struct bgp_host *host = bgp_router_view(router);
+    uint32_t id = host ? host->ops->router_id(host) : 0;
 
     return id ? id : router->fallback_id;
 }
@@ -71,6 +73,7 @@ struct bgp_router *bgp_router_new(struct bgp_shared *shared, struct bgp_host *ho
     *router = (struct bgp_router){.shared = shared,
                                   .loop = shared->loop,
                                   .host = host,
+                                  .machine = host,
                                   .settings = bgp_router_defaults(false),
                                   .random = {seed}};
     event_timer_init(&router->review, bgp_review_timer);
@@ -113,6 +116,7 @@ void bgp_router_free(struct bgp_router *router)
     bgp_mrt_free(router);
     bgp_rpki_free(router);
     bgp_routing_free(router);
+    bgp_overlay_free(router->overlay);
     event_timer_stop(router->loop, &router->review);
     event_timer_stop(router->loop, &router->dialler.timer);
     free_settings(&router->settings);
@@ -230,10 +234,12 @@ void bgp_router_route_changed(struct bgp_router *router, const struct rd_prefix 
 {
     if (!prefix || covers_a_peer(router, prefix))
         review_soon(router);
+    bgp_overlay_route_changed(router->overlay, prefix);
     bgp_routing_host_route_changed(router, prefix);
 }
 
 void bgp_router_interface_changed(struct bgp_router *router, const char *name)
 {
+    bgp_overlay_interface_changed(router->overlay, name);
     review_soon(router);
 }

@@ -64,7 +64,9 @@ struct bgp_validation {
 struct bgp_router {
     struct bgp_shared *shared;
     struct event_loop *loop;
-    struct bgp_host *host; /* NULL under -Z */
+    struct bgp_host *host;       /* NULL under -Z; else `machine`, as any overlay shows it */
+    struct bgp_host *machine;    /* what the router was made with */
+    struct bgp_overlay *overlay; /* NULL until the configuration speaks of the host */
     struct bgp_router_settings settings;
     uint32_t id; /* the router ID in use */
     struct rd_random random;

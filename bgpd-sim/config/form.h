@@ -70,6 +70,9 @@ enum rd_cli_status bgp_edit_end_inert(struct bgp_edit *edit, const char *reason,
 const char *bgp_edit_get(const struct bgp_edit *edit, const char *leaf);
 void bgp_edit_set(struct bgp_edit *edit, const char *leaf, const char *value);
 
+/* Reads `prefix`, or `address` with `netmask` or else classful. Returns what is wrong, or NULL. */
+const char *bgp_typed_prefix(const struct rd_args *args, struct rd_prefix *prefix);
+
 /* The line with its keywords in full, less any `no` and this many further words. */
 const char *bgp_line_after(const struct rd_args *args, unsigned words);
 

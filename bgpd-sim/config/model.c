@@ -4,6 +4,9 @@
 #include <rondo/base/mem.h>
 #include <rondo/cli/config.h>
 
+#include "bgpd-sim/config/host.h"
+#include "bgpd-sim/host/overlay.h"
+
 #define NATIVE_VERSION 804
 
 RD_MTYPE(config_memory, "bgpd", "BGP configuration");
@@ -102,6 +105,7 @@ static void begin(void *instance)
 
 static void end(void *instance)
 {
+    bgp_overlay_commit(((struct bgp_router *)instance)->overlay);
     bgp_router_end_changes(instance);
 }
 
@@ -110,15 +114,25 @@ static struct rd_nb_store **store(void *instance)
     return &bgp_config_of(instance)->store;
 }
 
-/* Policy comes first, and each table after those that it refers to. */
+/* The host and policy come first, and each table after those that it refers to. */
 static const struct rd_nb_table *const tables[] = {
-    &bgp_policy_table,       &bgp_list_description_table,
-    &bgp_list_entry_table,   &bgp_list_index_table,
-    &bgp_route_map_table,    &bgp_router_table,
-    &bgp_group_table,        &bgp_neighbor_table,
-    &bgp_joined_table,       &bgp_listen_range_table,
-    &bgp_network_table,      &bgp_aggregate_table,
-    &bgp_redistribute_table, NULL,
+    &bgp_host_table,
+    &bgp_interface_table,
+    &bgp_static_route_table,
+    &bgp_policy_table,
+    &bgp_list_description_table,
+    &bgp_list_entry_table,
+    &bgp_list_index_table,
+    &bgp_route_map_table,
+    &bgp_router_table,
+    &bgp_group_table,
+    &bgp_neighbor_table,
+    &bgp_joined_table,
+    &bgp_listen_range_table,
+    &bgp_network_table,
+    &bgp_aggregate_table,
+    &bgp_redistribute_table,
+    NULL,
 };
 
 #define FAMILY_SECTIONS(family)                                                                  \
@@ -133,6 +147,9 @@ static const struct rd_nb_table *const tables[] = {
     }
 
 static const struct rd_nb_section sections[] = {
+    {&bgp_interface_table, bgp_print_interface, NULL, NULL},
+    {&bgp_host_table, bgp_print_host, "", NULL},
+    {&bgp_static_route_table, bgp_print_static_route, NULL, "!\n"},
     {&bgp_policy_table, bgp_print_policy, NULL, NULL},
     {&bgp_router_table, bgp_print_router, NULL, NULL},
     {&bgp_group_table, bgp_print_peer, NULL, NULL},

@@ -180,8 +180,7 @@ const struct rd_nb_table bgp_redistribute_table = {
     .apply = apply_redistribute,
 };
 
-/* The prefix that was typed: with a length, with a mask, or else classful. */
-static const char *typed_prefix(const struct rd_args *args, struct rd_prefix *prefix)
+const char *bgp_typed_prefix(const struct rd_args *args, struct rd_prefix *prefix)
 {
     struct rd_addr addr, mask;
     if (rd_arg_prefix(args, "prefix", prefix))
@@ -216,7 +215,7 @@ static enum rd_cli_status network_line(struct rd_cli *cli, const struct rd_args 
 {
     struct bgp_edit edit = bgp_edit_begin(cli, args);
     struct rd_prefix prefix;
-    const char *reason = typed_prefix(args, &prefix);
+    const char *reason = bgp_typed_prefix(args, &prefix);
     if (reason)
         return bgp_edit_end(&edit, reason);
     return edit_origin(&edit, &bgp_network_table, rd_prefix_text(&prefix),
@@ -227,7 +226,7 @@ static enum rd_cli_status aggregate_line(struct rd_cli *cli, const struct rd_arg
 {
     struct bgp_edit edit = bgp_edit_begin(cli, args);
     struct rd_prefix prefix;
-    const char *reason = typed_prefix(args, &prefix);
+    const char *reason = bgp_typed_prefix(args, &prefix);
     if (!reason && prefix.length == 8 * rd_family_bytes(prefix.addr.family))
         reason = "A host route will not result in any useful aggregation";
     if (reason)

@@ -25,7 +25,8 @@ static bool describe(const struct rd_mirror *mirror, const struct rd_link *link,
 
     if (!link)
         return false;
-    *out = (struct bgp_interface){.ifindex = link->index, .up = rd_link_is_up(link)};
+    *out = (struct bgp_interface){
+        .ifindex = link->index, .up = rd_link_is_up(link), .disabled = !(link->flags & IFF_UP)};
     memcpy(out->name, link->name, sizeof(out->name));
     while ((address = rd_mirror_link_address(mirror, link->index, address))) {
         int slot =

@@ -68,13 +68,21 @@ static void protect_networks(struct bgp_kernel *kernel, uint32_t link)
         protect_network(kernel, &address->network);
 }
 
+static void refresh_routes(struct bgp_kernel *kernel, uint32_t link)
+{
+    if (kernel->fib)
+        rd_fib_refresh(kernel->fib, link);
+    if (kernel->static_fib)
+        rd_fib_refresh(kernel->static_fib, link);
+}
+
 static void link_changed(void *context, const struct rd_link *before, const struct rd_link *after)
 {
     struct bgp_kernel *kernel = context;
     bool was_up = before && rd_link_is_up(before), is_up = after && rd_link_is_up(after);
     bool same_name = before && after && !strcmp(before->name, after->name);
 
-    if (same_name && was_up == is_up)
+    if (same_name && was_up == is_up && !((before->flags ^ after->flags) & IFF_UP))
         return;
     if (before && !same_name)
         interface_changed(kernel, before->name);
@@ -85,8 +93,7 @@ static void link_changed(void *context, const struct rd_link *before, const stru
     if (after)
         protect_networks(kernel, after->index);
     /* A link that goes down takes others' routes with it, which may have been in our way. */
-    if (kernel->fib)
-        rd_fib_refresh(kernel->fib, is_up ? after->index : 0);
+    refresh_routes(kernel, is_up ? after->index : 0);
 }
 
 static void address_changed(void *context, const struct rd_link_address *address, bool present)
@@ -102,8 +109,8 @@ static void address_changed(void *context, const struct rd_link_address *address
     if (link)
         interface_changed(kernel, link->name);
     /* With its last IPv4 address a link loses even the routes that have an IPv6 gateway. */
-    if (kernel->fib && (present || address->local.family == AF_INET))
-        rd_fib_refresh(kernel->fib, address->link);
+    if (present || address->local.family == AF_INET)
+        refresh_routes(kernel, address->link);
 }
 
 static void route_changed(void *context, const struct rd_prefix *prefix, const struct rd_hop *hop,
@@ -130,8 +137,10 @@ static void open_fib(struct bgp_kernel *kernel)
         return;
     kernel->fib_tried = true;
     kernel->fib = rd_fib_new(kernel->loop, RTPROT_BGP, ROUTE_METRIC);
-    if (!kernel->fib)
-        rd_log_error("no routes will be installed: netlink: %s", strerror(errno));
+    if (kernel->fib)
+        kernel->static_fib = rd_fib_new(kernel->loop, RTPROT_STATIC, ROUTE_METRIC);
+    if (!kernel->static_fib)
+        rd_log_error("routes cannot be installed: netlink: %s", strerror(errno));
     for (const struct rd_link *link = rd_mirror_link_after(kernel->mirror, 0); link;
          link = rd_mirror_link_after(kernel->mirror, link->index))
         protect_networks(kernel, link->index);
@@ -177,21 +186,45 @@ static void discover(struct bgp_host *host, const char *interface, bool wanted)
     bgp_discovery_want(&bgp_kernel_of(host)->discovery, interface, wanted);
 }
 
-static void install_route(struct bgp_host *host, const struct rd_prefix *prefix,
-                          const struct bgp_resolution *ways, size_t count, bool blackhole)
+static void set_route(struct bgp_kernel *kernel, struct rd_fib *fib, const struct rd_prefix *prefix,
+                      const struct bgp_resolution *ways, size_t count)
 {
-    struct bgp_kernel *kernel = bgp_kernel_of(host);
     struct rd_fib_hop hops[RD_FIB_MAX_HOPS];
     unsigned used = 0;
 
-    open_fib(kernel);
-    if (!kernel->fib)
-        return;
-    if (blackhole)
-        hops[used++] = (struct rd_fib_hop){0};
-    for (size_t i = 0; !blackhole && i < count; i++)
+    for (size_t i = 0; i < count; i++)
         used += bgp_kernel_hops(kernel, &ways[i], hops + used, RD_FIB_MAX_HOPS - used);
-    rd_fib_set(kernel->fib, prefix, hops, used);
+    if (fib)
+        rd_fib_set(fib, prefix, hops, used);
+}
+
+static void install_route(struct bgp_host *host, const struct rd_prefix *prefix,
+                          const struct bgp_resolution *ways, size_t count, bool blackhole)
+{
+    static const struct bgp_resolution nowhere;
+    struct bgp_kernel *kernel = bgp_kernel_of(host);
+
+    open_fib(kernel);
+    set_route(kernel, kernel->fib, prefix, blackhole ? &nowhere : ways, blackhole ? 1 : count);
+}
+
+static void install_static_route(struct bgp_host *host, const struct rd_prefix *prefix,
+                                 const struct bgp_resolution *ways, size_t count)
+{
+    struct bgp_kernel *kernel = bgp_kernel_of(host);
+
+    open_fib(kernel);
+    set_route(kernel, kernel->static_fib, prefix, ways, count);
+}
+
+static unsigned foreign_parts(struct bgp_host *host)
+{
+    return bgp_frr_parts(&bgp_kernel_of(host)->frr);
+}
+
+static void frr_started(struct bgp_frr *frr)
+{
+    note_all_routes(rd_container_of(frr, struct bgp_kernel, frr));
 }
 
 #define READING_OPS                                                                             \
@@ -199,18 +232,22 @@ static void install_route(struct bgp_host *host, const struct rd_prefix *prefix,
     .next_route = bgp_kernel_next_route, .interface_by_name = bgp_kernel_interface_by_name,     \
     .interface_by_index = bgp_kernel_interface_by_index,                                        \
     .interface_by_address = bgp_kernel_interface_by_address, .router_id = bgp_kernel_router_id, \
-    .discover = discover, .neighbor = bgp_kernel_neighbor
+    .discover = discover, .neighbor = bgp_kernel_neighbor, .foreign_parts = foreign_parts
 
 static const struct bgp_host_ops reading_ops = {READING_OPS};
 static const struct bgp_host_ops installing_ops = {READING_OPS, .install = install_route};
+static const struct bgp_host_control control = {bgp_kernel_is_allowed, bgp_kernel_set_link,
+                                                bgp_kernel_set_address, install_static_route};
 
-struct bgp_host *bgp_kernel_new(struct event_loop *loop, bool install)
+struct bgp_host *bgp_kernel_new(struct event_loop *loop, bool install, const char *socket_dir)
 {
     struct bgp_kernel *kernel = rd_zalloc(&kernel_type, sizeof(*kernel));
     int error;
 
     kernel->host.ops = install ? &installing_ops : &reading_ops;
+    kernel->host.control = install ? &control : NULL;
     kernel->loop = loop;
+    kernel->frr = (struct bgp_frr){.loop = loop, .folder = socket_dir, .started = frr_started};
     kernel->mirror = rd_mirror_new(loop, RTPROT_BGP, &observer, kernel);
     kernel->discovery = (struct bgp_discovery){
         .loop = loop, .host = &kernel->host, .mirror = kernel->mirror, .found = note_interface};
@@ -241,6 +278,8 @@ void bgp_kernel_free(struct bgp_host *host)
     bgp_discovery_stop(&kernel->discovery);
     rd_mirror_free(kernel->mirror);
     rd_fib_free(kernel->fib);
+    rd_fib_free(kernel->static_fib);
+    bgp_frr_stop(&kernel->frr);
     rd_btree_clear(&kernel->connected);
     rd_btree_clear(&kernel->changed_prefixes);
     rd_btree_clear(&kernel->changed_interfaces);

@@ -6,9 +6,10 @@
 
 /*
  * Interfaces and addresses are known on return; routes follow once the loop runs. Without `install`
- * (-n) the kernel is only read. Returns NULL and sets errno on failure.
+ * (-n) the kernel is only read. FRR's daemons are looked for in `socket_dir`, which must last.
+ * Returns NULL and sets errno on failure.
  */
-struct bgp_host *bgp_kernel_new(struct event_loop *loop, bool install);
+struct bgp_host *bgp_kernel_new(struct event_loop *loop, bool install, const char *socket_dir);
 /* Names the router that hears of changes. Call it before the loop runs. */
 void bgp_kernel_attach(struct bgp_host *host, struct bgp_router *router);
 /* After the router is freed. Removes the installed routes. `host` may be NULL. */

@@ -2,6 +2,7 @@
 #define BGP_KERNEL_KERNEL_PRIVATE_H
 
 #include "bgpd-sim/kernel/discovery.h"
+#include "bgpd-sim/kernel/frr.h"
 #include "bgpd-sim/kernel/kernel.h"
 #include "lib/netlink/fib.h"
 #include "lib/netlink/mirror.h"
@@ -13,8 +14,11 @@ struct bgp_kernel {
     struct event_loop *loop;
     struct bgp_router *router;
     struct rd_mirror *mirror;
-    struct rd_fib *fib;
+    struct rd_fib *fib, *static_fib;
     bool fib_tried;
+    bool is_allowed;
+    struct rd_log_limit refusals;
+    struct bgp_frr frr;
     struct bgp_discovery discovery;
     struct rd_btree connected; /* prefix, link -> the number of addresses in it */
 
@@ -41,6 +45,12 @@ bool bgp_kernel_is_connected(const struct bgp_kernel *kernel, const struct rd_pr
 /* Spells a resolution out as at most `room` hops, and returns their number. */
 unsigned bgp_kernel_hops(const struct bgp_kernel *kernel, const struct bgp_resolution *way,
                          struct rd_fib_hop *hops, unsigned room);
+
+/* control.c: the host's control, but for routes. */
+bool bgp_kernel_is_allowed(struct bgp_host *host);
+void bgp_kernel_set_link(struct bgp_host *host, uint32_t ifindex, bool up);
+void bgp_kernel_set_address(struct bgp_host *host, uint32_t ifindex,
+                            const struct bgp_configured_address *address, bool present);
 
 /* The host's operations that only read. */
 bool bgp_kernel_resolve(struct bgp_host *host, const struct rd_addr *address,

@@ -66,7 +66,8 @@ static bool find_connected(const struct bgp_kernel *kernel, const struct rd_pref
         uint32_t link = (uint32_t)at.key[KERNEL_PREFIX_WORDS];
 
         if (link_is_up(kernel, link)) {
-            *out = (struct bgp_host_route){*prefix, {.ifindex = link}, 0, BGP_FROM_CONNECTED};
+            *out =
+                (struct bgp_host_route){*prefix, {.ifindex = link}, .protocol = BGP_FROM_CONNECTED};
             return true;
         }
     }
@@ -138,9 +139,10 @@ static bool find_in_kernel(const struct bgp_kernel *kernel, const struct rd_pref
 
     if (!best)
         return false;
-    *out = (struct bgp_host_route){*prefix, {.ifindex = 0}, best->metric, protocol_of(best)};
+    *out = (struct bgp_host_route){
+        *prefix, {.ifindex = 0}, best->metric, .protocol = protocol_of(best)};
     if (best->type == RTN_UNICAST)
-        out->gateway = (struct bgp_gateway){best->gateway, best->link};
+        out->gateway = (struct bgp_gateway){best->gateway, .ifindex = best->link};
     return true;
 }
 
@@ -264,7 +266,9 @@ unsigned bgp_kernel_hops(const struct bgp_kernel *kernel, const struct bgp_resol
     if (way->detail && match(kernel, &way->target, &route))
         count = hops_by(kernel, &route.prefix, &way->target, hops, room);
     if (!count && room)
-        hops[count++] = (struct rd_fib_hop){way->gateway.address, .link = way->gateway.ifindex};
+        hops[count++] = (struct rd_fib_hop){way->gateway.address, .link = way->gateway.ifindex,
+                                            .discard = way->gateway.reject ? RTN_UNREACHABLE : 0,
+                                            .onlink = way->gateway.onlink};
     return count;
 }
 
@@ -277,8 +281,11 @@ bool bgp_kernel_resolve(struct bgp_host *host, const struct rd_addr *address,
     struct bgp_host_route route;
 
     if (own) {
-        *out = (struct bgp_resolution){
-            {*address, own->link}, 0, own->network.length, .connected = true, .own = true};
+        *out = (struct bgp_resolution){{*address, .ifindex = own->link},
+                                       0,
+                                       own->network.length,
+                                       .connected = true,
+                                       .own = true};
         return true;
     }
     if (!address->family || is_ipv6_link_local(address) || !match(kernel, address, &route))

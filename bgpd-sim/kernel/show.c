@@ -11,9 +11,9 @@ RD_COMMAND(show_netlink, "view", "show netlink [json]", "The mirror of the kerne
     struct rd_fib_stats routes = {0};
     struct rd_json *json;
 
-    if (!router->host || router->host->ops->resolve != bgp_kernel_resolve)
+    if (!router->machine || router->machine->ops->resolve != bgp_kernel_resolve)
         return rd_cli_warn(cli, "This router does not consult the kernel");
-    kernel = bgp_kernel_of(router->host);
+    kernel = bgp_kernel_of(router->machine);
     if (kernel->fib)
         routes = rd_fib_stats(kernel->fib);
     if (!rd_arg_has(args, "json")) {

@@ -1,5 +1,6 @@
 #include "bgpd-sim/rib/fib.h"
 
+#include "bgpd-sim/host/overlay.h"
 #include "bgpd-sim/rib/next_hop.h"
 
 /* A recorded route is selected whatever its next hop is, even an address of ours. */
@@ -25,6 +26,8 @@ void bgp_fib_update(struct bgp_router *router, struct bgp_dest *dest)
 
     if (!router->host->ops->install)
         return;
+    if (bgp_overlay_forwards(router->overlay, &prefix))
+        best = NULL;
     for (const struct bgp_path *path = best ? dest->paths : NULL; path; path = path->next)
         if (path->flags & (BGP_PATH_BEST | BGP_PATH_MULTIPATH) && count < RD_COUNT(ways))
             count += way_of(router, &prefix, path, &ways[count]);

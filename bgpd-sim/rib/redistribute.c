@@ -4,6 +4,7 @@
 #include "bgpd-sim/rib/filters.h"
 #include "bgpd-sim/rib/local.h"
 #include "bgpd-sim/rib/origination.h"
+#include "bgpd-sim/rib/overlay.h"
 #include "bgpd-sim/rib/source.h"
 
 RD_MTYPE(redistribution_memory, "bgpd", "Redistribution");
@@ -35,6 +36,7 @@ static void take_route(struct bgp_redistribution *redistribution,
                        const struct bgp_host_route *host_route)
 {
     struct bgp_router *router = redistribution->router;
+    struct bgp_host *host = bgp_router_view(router);
     const struct rd_prefix *prefix = &host_route->prefix;
     const struct rd_addr *gateway = &host_route->gateway.address;
     const struct bgp_redistribute_settings *settings =
@@ -42,12 +44,14 @@ static void take_route(struct bgp_redistribution *redistribution,
     struct bgp_interface interface;
     struct bgp_route route;
 
-    if (!settings->enabled || stays_on_this_machine(&prefix->addr)) {
+    if (!settings->enabled || host_route->outranked || stays_on_this_machine(&prefix->addr)) {
         bgp_rib_withdraw(router, redistribution->source, prefix, 0);
         return;
     }
     bgp_route_local(&route, router, prefix, BGP_ORIGIN_INCOMPLETE);
     route.protocol = host_route->protocol;
+    route.attrs.tag = host_route->tag;
+    route.attrs.has |= host_route->tag ? BGP_HAS_TAG : 0;
     if (settings->metric.set)
         route.attrs.med = settings->metric.value;
     else if (host_route->protocol != BGP_FROM_CONNECTED)
@@ -55,8 +59,8 @@ static void take_route(struct bgp_redistribution *redistribution,
     if (host_route->protocol != BGP_FROM_CONNECTED && gateway->family == prefix->addr.family &&
         !stays_on_this_machine(gateway))
         route.attrs.next_hop = *gateway;
-    if (settings->route_map && router->host->ops->interface_by_index(
-                                   router->host, host_route->gateway.ifindex, &interface))
+    if (settings->route_map &&
+        host->ops->interface_by_index(host, host_route->gateway.ifindex, &interface))
         route.interface = interface.name;
     bgp_route_originate(router, redistribution->source, &route, settings->route_map);
 }
@@ -66,6 +70,7 @@ static bool redistribute_routes(struct event_job *job)
     struct bgp_redistribution *redistribution =
         rd_container_of(job, struct bgp_redistribution, job);
     struct bgp_router *router = redistribution->router;
+    struct bgp_host *host = bgp_router_view(router);
     struct bgp_host_route route;
 
     while (redistribution->walking && !event_job_should_yield(router->loop)) {
@@ -73,8 +78,7 @@ static bool redistribute_routes(struct event_job *job)
         struct rd_prefix *after = &redistribution->after[family];
 
         if (any_enabled(redistribution, family) &&
-            router->host->ops->next_route(router->host, family, after->addr.family ? after : NULL,
-                                          &route)) {
+            host->ops->next_route(host, family, after->addr.family ? after : NULL, &route)) {
             *after = route.prefix;
             if (route.protocol != BGP_PROTOCOLS)
                 take_route(redistribution, &route);
@@ -88,7 +92,7 @@ static bool redistribute_routes(struct event_job *job)
 
 static void start_walk(struct bgp_redistribution *redistribution, enum bgp_family family)
 {
-    if (!redistribution->router->host)
+    if (!bgp_router_view(redistribution->router))
         return;
     bgp_source_mark_stale(redistribution->router, redistribution->source, family);
     redistribution->walking |= 1U << family;
@@ -136,6 +140,7 @@ const struct bgp_redistribute_settings *bgp_redistribute_settings(const struct b
 void bgp_redistribution_host_changed(struct bgp_router *router, const struct rd_prefix *prefix)
 {
     struct bgp_redistribution *redistribution = router->rib->redistribution;
+    struct bgp_host *host = bgp_router_view(router);
     struct bgp_host_route route;
 
     if (!redistribution)
@@ -143,7 +148,7 @@ void bgp_redistribution_host_changed(struct bgp_router *router, const struct rd_
     if (!prefix) {
         start_walk(redistribution, BGP_IPV4);
         start_walk(redistribution, BGP_IPV6);
-    } else if (router->host->ops->find_route(router->host, prefix, &route)) {
+    } else if (host->ops->find_route(host, prefix, &route)) {
         take_route(redistribution, &route);
     } else {
         bgp_rib_withdraw(router, redistribution->source, prefix, 0);

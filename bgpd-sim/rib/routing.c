@@ -1,6 +1,7 @@
 /* The RIB's life, and what it does when a session, a setting or the policy changes. */
 #include <string.h>
 
+#include "bgpd-sim/host/overlay.h"
 #include "bgpd-sim/rib/aggregate.h"
 #include "bgpd-sim/rib/damping.h"
 #include "bgpd-sim/rib/group.h"
@@ -386,5 +387,6 @@ bool bgp_rib_busy(const struct bgp_router *router)
             return true;
     return rib->backlogs || event_job_is_running(&rib->select_job) ||
            event_job_is_running(&rib->send_job) || event_timer_is_running(&rib->policy_timer) ||
-           bgp_networks_busy(rib) || bgp_redistribution_busy(rib) || bgp_next_hops_busy(rib);
+           bgp_networks_busy(rib) || bgp_redistribution_busy(rib) || bgp_next_hops_busy(rib) ||
+           bgp_overlay_busy(router->overlay);
 }

@@ -1,4 +1,5 @@
 /* The job that takes changed dests, 64 at a time, chooses their best paths and tells everyone. */
+#include "bgpd-sim/host/overlay.h"
 #include "bgpd-sim/rib/aggregate.h"
 #include "bgpd-sim/rib/crowd.h"
 #include "bgpd-sim/rib/fib.h"
@@ -123,6 +124,11 @@ static void select_dest(struct bgp_table *table, uint32_t id, struct bgp_news *n
         struct rd_prefix prefix = bgp_dest_prefix(dest);
 
         bgp_next_hops_review(router, &prefix);
+    }
+    if (router->overlay && changed) {
+        struct rd_prefix prefix = bgp_dest_prefix(dest);
+
+        bgp_overlay_route_changed(router->overlay, &prefix);
     }
     if (router->host && changed)
         bgp_fib_update(router, dest);

@@ -39,7 +39,7 @@ static struct bgp_gateway locate(const struct bgp_peer *peer)
     if (host->ops->neighbor(host, peer->interface, peer->settings->v6only, &neighbor))
         return neighbor;
     if (peer->session.link && peer->ifindex == interface.ifindex)
-        return (struct bgp_gateway){peer->address, peer->ifindex};
+        return (struct bgp_gateway){peer->address, .ifindex = peer->ifindex};
     return (struct bgp_gateway){0};
 }
 

@@ -84,6 +84,18 @@ bool rd_cli_tentative(const struct rd_cli *cli);
 bool rd_cli_postpone(struct rd_cli *cli);
 
 /*
+ * FRR's `interface` and `vrf` blocks are shared between daemons. A daemon that implements some of
+ * their lines declares those commands in these modes, whose context is the block's first line.
+ * The other lines are kept as text.
+ */
+#define RD_CLI_INTERFACE "frr-interface"
+#define RD_CLI_VRF "frr-vrf"
+/* Keeps the current line as text after all, as though it were another daemon's. */
+enum rd_cli_status rd_cli_keep(struct rd_cli *cli, const struct rd_args *args);
+/* Drops what is kept of the block that has this first line. It calls rd_cli_postpone(). */
+void rd_cli_forget_block(struct rd_cli *cli, const char *line);
+
+/*
  * Read a file, or text that goes by `name`, as one batch. For each line that fails (RD_CLI_WARNING
  * is only a remark), "FILE:LINE: reason" goes to the output. If any did, nothing is applied and the
  * result is RD_CLI_FAILED. It may be RD_CLI_LATER, as for rd_cli_execute().

@@ -78,11 +78,20 @@ static bool try_blocks(const struct rd_cli *cli, struct search *search, struct r
     for (unsigned depth = cli->depth; depth > DEPTH_CONFIG; depth--) {
         const struct rd_cli_mode *mode = cli->levels[depth].mode;
         struct search trial = *search;
+        unsigned known = 0;
 
+        if (cli_foreign_share(mode)) {
+            if (try_mode(search, mode, depth, args))
+                return true;
+            known = cli_match(mode, search->word, search->count, args).word;
+            mode = cli_foreign_share(mode);
+            trial = *search;
+        }
         if (!try_mode(&trial, mode, depth, args)) {
             if (trial.result.status != RD_CLI_AMBIGUOUS || !cli_mode_is_foreign(mode))
                 *search = trial;
-        } else if (shortened_foreign || !cli_mode_is_foreign(mode) || is_spelled_out(args)) {
+        } else if (!cli_mode_is_foreign(mode) || ((shortened_foreign || is_spelled_out(args)) &&
+                                                  cli_foreign_claims(args, known))) {
             *search = trial;
             return true;
         }

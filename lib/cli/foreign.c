@@ -20,9 +20,11 @@ struct rule {
 
 static struct rd_cli_mode modes[] = {
     {"~config", "config", "config", NULL},
+    {RD_CLI_INTERFACE, "config", "config-if", NULL},
     {"~interface", "config", "config-if", NULL},
-    {"~link-params", "~interface", "config-link-params", NULL},
+    {RD_CLI_VRF, "config", "config-vrf", NULL},
     {"~vrf", "config", "config-vrf", NULL},
+    {"~link-params", RD_CLI_INTERFACE, "config-link-params", NULL},
     {"~igp", "config", "config-router", NULL},
     {"~bgp", "config", "config-router", NULL},
     {"~bgp-af", "~bgp", "config-router-af", NULL},
@@ -71,11 +73,11 @@ static struct rd_command commands[] = {
     LINES("~config ~vrf", "<ip|ipv6> <forwarding|igmp|import-table|mld|mroute|msdp|multicast|"
           "nht|pim|protocol|route|router-id|ssmpingd|table>"),
     LINES("~config", "<ip prefix-list|ipv6 <access-list|prefix-list>>"),
-    BLOCK("~config", "vrf NAME", "~vrf", "exit-vrf"),
+    BLOCK("~config", "vrf NAME", RD_CLI_VRF, "exit-vrf"),
     LINES("~vrf", "netns"),
     CLOSER("~vrf", "exit-vrf"),
 
-    BLOCK("~config", "interface NAME [vrf NAME]", "~interface"),
+    BLOCK("~config", "interface NAME [vrf NAME]", RD_CLI_INTERFACE),
     LINES("~interface", "<babel|bandwidth|delay|description|eigrp|evpn|isis|link-detect|mpls|"
           "multicast|nhrp|openfabric|ospf|pbr-policy|ptm-enable|shutdown|tunnel|vrrp>"),
     LINES("~interface", "<ip|ipv6> <address|authentication|hello-interval|hold-time|igmp|irdp|"
@@ -163,9 +165,16 @@ __attribute__((constructor)) static void register_foreign_grammar(void)
         rd_command_register(&commands[i]);
 }
 
+/* A shared mode is followed in the table by its other half. */
+const struct rd_cli_mode *cli_foreign_share(const struct rd_cli_mode *mode)
+{
+    return !strcmp(mode->name, RD_CLI_INTERFACE) || !strcmp(mode->name, RD_CLI_VRF) ? mode + 1
+                                                                                    : NULL;
+}
+
 bool cli_mode_is_foreign(const struct rd_cli_mode *mode)
 {
-    return *mode->name == MARK;
+    return *mode->name == MARK || cli_foreign_share(mode);
 }
 
 bool cli_foreign_claims(const struct rd_args *args, unsigned known)
@@ -239,12 +248,23 @@ enum rd_cli_status cli_foreign_keep(struct rd_cli *cli, const char *const *word,
     return RD_CLI_OK;
 }
 
+enum rd_cli_status rd_cli_keep(struct rd_cli *cli, const struct rd_args *args)
+{
+    return cli_foreign_keep(cli, args->word, args->count);
+}
+
+void rd_cli_forget_block(struct rd_cli *cli, const char *line)
+{
+    if (!rd_cli_postpone(cli))
+        cli_kept_remove(current_block(cli), line);
+}
+
 static enum rd_cli_status keep(struct rd_cli *cli, const struct rd_args *args)
 {
     const struct rule *rule = rd_args_data(args);
 
     if (!rule || !rule->opens)
-        return cli_foreign_keep(cli, args->word, args->count);
+        return rd_cli_keep(cli, args);
 
     const char *line = rd_args_line(args);
 

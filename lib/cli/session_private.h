@@ -151,7 +151,10 @@ enum rd_cli_status cli_run_postponed(struct rd_cli *cli);
 /* foreign.c */
 extern const struct rd_cli_mode *const cli_foreign_top;
 bool cli_mode_is_foreign(const struct rd_cli_mode *mode);
-/* Whether a line that matched in cli_foreign_top is foreign, if `known` of its words are ours. */
+/* The other daemons' grammar for a block that they share with us; NULL for any other mode. */
+const struct rd_cli_mode *cli_foreign_share(const struct rd_cli_mode *mode);
+/* Whether a line that matched in such a grammar or cli_foreign_top is foreign, if `known` of its
+ * words are ours. */
 bool cli_foreign_claims(const struct rd_args *args, unsigned known);
 /* Keeps a line in the current block. */
 enum rd_cli_status cli_foreign_keep(struct rd_cli *cli, const char *const *word, unsigned count);

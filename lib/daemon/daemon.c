@@ -49,6 +49,11 @@ struct rd_settings *rd_daemon_settings(const struct rd_daemon *daemon)
     return daemon->settings;
 }
 
+const char *rd_daemon_socket_dir(struct rd_daemon *daemon)
+{
+    return rd_buf_text(&daemon->socket_dir);
+}
+
 const char *rd_daemon_name(const struct rd_daemon *daemon)
 {
     return daemon->info->name;

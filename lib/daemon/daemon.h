@@ -64,6 +64,8 @@ struct event_loop *rd_daemon_loop(const struct rd_daemon *daemon);
 void *rd_daemon_instance(const struct rd_daemon *daemon);
 struct rd_settings *rd_daemon_settings(const struct rd_daemon *daemon);
 const char *rd_daemon_name(const struct rd_daemon *daemon);
+/* The folder of its CLI socket; "" under -C. */
+const char *rd_daemon_socket_dir(struct rd_daemon *daemon);
 /* Whether this run is -C, in which nothing may open a socket. */
 bool rd_daemon_checking(const struct rd_daemon *daemon);
 

@@ -79,7 +79,7 @@ struct rd_mirror_observer {
     void (*ready)(void *context);
 };
 
-/* An empty mirror. It will leave out routes of `ignored_protocol`, unless that is 0. */
+/* An empty mirror. Unless `ignored_protocol` is 0, it leaves out its routes and all installers'. */
 struct rd_mirror *rd_mirror_new(struct event_loop *loop, uint8_t ignored_protocol,
                                 const struct rd_mirror_observer *observer, void *context);
 /* Reads links and addresses now, and routes in the background. Returns 0 or a negative errno. */

@@ -200,7 +200,7 @@ static void apply_route(struct feed *feed, struct nlmsghdr *message)
         apply_object(routes, message);
     if ((type != RTM_NEWROUTE && type != RTM_DELROUTE) ||
         !route_message_parse(message, feed->kind->family, &route) ||
-        (ignored && route.facts.hop.protocol == ignored))
+        (ignored && (route.facts.hop.protocol == ignored || route.owner)))
         return;
     if (type == RTM_NEWROUTE && (message->nlmsg_flags & NLM_F_REPLACE))
         remove_replaced(routes, &route);

@@ -26,6 +26,7 @@ struct rd_nb_dump {
     bool has_member;  /* JSON: the top object has one */
     bool in_array;    /* JSON: this section's list has been opened */
     struct rd_buf text;
+    struct rd_buf block; /* the first line of the block that is open, if one is */
 };
 
 static struct rd_nb_section table_section(const struct rd_nb_store *store, unsigned index)
@@ -54,6 +55,7 @@ void rd_nb_dump_free(struct rd_nb_dump *dump)
     nb_schema_release(dump->schema);
     rd_buf_free(&dump->key);
     rd_buf_free(&dump->text);
+    rd_buf_free(&dump->block);
     rd_free(&dump_memory, dump);
 }
 
@@ -64,6 +66,25 @@ static void add_lines(struct rd_nb_dump *dump, struct rd_buf *out)
         dump->open = NULL;
     }
     rd_buf_append(out, dump->text.data, dump->text.size);
+}
+
+static void end_block(struct rd_nb_dump *dump, const struct rd_nb_table *table, struct rd_buf *out)
+{
+    if (dump->block.size)
+        rd_buf_puts(out, table->block_end);
+    rd_buf_clear(&dump->block);
+}
+
+static void join_block(struct rd_nb_dump *dump, const struct rd_nb_table *table, struct rd_buf *out)
+{
+    const char *text = rd_buf_text(&dump->text);
+    size_t size = strcspn(text, "\n") + 1;
+    if (size == dump->block.size && !memcmp(text, dump->block.data, size)) {
+        rd_buf_consume(&dump->text, size);
+    } else {
+        end_block(dump, table, out);
+        rd_buf_append(&dump->block, text, size);
+    }
 }
 
 /* The text is {"module:container": {...}} or {"module:list": [{...}]}. */
@@ -110,6 +131,8 @@ static void add_entry(struct rd_nb_dump *dump, const struct rd_nb_section *secti
     rd_buf_clear(&dump->text);
     if (dump->format == RD_NB_LINES) {
         section->print(dump->store->instance, &entry, &dump->text);
+        if (section->table->block_end && dump->text.size)
+            join_block(dump, section->table, out);
         add_lines(dump, out);
     } else {
         add_data(dump, &entry, out);
@@ -120,6 +143,7 @@ static void add_entry(struct rd_nb_dump *dump, const struct rd_nb_section *secti
 static void end_section(struct rd_nb_dump *dump, const struct rd_nb_section *section,
                         struct rd_buf *out)
 {
+    end_block(dump, section->table, out);
     if (dump->in_array)
         rd_buf_puts(out, "\n  ]");
     if (section->close && !dump->open)

@@ -48,6 +48,11 @@ struct rd_nb_table {
      * before every key that starts with those parts.
      */
     bool (*next)(void *instance, const char *after, struct rd_buf *key);
+    /*
+     * Where `print` starts with the first line of a block: the text that ends the block. Entries
+     * that follow each other with the same first line then share one.
+     */
+    const char *block_end;
 };
 
 /* One pass over a table in the running configuration's text. */

@@ -157,11 +157,15 @@ class Lab:
         args: Sequence[Argument] = (),
         wait: bool = True,
     ) -> Frr:
-        """FRR's bgpd. With `kernel`, zebra and staticd run too, and all read the same text."""
+        """FRR's bgpd. With `kernel`, zebra and staticd run too, on the same text."""
         place = self._place(name, netns)
 
         def launch(program: str, *flags: Argument, wait: bool = True) -> Frr:
-            common = [*_frr_flags(place, program, config), "-z", place.inner / "zserv.api"]
+            common = [
+                *_frr_flags(place, program, _share_of(program, config)),
+                "-z",
+                place.inner / "zserv.api",
+            ]
             return self._started(Frr(place, [program, *common, *flags], f"{program}.vty"), wait)
 
         zebra = launch("zebra", "-u", "root", "-g", "root") if kernel else None
@@ -190,6 +194,20 @@ def _write(place: Place, name: str, text: str) -> Path:
     flush_left = textwrap.dedent(text) if text[:1].isspace() else text
     (place.outer / name).write_text(flush_left + "\n", encoding="utf-8")
     return place.inner / name
+
+
+def _share_of(program: str, config: str) -> str:
+    """FRR's daemons stop configuring at the `exit` of a block that they do not know."""
+    known = {"zebra": ("int", "vrf", "route-map"), "staticd": ("vrf",)}.get(program)
+    if not known:
+        return config
+    lines, block = textwrap.dedent(config).splitlines(), ""
+    for number, line in enumerate(lines):
+        if line.strip() == "exit" and not block.startswith(known):
+            lines[number] = "!"
+        elif line[:1].isalpha():
+            block = line
+    return "\n".join(lines)
 
 
 def _frr_flags(place: Place, program: str, config: str) -> list[Argument]:

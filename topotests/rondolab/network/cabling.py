@@ -1,7 +1,7 @@
 """The kernel's side of a scenario: addresses, veth pairs, and links that fail."""
 
 import ipaddress
-import re
+import json
 
 from .. import addressing
 from ..console import Progress
@@ -11,6 +11,8 @@ from ..topology.model import Topology, Wiring
 
 # The kernel looks in its local table first. Moving that rule down lets another drop packets.
 _MAKE_ROOM_FOR_RULES = ("rule add pref 100 lookup local", "rule del pref 0")
+# A distance of 254 in the top byte, so that a static route of the router's own comes first.
+_LAST_RESORT = 254 << 24
 
 
 class SharedCabling:
@@ -71,8 +73,9 @@ class VethCabling:
         self._spaces = {name: lab.netns(f"n{number}") for number, name in enumerate(wiring.setup)}
         self._has_room: set[str] = set()
         self.notes: list[str] = []
-        setup = "\n".join(line for lines in wiring.setup.values() for line in lines)
-        self._addresses = set(re.findall(r"address replace ([^/ ]+)", setup))
+        self._refused: dict[str, list[str]] = {}
+        setup = (line.split() for lines in wiring.setup.values() for line in lines)
+        self._addresses = {words[2].partition("/")[0] for words in setup if words[0] == "address"}
         raising = {name: list[str]() for name in wiring.setup}
         pairs = []
         for a, a_port, b, b_port in wiring.cables:
@@ -88,8 +91,16 @@ class VethCabling:
         for done, name in enumerate(wiring.setup):
             progress.show("making namespaces", done, len(wiring.setup))
             self._set_sysctls(name)
-            if refused := self._try(name, raising[name] + wiring.setup[name]):
-                self.notes.append(f"{name}: the kernel refused {refused}")
+            self._refused[name] = self._try(name, raising[name] + wiring.setup[name])
+
+    def finish(self) -> None:
+        """Once the daemons have set their addresses, on which a node's own routes may depend."""
+        for name, commands in self._refused.items():
+            if commands and (refused := self._try(name, commands)):
+                self.notes.append(f"{name}: the kernel refused {'; '.join(refused)}")
+        for netns in self._spaces.values() if self._topology.wiring else ():
+            links = json.loads(netns.run("ip", "-json", "address").stdout)
+            self._addresses |= {one["local"] for link in links for one in link["addr_info"]}
 
     def _set_sysctls(self, name: str) -> None:
         for key, value in self._wiring.sysctls.get(name, {}).items():
@@ -98,12 +109,12 @@ class VethCabling:
             except OSError as error:
                 self.notes.append(f"{name}: the kernel refused {key}={value}: {error.strerror}")
 
-    def _try(self, name: str, commands: list[str]) -> str:
+    def _try(self, name: str, commands: list[str]) -> list[str]:
         """Carries on past failures, and returns the commands that failed."""
         script = "".join(f"{command}\n" for command in commands)
         done = self._spaces[name].run("ip", "-force", "-batch", "-", input=script, check=False)
         lines = (line for line in done.stderr.splitlines() if line.startswith("Command failed -:"))
-        return "; ".join(commands[int(line.rpartition(":")[2]) - 1] for line in lines)
+        return [commands[int(line.rpartition(":")[2]) - 1] for line in lines]
 
     def namespace(self, name: str) -> Namespace:
         return self._spaces[name]
@@ -140,5 +151,7 @@ class VethCabling:
                 kind = "route {} local" if self._topology.wiring else "address {}"
                 commands.append(f"{kind.format(verb)} {host} dev lo")
             if self._topology.wiring:  # these routers may have import-check on
-                commands.append(f"route {verb} blackhole {prefix} proto static metric 9999")
+                commands.append(
+                    f"route {verb} blackhole {prefix} proto static metric {_LAST_RESORT}"
+                )
         self._try(self._topology.routers[router].name, commands)

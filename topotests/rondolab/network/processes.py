@@ -68,6 +68,7 @@ class Processes:
         else:
             self.cabling = SharedCabling(lab)
         self.notes = self.cabling.notes if isinstance(self.cabling, VethCabling) else []
+        self._start_hosts(lab, scenario)
         self.nodes: dict[int, VtyNode | BirdNode] = {}
         for index in ours:
             progress.show("starting routers", len(self.nodes), len(ours))
@@ -82,6 +83,8 @@ class Processes:
             node.daemon.wait_ready(scenario.timeout)
             if isinstance(node, VtyNode):
                 node.expect_policy_delay()
+        if isinstance(self.cabling, VethCabling):
+            self.cabling.finish()
         self.log = SessionLog(
             {i: node.daemon for i, node in self.nodes.items()}, not topology.wiring
         )
@@ -95,6 +98,14 @@ class Processes:
         self._changed_at = self._sessions_changed_at = time.monotonic()
         self._session_marks = (0, 0)
         self._router_ids: dict[str, int] = {}
+
+    def _start_hosts(self, lab: Lab, scenario: Scenario) -> None:
+        """A node without BGP may still have addresses and static routes in an FRR file."""
+        configs = scenario.topology.wiring.configs if scenario.topology.wiring else {}
+        args = ["-p", "0", "--skip-bad-lines"]
+        for number, (name, config) in enumerate(configs.items(), 1):
+            netns = self.cabling.namespace(name)
+            lab.sim(f"h{number}", f"!\n{config}", netns=netns, kernel=True, args=args).name = name
 
     def measured(self) -> list[int]:
         """The routers that are running, without the collector."""

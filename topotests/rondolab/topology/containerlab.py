@@ -1,6 +1,7 @@
-"""A containerlab file whose routers are FRR. Other Linux nodes become hosts that run nothing."""
+"""A containerlab file whose routers are FRR. Other Linux nodes become hosts."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from ..document import Field, parse_as
@@ -10,42 +11,6 @@ from .clab_file import Definition
 from .clab_host import Host
 from .clab_links import Cables
 from .model import PLAIN, ConfigText, Links, Router, Topology
-
-_BLACKHOLES = {"null0": "blackhole", "blackhole": "blackhole", "reject": "unreachable"}
-_ENDS_INTERFACE = ("router", "exit", "end", "vrf", "route-map", "line")
-
-
-def _static_route(host: Host, prefix: str, targets: list[str]) -> None:
-    """Targets are a gateway, a port or Null0, and perhaps a distance."""
-    kind, words = [], []
-    for word in targets:
-        if word.lower() in _BLACKHOLES:
-            kind = [_BLACKHOLES[word.lower()]]
-        else:
-            words += [
-                "dev" if word in host.ports else "metric" if word.isdecimal() else "via",
-                word,
-            ]
-    host.add_route([*kind, prefix, *words])
-
-
-def _apply_host_lines(host: Host, config: ConfigText, notes: list[str]) -> None:
-    port = ""
-    for words, place in zip(map(str.split, config.lines), config.places, strict=True):
-        try:
-            match words:
-                case ["interface" | "int", name, *_]:
-                    port = name
-                case [first, *_] if first in _ENDS_INTERFACE:
-                    port = ""
-                case ["ip" | "ipv6", "address" | "addr", address, *_] if port:
-                    host.add_address(address, port, place)
-                case ["ip", "route", prefix, mask, *targets] if "/" not in prefix:
-                    _static_route(host, f"{prefix}/{mask}", targets)
-                case ["ip" | "ipv6", "route", prefix, *targets]:
-                    _static_route(host, prefix, targets)
-        except ValueError:
-            notes.append(f"{place}: cannot apply '{' '.join(words)}'")
 
 
 def _as_number(config: ConfigText, notes: list[str]) -> int:
@@ -73,12 +38,16 @@ def _run_commands(node: Definition, cables: Cables) -> None:
             cables.add_stub(target, port)
 
 
-def _router(node: Definition, host: Host, notes: list[str]) -> Router | None:
+def _router(
+    node: Definition, host_configs: dict[str, ConfigText], notes: list[str]
+) -> Router | None:
     config = node.config()
-    _apply_host_lines(host, config, notes)
     asn = _as_number(config, notes)
     if asn and node.starts_bgpd():
         return Router(node.name, asn, config=config)
+    if config.lines:
+        ending = ConfigText(("no router bgp",), (str(node.body.source),)) if asn else ConfigText()
+        host_configs[node.name] = config + ending
     if node.kind not in (*clab_file.BRIDGES, "host"):
         cause = "does not start bgpd" if asn else "has no 'router bgp'"
         notes.append(f"{node.body.source}: {node.name} {cause}, so it is a plain host")
@@ -107,10 +76,10 @@ def _add_management(
             cables.add_management(cables.hosts[node.name], f"{address}/{length}", field)
 
 
-def _refuse_shared_namespace(node: Definition, host: Host, is_router: bool) -> None:
+def _refuse_shared_namespace(node: Definition, host: Host, runs_frr: bool) -> None:
     mode = node.get("network-mode")
     shares = mode and mode.text().partition(":")[0] in ("host", "container")
-    if mode and shares and (is_router or host.ports or host.setup()):
+    if mode and shares and (runs_frr or host.ports or host.setup()):
         mode.fail("the lab gives each node a network namespace of its own: remove this key")
 
 
@@ -121,12 +90,13 @@ def read(path: Path) -> Topology:
     for link in links:
         cables.add_link(link)
     routers = []
+    host_configs: dict[str, ConfigText] = {}
     for node in nodes:
         host = cables.hosts[node.name]
         _run_commands(node, cables)
-        if router := _router(node, host, notes):
+        if router := _router(node, host_configs, notes):
             routers.append(router)
-        _refuse_shared_namespace(node, host, router is not None)
+        _refuse_shared_namespace(node, host, router is not None or node.name in host_configs)
     if not routers:
         lines = [f"{path}: no node binds an /etc/frr/frr.conf that has 'router bgp'", *notes[:10]]
         raise LabError("\n".join(lines))
@@ -135,4 +105,5 @@ def read(path: Path) -> Topology:
     index = {router.name: position for position, router in enumerate(routers)}
     ends = ((index.get(a, -1), index.get(b, -1)) for a, _, b, _ in cables.cables)
     pairs = sorted({(min(a, b), max(a, b)) for a, b in ends if a != b and min(a, b) >= 0})
-    return Topology(routers, Links.of((a, b, PLAIN) for a, b in pairs), {}, cables.wiring(), notes)
+    wiring = replace(cables.wiring(), configs=host_configs)
+    return Topology(routers, Links.of((a, b, PLAIN) for a, b in pairs), {}, wiring, notes)

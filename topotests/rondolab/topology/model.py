@@ -66,11 +66,12 @@ class Router:
 
 @dataclass
 class Wiring:
-    """Network namespaces and veth pairs. Nodes are routers, and hosts that run nothing."""
+    """Network namespaces and veth pairs. Nodes are routers, and hosts that speak no BGP."""
 
     setup: dict[str, list[str]] = field(default_factory=dict)  # ip(8) commands, safe to repeat
     cables: list[tuple[str, str, str, str]] = field(default_factory=list)  # node, port, node, port
     sysctls: dict[str, dict[str, str]] = field(default_factory=dict)  # by node, then path
+    configs: dict[str, ConfigText] = field(default_factory=dict)  # of the hosts that have one
 
 
 @dataclass

@@ -1,0 +1,194 @@
+/* The `static-route` list: `ip route` and `ipv6 route`. */
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include <rondo/cli/config.h>
+
+#include "bgpd-sim/config/host.h"
+#include "bgpd-sim/rib/overlay.h"
+
+#define DISCARD "Null0"
+#define LONGEST_NAME 255
+#define KEY_TEXT (2 * RD_ADDR_TEXT + LONGEST_NAME + 3)
+#define MAIN_TABLE 254
+#define PRINTED_OPTIONS "[tag N$tag] [N$distance] [onlink$onlink] [color N$color]"
+
+/* A key is the prefix, and then DISCARD, a gateway, an interface, or a gateway and an interface. */
+static void parse_key(char *key, struct rd_prefix *prefix, struct bgp_static_hop *hop)
+{
+    rd_prefix_parse(strsep(&key, " "), prefix);
+    const char *first = strsep(&key, " ");
+    if (rd_addr_parse(first, &hop->gateway)) {
+        hop->interface = key;
+    } else {
+        hop->gateway = (struct rd_addr){0};
+        hop->interface = strcmp(first, DISCARD) ? first : NULL;
+    }
+}
+
+static const char *apply_route(void *instance, const struct rd_nb_entry *entry)
+{
+    struct bgp_static_hop hop = {.tag = bgp_leaf_number(entry, "tag"),
+                                 .distance = bgp_leaf_number(entry, "distance") ?: 1,
+                                 .onlink = bgp_leaf_is(entry, "onlink", "true"),
+                                 .reject = bgp_leaf_is(entry, "discard", "reject")};
+    struct rd_prefix prefix;
+    char key[KEY_TEXT];
+    snprintf(key, sizeof(key), "%s", rd_nb_key(entry));
+    parse_key(key, &prefix, &hop);
+    bgp_overlay_set_hop(bgp_router_overlay(instance), &prefix, &hop, rd_nb_exists(entry));
+    return NULL;
+}
+
+static bool count_hop(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *count)
+{
+    return ++*(unsigned *)count <= BGP_MAX_STATIC_HOPS;
+}
+
+static const char *check_route(struct rd_nb_txn *txn, const struct rd_nb_entry *entry)
+{
+    const char *key = rd_nb_key(entry);
+    char prefix[RD_ADDR_TEXT];
+    unsigned count = 0;
+    snprintf(prefix, sizeof(prefix), "%.*s", (int)strcspn(key, " "), key);
+    if (!rd_nb_each(txn, &bgp_static_route_table, prefix, count_hop, &count))
+        return rd_nb_reason(txn, "A prefix has at most %d static routes", BGP_MAX_STATIC_HOPS);
+    return bgp_check_privilege(txn, entry, BGP_HOST_ROUTES);
+}
+
+void bgp_print_static_route(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out)
+{
+    const char *key = rd_nb_key(entry), *via = strchr(key, ' ');
+    rd_buf_printf(out, "%s route %.*s %s", memchr(key, ':', via - key) ? "ipv6" : "ip",
+                  (int)(via - key), key, rd_nb_get(entry, "discard") ?: via + 1);
+    size_t size = out->size;
+    bgp_print_form(&(struct bgp_printer){out, entry, "", " ", ""}, PRINTED_OPTIONS);
+    if (out->size == size)
+        rd_buf_put8(out, '\n');
+}
+
+const struct rd_nb_table bgp_static_route_table = {
+    .name = "static-route",
+    .check = check_route,
+    .apply = apply_route,
+};
+
+/* FRR takes any word for an interface, and a mistyped gateway then waits for ever in silence. */
+static bool looks_like_an_address(const char *word)
+{
+    const char *dot = strchr(word, '.');
+    return strpbrk(word, ":/") || (*word >= '0' && *word <= '9' && dot && strchr(dot + 1, '.'));
+}
+
+/* Writes the key. Returns why the line is refused, or NULL. */
+static const char *make_key(struct bgp_edit *edit, char key[KEY_TEXT])
+{
+    const char *interface = rd_arg(edit->args, "interface");
+    struct rd_addr gateway;
+    struct rd_prefix prefix;
+    const char *reason = bgp_typed_prefix(edit->args, &prefix);
+    if (reason)
+        return reason;
+    if (interface && !strcasecmp(interface, DISCARD))
+        interface = NULL;
+    if (interface && looks_like_an_address(interface))
+        return rd_nb_reason(edit->txn, "%.80s is neither a gateway for %s nor an interface",
+                            interface, rd_prefix_text(&prefix));
+    if (interface && strlen(interface) > LONGEST_NAME)
+        return "The interface's name is too long";
+    if (rd_arg_addr(edit->args, "gateway", &gateway))
+        snprintf(key, KEY_TEXT, "%s %s%s%s", rd_prefix_text(&prefix), rd_addr_text(&gateway),
+                 interface ? " " : "", interface ?: "");
+    else
+        snprintf(key, KEY_TEXT, "%s %s", rd_prefix_text(&prefix), interface ?: DISCARD);
+    return NULL;
+}
+
+static bool is_for_another_table(struct rd_cli *cli, const struct rd_args *args)
+{
+    return bgp_in_other_vrf(cli, args) || rd_arg_number(args, "table", MAIN_TABLE) != MAIN_TABLE ||
+           strcmp(rd_arg(args, "next-vrf") ?: "default", "default") != 0;
+}
+
+/* Without what these ask for, the route would forward otherwise than the line says. */
+static const char *unsupported_option(const struct rd_args *args)
+{
+    if (rd_arg_has(args, "label") || rd_arg_has(args, "segments"))
+        return "static routes cannot encapsulate";
+    if (rd_arg_has(args, "from"))
+        return "static routes cannot depend on the source";
+    if (rd_arg_has(args, "bfd"))
+        return "static routes cannot follow BFD";
+    return rd_arg_has(args, "weight") ? "static routes cannot be weighted" : NULL;
+}
+
+static void set_number(struct rd_nb_entry *entry, const struct rd_args *args, const char *leaf,
+                       int64_t usual)
+{
+    int64_t number = rd_arg_number(args, leaf, usual);
+    if (number == usual)
+        rd_nb_set(entry, leaf, NULL);
+    else
+        rd_nb_set_number(entry, leaf, number);
+}
+
+static enum rd_cli_status route_line(struct rd_cli *cli, const struct rd_args *args)
+{
+    const char *unsupported = unsupported_option(args);
+    if (is_for_another_table(cli, args))
+        return rd_cli_keep(cli, args);
+    if (unsupported)
+        return bgp_keep_without_effect(cli, args, unsupported);
+
+    struct bgp_edit edit = bgp_edit_begin(cli, args);
+    char key[KEY_TEXT];
+    const char *reason = make_key(&edit, key);
+    if (reason)
+        return rd_nb_refuse(cli, "%s", reason);
+    if (edit.no)
+        return rd_nb_delete(edit.txn, &bgp_static_route_table, key)
+                   ? rd_nb_finish(cli)
+                   : bgp_nothing_to_remove(cli, "route");
+
+    struct rd_nb_entry *entry = rd_nb_edit(edit.txn, &bgp_static_route_table, key);
+    bool has_both = strchr(key, ' ') != strrchr(key, ' ');
+    set_number(entry, args, "tag", 0);
+    set_number(entry, args, "distance", 1);
+    set_number(entry, args, "color", 0);
+    rd_nb_set(entry, "onlink", has_both && rd_arg_has(args, "onlink") ? "true" : NULL);
+    rd_nb_set(entry, "discard", rd_arg(args, "discard"));
+    return rd_nb_finish(cli);
+}
+
+#define TARGET(gateways) \
+    "<<blackhole|reject>$discard|" gateways " [WORD$interface]|WORD$interface> "
+#define OPTIONS                                                                                \
+    "[{tag (1-4294967295)$tag|(1-255)$distance|onlink|vrf WORD$vrf|nexthop-vrf WORD$next-vrf|" \
+    "table (1-4294967295)$table|color (1-4294967295)$color|label WORD|segments WORD|"          \
+    "weight (1-65535)}] [bfd [LINE...]]"
+#define HELP                                                  \
+    "A static route\n"                                        \
+    "netmask: Its netmask\n"                                  \
+    "gateway: The next hop\n"                                 \
+    "interface: The interface, or Null0 to discard packets\n" \
+    "blackhole: Discard packets\n"                            \
+    "reject: Discard packets, and tell their sender\n"        \
+    "tag: A number for `match tag`\n"                         \
+    "distance: The lowest is used, and 255 never\n"           \
+    "onlink: The next hop is on the interface in any case\n"  \
+    "vrf: A VRF; only 'default' has an effect\n"              \
+    "nexthop-vrf: A VRF; only 'default' has an effect\n"      \
+    "table: A routing table; only 254 has an effect\n"        \
+    "color: An SR-TE color\n"                                 \
+    "from: Not supported\nlabel: Not supported\n"             \
+    "segments: Not supported\nweight: Not supported\nbfd: Not supported\n"
+
+RD_COMMAND_FOR(ip_route, "config " RD_CLI_VRF,
+               "[no] ip route <A.B.C.D/M$prefix|A.B.C.D$address A.B.C.D$netmask> " TARGET(
+                   "<A.B.C.D$gateway|X:X::X:X$gateway>") OPTIONS,
+               HELP, route_line, NULL);
+RD_COMMAND_FOR(ipv6_route, "config " RD_CLI_VRF,
+               "[no] ipv6 route X:X::X:X/M$prefix [from X:X::X:X/M] " TARGET("X:X::X:X$gateway")
+                   OPTIONS,
+               HELP, route_line, NULL);
