@@ -208,6 +208,27 @@ def test_a_cache_without_data_is_asked_again_when_it_has_some(lab, cache):
     await_cache(r1, 1, A)
 
 
+def test_sessions_wait_for_the_first_roas(lab, cache):
+    r1 = lab.sim("r1", block(8281) + ROUTER + FILTER, "127.0.0.1")
+    cache.accept()
+    data = answer(1, prefix(A))
+    cache.send(data[:-24])
+    peer = lab.speaker("127.0.0.9", 65009).connect("127.0.0.1")
+    peer.send_open()
+    with pytest.raises(TimeoutError):
+        peer.receive(timeout=0.5)
+    cache.send(data[-24:])
+    peer.expect(wire.OPEN)
+    assert listed(r1) == [A]
+
+
+@pytest.mark.parametrize("port", [8281, 8282], ids=["mute", "dead"])
+def test_sessions_do_without_a_cache_that_does_not_answer(lab, cache, port):
+    r1 = lab.sim("r1", block(port) + ROUTER + FILTER, "127.0.0.1")
+    connect(lab).send(wire.announcement(["10.1.0.0/16"], [65009, 1], "192.0.2.9"))
+    wait_until(lambda: states(r1) == {"10.1.0.0/16": ""})
+
+
 def test_a_faulty_answer_is_reported_and_changes_nothing(lab, cache):
     faults = [
         (answer(2, prefix(B), prefix(C, announce=False)), 6),

@@ -7,6 +7,9 @@
 
 /* Lines typed or pasted together restart the client once. */
 #define SETTLING rd_msec(50)
+/* How long sessions wait for a cache to begin its first answer, and to end it. */
+#define HOLD_ASKING rd_seconds(3)
+#define HOLD_LOADING rd_seconds(30)
 
 struct file_edit {
     struct bgp_rpki_reading reading; /* its path is a name */
@@ -30,6 +33,32 @@ static void rpki_restart_client(struct event_timer *timer)
     bgp_rtr_configure(&config->client, &config->wanted);
 }
 
+static void rpki_check_hold(struct event_timer *timer)
+{
+    struct bgp_rpki_config *config = rd_container_of(timer, struct bgp_rpki_config, hold);
+    struct event_loop *loop = config->router->loop;
+    enum bgp_rtr_prospect prospect = event_timer_is_running(&config->restart)
+                                         ? BGP_RTR_ASKING
+                                         : bgp_rtr_prospect(&config->client);
+    rd_time held = rd_time_sub(event_loop_now(loop), config->held_since);
+
+    if (prospect != BGP_RTR_SETTLED &&
+        rd_time_before(held, prospect == BGP_RTR_LOADING ? HOLD_LOADING : HOLD_ASKING))
+        event_timer_start(loop, timer, SETTLING);
+    else
+        bgp_router_end_changes(config->router);
+}
+
+/* A router that is starting would otherwise take in, and pass on, what it is about to deny. */
+static void hold_sessions(struct bgp_rpki_config *config)
+{
+    if (config->router->established_peers || event_timer_is_running(&config->hold))
+        return;
+    bgp_router_begin_changes(config->router);
+    config->held_since = event_loop_now(config->router->loop);
+    event_timer_start(config->router->loop, &config->hold, SETTLING);
+}
+
 struct bgp_rpki_config *bgp_rpki_config_of(struct bgp_router *router)
 {
     struct bgp_rpki *rpki = bgp_rpki_of(router);
@@ -46,6 +75,7 @@ struct bgp_rpki_config *bgp_rpki_config_of(struct bgp_router *router)
     rd_list_append(&rpki->inputs, &config->cached.link);
     bgp_rtr_init(&config->client, &config->crew, take_roas);
     event_timer_init(&config->restart, rpki_restart_client);
+    event_timer_init(&config->hold, rpki_check_hold);
     return config;
 }
 
@@ -71,6 +101,7 @@ void bgp_rpki_config_free(struct bgp_router *router)
     bgp_rtr_configure(&config->client, &(struct bgp_rtr_settings){0});
     bgp_rpki_crew_finish(&config->crew);
     event_timer_stop(router->loop, &config->restart);
+    event_timer_stop(router->loop, &config->hold);
     rd_list_remove(&config->cached.link);
     rd_free(&config_memory, config);
     router->rpki->config = NULL;
@@ -189,6 +220,8 @@ void bgp_rpki_edit_apply(const struct bgp_rpki_edit *edit)
     rd_list_for_each_safe (link, &config->files)
         if (!has_file(edit, &bgp_rpki_followed_of(link)->last))
             forget_file(bgp_rpki_followed_of(link));
+    if (edit->caches.count && !config->wanted.count)
+        hold_sessions(config);
     config->wanted = edit->caches;
     if (memcmp(&config->wanted, &config->client.settings, sizeof(config->wanted)) != 0)
         bgp_rpki_reconnect(edit->router);

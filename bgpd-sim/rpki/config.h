@@ -13,6 +13,8 @@ struct bgp_rpki_config {
     struct bgp_rtr client;
     struct bgp_rpki_input cached;
     struct event_timer restart;
+    struct event_timer hold; /* runs while sessions wait for the first ROAs */
+    rd_time held_since;
 };
 
 /* Changes to the block, which have no effect until they are applied. */

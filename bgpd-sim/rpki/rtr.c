@@ -87,3 +87,16 @@ void bgp_rtr_configure(struct bgp_rtr *client, const struct bgp_rtr_settings *se
         expire_after(client, settings->intervals.expire);
     choose_cache(client);
 }
+
+enum bgp_rtr_prospect bgp_rtr_prospect(const struct bgp_rtr *client)
+{
+    enum bgp_rtr_prospect prospect = BGP_RTR_SETTLED;
+
+    for (unsigned i = 0; i < BGP_MAX_CACHES && client->sessions[i] && !client->in_use; i++) {
+        if (bgp_rtr_session_is_loading(client->sessions[i]))
+            return BGP_RTR_LOADING;
+        if (bgp_rtr_session_status(client->sessions[i])->health == BGP_CACHE_UNTRIED)
+            prospect = BGP_RTR_ASKING;
+    }
+    return prospect;
+}

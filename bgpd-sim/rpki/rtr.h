@@ -36,4 +36,12 @@ void bgp_rtr_init(struct bgp_rtr *client, struct bgp_rpki_crew *crew, bgp_rtr_de
  */
 void bgp_rtr_configure(struct bgp_rtr *client, const struct bgp_rtr_settings *settings);
 
+enum bgp_rtr_prospect {
+    BGP_RTR_SETTLED, /* a cache is in use, or all of them have failed */
+    BGP_RTR_ASKING,
+    BGP_RTR_LOADING
+};
+
+enum bgp_rtr_prospect bgp_rtr_prospect(const struct bgp_rtr *client);
+
 #endif

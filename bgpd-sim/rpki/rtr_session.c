@@ -536,6 +536,11 @@ const struct bgp_rtr_status *bgp_rtr_session_status(const struct bgp_rtr_session
     return &session->status;
 }
 
+bool bgp_rtr_session_is_loading(const struct bgp_rtr_session *session)
+{
+    return session->state == RECEIVING || session->state == APPLYING;
+}
+
 void bgp_rtr_session_stop(struct bgp_rtr_session *session)
 {
     if (!session)

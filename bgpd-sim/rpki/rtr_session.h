@@ -33,6 +33,8 @@ struct bgp_rtr_session *bgp_rtr_session_start(struct bgp_rpki_crew *crew,
                                               const struct bgp_rtr_intervals *configured,
                                               bgp_rtr_news *news, void *context);
 const struct bgp_rtr_status *bgp_rtr_session_status(const struct bgp_rtr_session *session);
+/* Whether an answer has begun, and is not yet in the status. */
+bool bgp_rtr_session_is_loading(const struct bgp_rtr_session *session);
 /* Frees it at once. `session` may be NULL. */
 void bgp_rtr_session_stop(struct bgp_rtr_session *session);
 
