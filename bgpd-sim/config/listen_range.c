@@ -34,6 +34,7 @@ const struct rd_nb_table bgp_listen_range_table = {
     .read = read_listen_range,
     .next = next_listen_range,
     .check = bgp_check_member,
+    .judge = bgp_judge_aspa_roles,
     .apply = apply_listen_range,
 };
 

@@ -116,23 +116,12 @@ static struct rd_nb_store **store(void *instance)
 
 /* The host and policy come first, and each table after those that it refers to. */
 static const struct rd_nb_table *const tables[] = {
-    &bgp_host_table,
-    &bgp_interface_table,
-    &bgp_static_route_table,
-    &bgp_policy_table,
-    &bgp_list_description_table,
-    &bgp_list_entry_table,
-    &bgp_list_index_table,
-    &bgp_route_map_table,
-    &bgp_router_table,
-    &bgp_group_table,
-    &bgp_neighbor_table,
-    &bgp_joined_table,
-    &bgp_listen_range_table,
-    &bgp_network_table,
-    &bgp_aggregate_table,
-    &bgp_redistribute_table,
-    NULL,
+    &bgp_host_table,         &bgp_interface_table,        &bgp_static_route_table,
+    &bgp_policy_table,       &bgp_list_description_table, &bgp_list_entry_table,
+    &bgp_list_index_table,   &bgp_route_map_table,        &bgp_router_table,
+    &bgp_group_table,        &bgp_neighbor_table,         &bgp_joined_table,
+    &bgp_listen_range_table, &bgp_network_table,          &bgp_aggregate_table,
+    &bgp_redistribute_table, &bgp_aspa_notes_table,       NULL,
 };
 
 #define FAMILY_SECTIONS(family)                                                                  \

@@ -10,6 +10,7 @@ struct bgp_config {
     struct rd_nb_store *store;
     bool datacenter;
     unsigned version;     /* as rd_settings_version() */
+    size_t aspa_by_role;  /* running route-map entries of which bgp_aspa_needs_role() holds */
     struct rd_tree inert; /* see inert.c */
 };
 
@@ -20,7 +21,7 @@ extern const struct rd_nb_table bgp_network_table, bgp_aggregate_table, bgp_redi
 extern const struct rd_nb_table bgp_list_description_table, bgp_list_entry_table;
 extern const struct rd_nb_table bgp_route_map_table;
 /* Scratch. */
-extern const struct rd_nb_table bgp_list_index_table, bgp_joined_table;
+extern const struct rd_nb_table bgp_list_index_table, bgp_joined_table, bgp_aspa_notes_table;
 
 /* The router's configuration state, made on first use. */
 struct bgp_config *bgp_config_of(struct bgp_router *router);
@@ -45,6 +46,14 @@ bgp_print bgp_print_list_description, bgp_print_list_entry, bgp_print_route_map;
 
 /* modes.c: the current line is one that each address family has. */
 void bgp_note_family_line(struct rd_cli *cli);
+
+/* aspa_roles.c */
+/* Whether this value of `match aspa`, which may be NULL, names no direction. */
+bool bgp_aspa_needs_role(const char *value);
+/* The current line has given the route-map's entry with this key such a value. */
+void bgp_aspa_note_line(struct rd_nb_txn *txn, const char *key);
+/* The `judge` of each table that can make such a line ambiguous. */
+void bgp_judge_aspa_roles(struct rd_nb_txn *txn, const struct rd_nb_entry *entry);
 
 /* inert.c. `apply` saves an entry's no-effect lines, and `read` loads them. */
 void bgp_inert_save(struct bgp_router *router, const char *table, const struct rd_nb_entry *entry);

@@ -125,6 +125,7 @@ const struct rd_nb_table bgp_aggregate_table = {
     .read = read_aggregate,
     .next = next_aggregate,
     .check = bgp_check_router_exists,
+    .judge = bgp_judge_aspa_roles,
     .apply = apply_aggregate,
 };
 

@@ -88,6 +88,7 @@ const struct rd_nb_table bgp_neighbor_table = {
     .read = read_neighbor,
     .next = next_neighbor,
     .check = bgp_check_member,
+    .judge = bgp_judge_aspa_roles,
     .apply = apply_neighbor,
     .state = add_neighbor_state,
 };
@@ -174,5 +175,6 @@ const struct rd_nb_table bgp_group_table = {
     .read = read_group,
     .next = next_group,
     .check = check_group,
+    .judge = bgp_judge_aspa_roles,
     .apply = apply_group,
 };

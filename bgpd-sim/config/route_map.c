@@ -61,11 +61,17 @@ static const char *apply_entry(void *instance, const struct rd_nb_entry *entry)
     struct bgp_route_map_entry wanted = {place.seq, bgp_leaf_is(entry, "action", "permit"), {0}};
     for (enum bgp_clause clause = 0; clause < BGP_CLAUSES; clause++)
         wanted.values[clause] = rd_nb_get(entry, leaf_of(clause, leaf));
+    const struct bgp_policy_object *map;
+    struct bgp_route_map_entry old;
+    bool needed_role =
+        get_running(instance, entry, &old, &map) && bgp_aspa_needs_role(old.values[BGP_MATCH_ASPA]);
     struct bgp_policy *policy = bgp_routing_edit_policy(instance);
     if (!rd_nb_exists(entry))
         bgp_policy_delete_entry(policy, BGP_ROUTE_MAP, place.name, place.seq);
     else if (!bgp_route_map_set(policy, place.name, &wanted))
         return "The policy refused a route-map's entry";
+    bgp_config_of(instance)->aspa_by_role +=
+        bgp_aspa_needs_role(wanted.values[BGP_MATCH_ASPA]) - needed_role;
     bgp_inert_save(instance, MODE, entry);
     return NULL;
 }
@@ -82,6 +88,7 @@ const struct rd_nb_table bgp_route_map_table = {
     .name = "route-map-entry",
     .read = read_entry,
     .next = next_entry,
+    .judge = bgp_judge_aspa_roles,
     .apply = apply_entry,
     .state = add_state,
 };
@@ -169,6 +176,8 @@ static const char *adjust_clause(struct bgp_edit *edit)
     const char *line = bgp_line_after(edit->args, 0);
     enum bgp_clause clause = clause_of(line);
     const char *value = line + strlen(bgp_clause_keyword(clause));
+    if (clause == BGP_MATCH_ASPA)
+        bgp_aspa_note_line(edit->txn, rd_nb_key(edit->entry));
     return set_clause(edit, clause, value + (*value == ' '));
 }
 
@@ -220,6 +229,9 @@ static struct bgp_form forms[] = {
     CLAUSE("match large-community ![WORD" HOW, "A list of large communities"),
     CLAUSE("match interface ![WORD]", "The interface of the route's next hop"),
     CLAUSE("match <ip|ipv6> address " BY_LIST, "The prefix, by an access list or a prefix list"),
+    CLAUSE("match ip address prefix-len ![(0-32)]", "The prefix's length"),
+    CLAUSE("match ipv6 address prefix-len ![(0-128)]", "The prefix's length"),
+    CLAUSE("match ip next-hop prefix-len ![(0-32)]", "Its length, which is 32"),
     CLAUSE("match ip next-hop <address ![A.B.C.D]|" BY_LIST ">",
            "By its address, an access list or a prefix list"),
     CLAUSE("match ipv6 next-hop <address ![X:X::X:X]|" BY_LIST ">",
@@ -231,6 +243,7 @@ static struct bgp_form forms[] = {
     CLAUSE("match origin ![<igp|egp|incomplete>]", "The origin"),
     CLAUSE("match peer ![WORD]", "An address, an interface, a peer group, or 'local'"),
     CLAUSE("match rpki ![<valid|invalid|notfound>]", "The origin's RPKI state"),
+    CLAUSE("match source-instance ![(0-255)]", "The instance of the source protocol, which is 0"),
     CLAUSE("match source-protocol ![WORD]", "Where the route came from: bgp, connected, static..."),
     CLAUSE("match tag ![<untagged|(1-4294967295)>]", "The route's tag"),
 
@@ -258,10 +271,6 @@ static struct bgp_form forms[] = {
     CLAUSE("set weight ![WORD]", "The weight: N, +N or -N"),
 
     /* These are zebra's or an IGP's, or about attributes that are not used here. */
-    INERT("match ip address prefix-len ![(0-32)]"),
-    INERT("match ip next-hop prefix-len ![(0-32)]"),
-    INERT("match ipv6 address prefix-len ![(0-128)]"),
-    INERT("match source-instance ![(0-255)]"),
     INERT("set aigp-metric ![<igp-metric|(0-4294967295)>]"),
     INERT("set distance ![(0-255)]"),
     INERT("set metric-type ![<type-1|type-2>]"),

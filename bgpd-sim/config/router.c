@@ -187,7 +187,12 @@ static void add_router_state(void *instance, struct rd_nb_entry *entry)
 }
 
 const struct rd_nb_table bgp_router_table = {
-    .name = "router", .read = read_router, .apply = apply_router, .state = add_router_state};
+    .name = "router",
+    .read = read_router,
+    .judge = bgp_judge_aspa_roles,
+    .apply = apply_router,
+    .state = add_router_state,
+};
 
 static bool read_policy(void *instance, struct rd_nb_entry *entry)
 {

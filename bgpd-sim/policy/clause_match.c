@@ -13,6 +13,12 @@ static bool permits_host(struct bgp_policy_object *list, const struct rd_addr *a
     return bgp_policy_permits_prefix(list, &host);
 }
 
+static bool has_length(struct bgp_route *route, int family, unsigned length)
+{
+    route->did |= BGP_READ_PREFIX;
+    return route->prefix->addr.family == family && route->prefix->length == length;
+}
+
 static bool same_name(const char *name, const char *wanted)
 {
     return name && !strcmp(name, wanted);
@@ -87,6 +93,14 @@ bool bgp_clause_matches(const struct bgp_policy *policy, struct bgp_compiled_cla
         return aspa_result(clause, attrs) == BGP_VALID + clause->number;
     case BGP_MATCH_SOURCE_PROTOCOL:
         return route->protocol == clause->number;
+    case BGP_MATCH_SOURCE_INSTANCE: /* the kernel knows of no numbered instances */
+        return !clause->number;
+    case BGP_MATCH_IP_ADDRESS_LENGTH:
+        return has_length(route, AF_INET, clause->number);
+    case BGP_MATCH_IPV6_ADDRESS_LENGTH:
+        return has_length(route, AF_INET6, clause->number);
+    case BGP_MATCH_IP_NEXT_HOP_LENGTH: /* as zebra has it, a next hop is a host's prefix */
+        return attrs->next_hop.family == AF_INET && clause->number == 32;
     case BGP_MATCH_TAG:
         return attrs->tag == clause->number;
     case BGP_MATCH_IP_NEXT_HOP_ADDRESS:

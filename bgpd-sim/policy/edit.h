@@ -98,10 +98,12 @@ enum bgp_clause {
     BGP_MATCH_RPKI,                       /* valid|invalid|notfound */
     BGP_MATCH_ASPA,                       /* valid|invalid|unknown [upstream|downstream] */
     BGP_MATCH_SOURCE_PROTOCOL,            /* bgp|connected|static|kernel|ospf|... */
+    BGP_MATCH_SOURCE_INSTANCE,            /* NUMBER */
     BGP_MATCH_TAG,                        /* NUMBER|untagged */
     BGP_MATCH_IP_NEXT_HOP,                /* NAME of an access list */
     BGP_MATCH_IP_NEXT_HOP_ADDRESS,        /* A.B.C.D */
     BGP_MATCH_IP_NEXT_HOP_LIST,           /* NAME */
+    BGP_MATCH_IP_NEXT_HOP_LENGTH,         /* NUMBER */
     BGP_MATCH_IPV6_NEXT_HOP,              /* NAME of an access list */
     BGP_MATCH_IPV6_NEXT_HOP_ADDRESS,      /* X:X::X:X */
     BGP_MATCH_IPV6_NEXT_HOP_LIST,         /* NAME */
@@ -109,8 +111,10 @@ enum bgp_clause {
     BGP_MATCH_IP_ROUTE_SOURCE_LIST,       /* NAME */
     BGP_MATCH_IP_ADDRESS,                 /* NAME of an access list */
     BGP_MATCH_IP_ADDRESS_LIST,            /* NAME */
+    BGP_MATCH_IP_ADDRESS_LENGTH,          /* NUMBER */
     BGP_MATCH_IPV6_ADDRESS,               /* NAME of an access list */
     BGP_MATCH_IPV6_ADDRESS_LIST,          /* NAME */
+    BGP_MATCH_IPV6_ADDRESS_LENGTH,        /* NUMBER */
     BGP_ACTION_AGGREGATOR,                /* AS A.B.C.D */
     BGP_ACTION_AS_PATH_EXCLUDE,           /* AS...|all */
     BGP_ACTION_AS_PATH_REPLACE,           /* <any|AS> [AS] */

@@ -63,7 +63,10 @@ static bool check_step(struct rd_cli *cli, void *state)
 {
     const struct request *request = state;
     const char *reason;
-    if (nb_commit_check_step(rd_nb_txn(cli), &reason))
+    if (nb_judge_step(rd_nb_txn(cli)))
+        return true;
+    if (!(reason = nb_judge_verdict(rd_nb_txn(cli))) &&
+        nb_commit_check_step(rd_nb_txn(cli), &reason))
         return true;
     if (reason)
         rd_cli_fail(cli, "%s\n%% Nothing was changed; 'discard' starts afresh", reason);
@@ -74,10 +77,18 @@ static bool check_step(struct rd_cli *cli, void *state)
     return false;
 }
 
+/* If the check was cut short, the judges' notes are still there. */
+static void end_check(struct rd_cli *cli, void *state)
+{
+    if (nb_session(cli)->txn)
+        rd_nb_cancel_line(nb_session(cli)->txn);
+}
+
 static enum rd_cli_status check_candidate(struct rd_cli *cli, struct request request)
 {
+    nb_judge_begin(rd_nb_txn(cli));
     nb_commit_check_begin(rd_nb_txn(cli));
-    *(struct request *)rd_cli_stream(cli, sizeof(request), check_step, NULL) = request;
+    *(struct request *)rd_cli_stream(cli, sizeof(request), check_step, end_check) = request;
     return RD_CLI_LATER;
 }
 

@@ -56,12 +56,26 @@ static void start(struct rd_nb_txn *txn)
     } else if (txn->undo_from) {
         txn->restoring = rd_container_of(store->history.prev, struct nb_history, link);
         enter(txn, NB_RESTORE);
+    } else if (!txn->judged || (txn->generation != store->generation && txn->phase == NB_START)) {
+        nb_judge_begin(txn);
+        enter(txn, NB_JUDGE);
     } else {
         add_implicit_containers(txn);
         enter(txn, txn->base == RD_NB_REPLACE             ? NB_SWEEP
                    : txn->generation != store->generation ? NB_RECHECK
                                                           : NB_APPLY);
     }
+}
+
+static void judge_step(struct rd_nb_txn *txn)
+{
+    if (nb_judge_step(txn))
+        return;
+    const char *reason = nb_judge_verdict(txn);
+    if (reason)
+        refuse(txn, reason);
+    else
+        start(txn);
 }
 
 static void restore_step(struct rd_nb_txn *txn)
@@ -213,7 +227,7 @@ static bool step(struct rd_nb_store *store)
     static void (*const steps[])(struct rd_nb_txn *) = {
         [NB_START] = start,          [NB_RESTORE] = restore_step, [NB_SWEEP] = sweep_step,
         [NB_RECHECK] = recheck_step, [NB_APPLY] = apply_step,     [NB_DELETE] = apply_step,
-        [NB_RELEASE] = release_step, [NB_DONE] = finish,
+        [NB_RELEASE] = release_step, [NB_DONE] = finish,          [NB_JUDGE] = judge_step,
     };
     if (store->committing || rd_list_empty(&store->queue))
         return false;

@@ -49,6 +49,12 @@ struct rd_nb_table {
      */
     bool (*next)(void *instance, const char *after, struct rd_buf *key);
     /*
+     * For a rule that a later line may satisfy: called for each edited or deleted entry once `txn`
+     * has all its lines. It and its rd_nb_each_later() may call rd_nb_object(), and may edit
+     * scratch tables only; those edits are taken back.
+     */
+    void (*judge)(struct rd_nb_txn *txn, const struct rd_nb_entry *entry);
+    /*
      * Where `print` starts with the first line of a block: the text that ends the block. Entries
      * that follow each other with the same first line then share one.
      */
@@ -143,6 +149,12 @@ void rd_nb_each_later(struct rd_nb_txn *txn, const struct rd_nb_table *table, co
 void *rd_nb_instance(const struct rd_nb_txn *txn);
 /* Formats a reason for `check` to return. It lasts until the next one. */
 const char *rd_nb_reason(struct rd_nb_txn *txn, const char *format, ...) RD_PRINTF(2, 3);
+/*
+ * From `judge`: refuses the transaction. In a file this names the line that last edited `culprit`,
+ * or if that is NULL or was not edited, the entry being judged.
+ */
+void rd_nb_object(struct rd_nb_txn *txn, const struct rd_nb_entry *culprit, const char *format, ...)
+    RD_PRINTF(3, 4);
 
 RD_END_DECLS
 

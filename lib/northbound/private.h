@@ -32,6 +32,7 @@ struct nb_record {
     struct rd_tree_node node;
     struct rd_nb_entry entry;
     struct nb_image before; /* what ran when it was first edited */
+    unsigned line;          /* of a file: the last that edited it */
     bool in_line;           /* edited by the line that is still open */
     char key[];
 };
@@ -64,6 +65,7 @@ struct rd_nb_store {
 
 enum nb_phase {
     NB_START,
+    NB_JUDGE,
     NB_RESTORE, /* turn history into edits */
     NB_SWEEP,   /* delete what a replacement leaves out */
     NB_RECHECK, /* others have committed since the edits were made */
@@ -83,6 +85,13 @@ struct rd_nb_txn {
     struct rd_list walks;     /* that the line has put off */
     struct rd_buf borrowed;   /* pointers to the records that rd_nb_find() has lent */
     struct rd_buf reason;
+    unsigned line_number; /* of the open line, in a file */
+
+    /* judge.c's progress. */
+    unsigned judging_table;
+    struct nb_record *judging;
+    struct rd_buf objections; /* for each, its line's number and its text */
+    bool judged;              /* and not edited since */
 
     /* Options for the commit. */
     const char *source;  /* for the history; NULL leaves the commit out of it */
@@ -174,6 +183,14 @@ bool nb_txn_end_line_step(struct rd_nb_txn *txn, const char **reason);
 /* walk.c. One entry's worth of the walks that the line has put off; false if there is none. */
 bool nb_walks_step(struct rd_nb_txn *txn);
 void nb_walks_drop(struct rd_nb_txn *txn);
+
+/* judge.c. Each step judges one entry; false comes at the end, and may be asked for again. */
+void nb_judge_begin(struct rd_nb_txn *txn);
+bool nb_judge_step(struct rd_nb_txn *txn);
+/* The next objection, or NULL. It lasts as rd_nb_reason()'s text does. */
+const char *nb_judge_take_objection(struct rd_nb_txn *txn, unsigned *line);
+/* The same, for those who need only the first. */
+const char *nb_judge_verdict(struct rd_nb_txn *txn);
 
 /* commit.c */
 bool nb_commit_job(struct event_job *job);

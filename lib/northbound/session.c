@@ -44,11 +44,9 @@ struct rd_nb_store *nb_session_store(struct rd_cli *cli)
     return *store;
 }
 
-struct rd_nb_txn *rd_nb_txn(struct rd_cli *cli)
+static void begin_transaction(struct rd_cli *cli)
 {
     struct nb_session *session = nb_session(cli);
-    if (session->txn)
-        return session->txn;
     struct rd_nb_store *store = nb_session_store(cli);
     rd_assert(store);
     enum rd_batch batch = rd_cli_batch(cli);
@@ -59,6 +57,14 @@ struct rd_nb_txn *rd_nb_txn(struct rd_cli *cli)
         session->txn->source = NULL; /* nobody wants to go back to before the start-up file */
     else
         session->txn->source = session->is_candidate ? "commit" : batch ? "file" : "line";
+}
+
+struct rd_nb_txn *rd_nb_txn(struct rd_cli *cli)
+{
+    struct nb_session *session = nb_session(cli);
+    if (!session->txn)
+        begin_transaction(cli);
+    session->txn->line_number = rd_cli_line(cli);
     return session->txn;
 }
 
@@ -172,6 +178,26 @@ static void leave_configuration(struct rd_cli *cli)
     session->is_candidate = false;
 }
 
+static bool judge_step(struct rd_cli *cli, void *state)
+{
+    struct rd_nb_txn *txn = nb_session(cli)->txn;
+    bool more = nb_judge_step(txn);
+    unsigned line;
+    for (const char *reason; (reason = nb_judge_take_objection(txn, &line));)
+        rd_cli_reject(cli, line, "%s", reason);
+    return more;
+}
+
+static enum rd_cli_status judge_batch(struct rd_cli *cli)
+{
+    struct nb_session *session = nb_session(cli);
+    if (!session->txn || session->is_candidate)
+        return RD_CLI_OK;
+    nb_judge_begin(session->txn);
+    rd_cli_stream(cli, 0, judge_step, NULL);
+    return RD_CLI_LATER;
+}
+
 static enum rd_cli_status commit_batch(struct rd_cli *cli)
 {
     if (!nb_session_store(cli) || nb_session(cli)->is_candidate)
@@ -232,8 +258,8 @@ static void warn_of_setting(struct rd_cli *cli)
 }
 
 /* Before any other observer acts on a batch, since the commit may still fail. */
-RD_CLI_OBSERVER(batch_observer, .batch_accepted = commit_batch, .batch_refused = discard_batch,
-                .batch_end = end_batch, .order = INT_MIN);
+RD_CLI_OBSERVER(batch_observer, .batch_check = judge_batch, .batch_accepted = commit_batch,
+                .batch_refused = discard_batch, .batch_end = end_batch, .order = INT_MIN);
 RD_CLI_OBSERVER(observer, .settings_changed = warn_of_setting, .configure_end = leave_configuration,
                 .close = close_session, .write_config = write_config,
                 .write_config_release = nb_session_dump_release,

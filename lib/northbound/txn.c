@@ -43,6 +43,7 @@ void rd_nb_discard(struct rd_nb_txn *txn)
     rd_buf_free(&txn->line);
     rd_buf_free(&txn->borrowed);
     rd_buf_free(&txn->reason);
+    rd_buf_free(&txn->objections);
     rd_buf_free(&txn->key);
     rd_free(&txn_memory, txn);
 }
@@ -112,6 +113,8 @@ static struct nb_record *touch(struct rd_nb_txn *txn, const struct rd_nb_table *
                                const char *key)
 {
     struct nb_record *record = nb_txn_record(txn, table, key);
+    record->line = txn->line_number;
+    txn->judged = false;
     if (!record->in_line) {
         struct nb_undo undo = {.record = record};
         nb_image_copy(&undo.image, &record->entry.image);
