@@ -73,6 +73,8 @@ void rd_fib_set(struct rd_fib *fib, const struct rd_prefix *prefix, const struct
     uint64_t key[PREFIX_KEY_WORDS];
     union rd_btree_value *route;
 
+    if (count)
+        fib_watch_subscribe(fib);
     prefix_to_key(prefix, key);
     route = count ? rd_btree_insert(&table->wanted, key) : rd_btree_find(&table->wanted, key);
     if (route)

@@ -46,6 +46,7 @@ struct rd_fib {
     struct event_loop *loop;
     struct nl_sock *sock, *events;
     struct event_watch watch;
+    bool subscribed;
     struct fib_table *surveying; /* whose dump `sock` is reading */
     struct fib_claim claim;
     struct fib_table tables[2];
@@ -73,8 +74,10 @@ void fib_set_in_kernel(struct rd_fib *fib, union rd_btree_value *route, bool in_
 union rd_btree_value *fib_enqueue(struct fib_table *table, const uint64_t *key,
                                   const union rd_btree_value *route);
 
-/* Subscribes to the changes that others make. False and errno on failure. */
+/* Gets ready to hear the changes that others make. False and errno on failure. */
 bool fib_watch_start(struct rd_fib *fib);
+/* Not before there is a route to guard: another installer's full table would be heard in vain. */
+void fib_watch_subscribe(struct rd_fib *fib);
 void fib_watch_stop(struct rd_fib *fib);
 /* Reads some events, or some of a survey. True once all is known, and routes may be sent. */
 bool fib_catch_up(struct rd_fib *fib);

@@ -219,13 +219,19 @@ bool fib_watch_start(struct rd_fib *fib)
     fd = nl_socket_get_fd(fib->events);
     if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)) < 0)
         setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
-    if (attach_filter(fib, fd) < 0 ||
-        nl_socket_add_memberships(fib->events, RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE, 0) < 0) {
+    if (attach_filter(fib, fd) < 0) {
         nl_socket_free(fib->events);
         return false;
     }
     event_watch_start(fib->loop, &fib->watch, fd, EVENT_READABLE);
     return true;
+}
+
+void fib_watch_subscribe(struct rd_fib *fib)
+{
+    if (!fib->subscribed)
+        fib->subscribed =
+            !nl_socket_add_memberships(fib->events, RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE, 0);
 }
 
 void fib_watch_stop(struct rd_fib *fib)
