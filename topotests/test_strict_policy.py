@@ -101,6 +101,19 @@ def test_ipv6_lines_do_not_fall_to_ipv4(check):
     assert check(ROUTER + PEER + block + USE) == []
 
 
+def test_a_line_that_lost_its_match_is_not_taken_for_the_host_s(check):
+    for line in ["interface eth0", "ip route source ONE", "password x"]:
+        text = f"frr version 8.4.4\nfrr defaults traditional\n!\nroute-map A permit 1\n {line}\n"
+        assert [rejected for rejected, _ in check(text)] == [line]
+
+
+def test_only_a_saved_file_may_hold_a_malformed_route(check):
+    head = "frr version 8.4.4\nfrr defaults traditional\n!\n"
+    for line in ["ip route 10.0.0.0/33 Null0", "ip route 10.0.0.0 255.0.255.0 Null0"]:
+        assert check(head + line) == [] and check(line) and check(head + ROUTER + line)
+    assert check(head + "ip prefix-list route deny 10.0.0.0/33")
+
+
 V4, V6 = ["10.1.0.0/16", "10.2.0.0/24", "10.3.0.0/25"], ["2001:d00::/24", "2001:db8::/48"]
 MATCHES = {
     "ip address prefix-len 24": V4[1:2],

@@ -144,6 +144,8 @@ static enum rd_cli_status route_line(struct rd_cli *cli, const struct rd_args *a
     struct bgp_edit edit = bgp_edit_begin(cli, args);
     char key[KEY_TEXT];
     const char *reason = make_key(&edit, key);
+    if (reason && rd_cli_among_kept_lines(cli))
+        return bgp_keep_without_effect(cli, args, reason);
     if (reason)
         return rd_nb_refuse(cli, "%s", reason);
     if (edit.no)

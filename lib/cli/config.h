@@ -90,6 +90,11 @@ bool rd_cli_postpone(struct rd_cli *cli);
  */
 #define RD_CLI_INTERFACE "frr-interface"
 #define RD_CLI_VRF "frr-vrf"
+/*
+ * Whether the current line stands where `write memory` puts the kept lines. It may have been saved
+ * unchecked, so a handler that cannot read it should keep it and not refuse the file.
+ */
+bool rd_cli_among_kept_lines(const struct rd_cli *cli);
 /* Keeps the current line as text after all, as though it were another daemon's. */
 enum rd_cli_status rd_cli_keep(struct rd_cli *cli, const struct rd_args *args);
 /* Drops what is kept of the block that has this first line. It calls rd_cli_postpone(). */

@@ -106,6 +106,11 @@ static bool is_inside_block(const struct rd_cli *cli)
            cli->indent > cli->levels[DEPTH_CONFIG + 1].indent;
 }
 
+static bool is_inside_our_block(const struct rd_cli *cli)
+{
+    return is_inside_block(cli) && !cli_mode_is_foreign(cli->levels[DEPTH_CONFIG + 1].mode);
+}
+
 /* Our own commands come first, even where they only fit the start of the line. */
 static bool try_top(const struct rd_cli *cli, struct search *search, struct rd_args *args)
 {
@@ -117,7 +122,7 @@ static bool try_top(const struct rd_cli *cli, struct search *search, struct rd_a
     unsigned known = cli_match(&cli_config_mode, search->word, search->count, args).word;
 
     /* Under a route-map, `ip route source ...` is a mistake, and no line for staticd. */
-    if (is_inside_block(cli) && !cli_mode_is_foreign(cli->levels[DEPTH_CONFIG + 1].mode))
+    if (is_inside_our_block(cli))
         return false;
     if (cli->guest || !try_mode(&foreign, cli_foreign_top, DEPTH_CONFIG, args) ||
         !cli_foreign_claims(args, known))
@@ -229,6 +234,7 @@ static enum rd_cli_status run_handler(struct rd_cli *cli, const struct search *s
                                       struct rd_args *args)
 {
     unsigned depth = cli->depth;
+    bool inside_ours = is_inside_our_block(cli);
     struct joined *joined = NULL;
 
     args->joined = &joined;
@@ -242,6 +248,9 @@ static enum rd_cli_status run_handler(struct rd_cli *cli, const struct search *s
     size_t postponed = cli->batch.postponed.size;
     enum rd_cli_status status = args->command->handler(cli, args);
 
+    /* Such as `interface eth0` under a route-map, which has lost its `match`. */
+    if (inside_ours && cli->entered && cli_mode_is_foreign(cli->levels[cli->depth].mode))
+        status = rd_cli_fail(cli, "This line opens a block, but is indented as a part of another");
     if (status > RD_CLI_WARNING && status != RD_CLI_LATER && rd_cli_tentative(cli))
         cli->batch.postponed.size = postponed;
     if (status > RD_CLI_WARNING && status != RD_CLI_LATER && !cli->entered &&
@@ -282,6 +291,48 @@ static bool seems_foreign(const struct rd_cli *cli, const struct search *search)
             (!ours || cli_match(ours, search->word, search->count, &args).status));
 }
 
+static const char *const saved_marks[] = {"frr version ", "frr defaults ", "!"};
+
+/* A saved file starts with the first two marks, and its kept lines follow the third. */
+static void follow_saved_marks(struct cli_batch *batch, const char *line, size_t size)
+{
+    unsigned seen = batch->saved_marks;
+
+    if (seen < RD_COUNT(saved_marks) && (seen == 2 || batch->line == seen + 1) &&
+        size >= strlen(saved_marks[seen]) &&
+        !memcmp(line, saved_marks[seen], strlen(saved_marks[seen])))
+        batch->saved_marks++;
+}
+
+bool rd_cli_among_kept_lines(const struct rd_cli *cli)
+{
+    return cli->batch.saved_marks == RD_COUNT(saved_marks) &&
+           (cli->batch.accepted || !cli->batch.last_block);
+}
+
+/* Release 994f52b saved the lines about the host without checking more than their leading words. */
+static bool was_saved_unchecked(struct rd_cli *cli, const struct search *search)
+{
+    const struct rd_cli_mode *share = cli_foreign_share(cli->levels[cli->depth].mode);
+    struct rd_args args;
+
+    if (!rd_cli_among_kept_lines(cli) || cli->guest)
+        return false;
+    if (share && cli->indent)
+        return !cli_match(share, search->word, search->count, &args).status;
+    if (cli_match(cli_foreign_top, search->word, search->count, &args).status)
+        return false;
+    for (unsigned i = 0; i < RD_MIN(args.count, 3); i++) {
+        const char *word = args.token[i]->text;
+
+        if (!strcmp(word, "route") || !strcmp(word, "router-id") || !strcmp(word, "nht")) {
+            cli->depth = DEPTH_CONFIG;
+            return true;
+        }
+    }
+    return false;
+}
+
 static void log_command(const struct rd_cli *cli, const struct cli_words *words)
 {
     struct rd_buf text = {0};
@@ -302,6 +353,8 @@ enum rd_cli_status cli_run_line(struct rd_cli *cli, const char *line, size_t siz
     enum rd_cli_status status = read_words(cli, line, size, &words);
 
     cli->matched_depth = cli->depth;
+    if (cli->batch.kind)
+        follow_saved_marks(&cli->batch, line, size);
     if (status || !words.count)
         return status;
     if ((cli->depth < DEPTH_CONFIG || !strcmp(words.word[0], "do")) && !cli->batch.reading &&
@@ -321,11 +374,11 @@ enum rd_cli_status cli_run_line(struct rd_cli *cli, const char *line, size_t siz
     }
     if (cli->depth >= DEPTH_CONFIG && is_pasted_header(&words))
         return RD_CLI_OK;
-    if (search.count && seems_foreign(cli, &search)) {
+    if (search.count && (seems_foreign(cli, &search) || was_saved_unchecked(cli, &search))) {
         if ((status = cli_foreign_keep(cli, words.word, words.count)) || cli->batch.accepted)
             return status;
         return rd_cli_warn(cli, "\"%.*s\" is not known here; the line is kept for another daemon",
-                           QUOTED, search.word[search.result.word]);
+                           QUOTED, search.word[RD_MIN(search.result.word, search.count - 1)]);
     }
     after_failure(cli, &search, words.word[0]);
     return explain(cli, &search);

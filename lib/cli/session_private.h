@@ -38,6 +38,7 @@ struct cli_batch {
     unsigned line;
     unsigned foreign_lines;
     bool rejected, accepted;
+    unsigned saved_marks; /* how many of the lines that start a saved file have been seen */
     const struct rd_cli_observer *ending; /* the next to be told of a stage of the end */
     struct rd_settings *live_settings;    /* set aside while the session has a stand-in */
     const struct rd_cli_mode *last_block; /* the latest of our own at the top */
