@@ -63,6 +63,8 @@ route-map SEES permit 10
  match tag 7
  set as-path prepend 3 3
 route-map SEES permit 20
+exit
+end
 """
 ANNOUNCED = {
     "r1": [AT_1, BOTH, LONG, REFUSED, LATE, V6_AT_1],
@@ -150,6 +152,29 @@ def test_both_policies_run(runs, run):
         if path is not None
     ]
     assert routes_in(runs(run)) == sorted(expected)
+
+
+@pytest.mark.parametrize("mode", ["packed", "process"])
+def test_the_users_map_can_change_and_go_and_outlasts_a_restart(tmp_path, mode):
+    own = ["aggregate-address 10.100.0.0/14 summary-only", "neighbor @2 unsuppress-map M"]
+    own += ["neighbor @2 route-map M out", "route-map M permit 10"]
+    steps = [  # each, and how many routers then have no route
+        ({"announce": {"as": 1, "prefix": AT_1}}, 0),  # AS 2 has only the aggregate
+        ({"config": {"as": 3, "lines": "no aggregate-address 10.100.0.0/14"}}, 1),
+        ({"leak": 3}, 0),
+        ({"config": {"as": 3, "lines": "no route-map M"}}, 1),
+        ({"restart": 3}, 1),
+        ({"config": {"as": 3, "lines": "no neighbor @2 route-map M out"}}, 0),
+        ({"stop_leak": 3}, 1),
+    ]
+    links = [{"provider": provider, "customer": 3} for provider in (1, 2)]
+    scenario = {
+        "topology": {"routers": {"1": 1, "2": 2, "3": {"config": own}}, "links": links},
+        "clock": "virtual",
+        "events": [event for event, _ in steps],
+    }
+    events = events_of(tmp_path, json.dumps(scenario), mode)
+    assert [one["blackhole"] for one in events] == [count for _, count in steps]
 
 
 def guarded(lines, defence, event):

@@ -44,7 +44,7 @@ class UserLines:
         self._other_instance = False
         self._values: dict[tuple[str, str, str], str | None] = {}
         self._groups: dict[str, str] = {}
-        self._maps: dict[str, set[str]] = {}
+        self._maps: dict[str, set[int]] = {}
         self.deleted: set[str] = set()
         self.regrouped: set[str] = set()
         self.removed: set[str] = set()  # whole sections: "router" and "rpki"
@@ -65,14 +65,16 @@ class UserLines:
         self._family, self._other_instance = "ipv4", False
 
     def read(self, line: str) -> bool:
-        """False if the line is the lab's to enter, in its own form."""
+        """False if the line is not to be entered as it stands."""
         words = re.split(r"(?:^|\s)[!#]", line)[0].split()
         negated = words[:1] == ["no"]
         first, *rest = words[negated:] or [""]
+        if words == ["end"]:  # of a saved configuration; the lab's lines are yet to come
+            return False
         if _is(first, "neighbor", "nei") and rest and not self._other_instance:
             return self._neighbor(negated, rest[0], rest[1:])
         if _is(first, "route-map", "route-") and rest:
-            self._route_map(negated, rest[0], rest[2:3])
+            self._route_map(negated, rest[0], rest[1:])
         elif _is(first, "address-family", "ad") and rest:
             unicast = all("unicast".startswith(word) for word in rest[1:])
             self._family = rest[0] if unicast else ""
@@ -83,16 +85,17 @@ class UserLines:
                 self.removed.add("router")
         elif first.startswith("ex") or first == "quit":
             self._family = "ipv4"
-        elif negated and (first == "rpki" and not rest or first in ("roa-file", "aspa-file")):
-            self.removed.add("rpki" if first == "rpki" or not rest else rest[0])
+        elif negated and not rest and first in ("rpki", "roa-file", "aspa-file"):
+            self.removed.add("rpki")
         return True
 
-    def _route_map(self, negated: bool, name: str, seq: list[str]) -> None:
+    def _route_map(self, negated: bool, name: str, words: list[str]) -> None:
         entries = self._maps.setdefault(name, set())
-        if negated:
-            entries -= set(seq or entries)
-        else:
-            entries.update(seq)
+        if negated and not words:
+            entries.clear()
+        elif len(words) == 2 and words[1].isdecimal():
+            if _is(words[0], "permit", "p") or _is(words[0], "deny", "d"):
+                (entries.discard if negated else entries.add)(int(words[1]))
 
     def _delete(self, name: str, itself: bool) -> None:
         members = {peer for peer, group in self._groups.items() if group == name}
