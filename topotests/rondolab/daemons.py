@@ -79,13 +79,13 @@ class Daemon:
         """`timeout` is how long to wait for an end that there is reason to expect."""
         if (status := self.process.poll(timeout)) is None:
             return
-        how = f"ended with status {status}"
+        how = f"ended with status {status}" if status else "was stopped, by SIGTERM or SIGINT"
         if status < 0:
             name = next((one.name for one in signal.Signals if one == -status), "real-time")
             how = f"was killed by signal {-status} ({name})"
-        if status == -signal.SIGKILL:
-            how += ", which is also what the kernel sends when memory runs out"
         log = self.log()[-2000:].strip()
+        if status == -signal.SIGKILL:
+            how, log = f"{how}, which is also what the kernel sends when memory runs out", ""
         raise DaemonEnded(f"{self.name} {how}" + (f"; its log ends:\n{log}" if log else ""))
 
     def log(self) -> str:

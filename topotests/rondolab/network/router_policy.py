@@ -54,8 +54,7 @@ class RouterPolicy:
         """Refuses lines that would switch off what the lab cannot put back."""
         for line, place in zip(text.lines, text.places, strict=True):
             self._user.read(line)
-            telling = line.split()[:1] == ["no"] or " pe" in line or " local-r" in line
-            if (telling or self._user.revived) and (conflict := next(self._conflicts(), "")):
+            if conflict := next(self._conflicts(), ""):
                 raise LabError(f"{place}: {conflict}")
 
     def defend(self) -> str:
@@ -78,6 +77,8 @@ class RouterPolicy:
             yield "this would switch off a defence: leave the router out of its 'adopt' instead"
         for peer in user.revived:
             yield f"neighbor {peer} was deleted: to bring one back, use 'link_down' and 'link_up'"
+        if user.mentioned.isdisjoint(("local-role", "send-community")):
+            return
         for peer, relation in self._peers.items():
             role = seat.role(relation)
             if role and not role.startswith(

@@ -45,6 +45,7 @@ class UserLines:
         self._values: dict[tuple[str, str, str], str | None] = {}
         self._groups: dict[str, str] = {}
         self._maps: dict[str, set[int]] = {}
+        self.mentioned: set[str] = set()  # settings that any line has given
         self.deleted: set[str] = set()
         self.regrouped: set[str] = set()
         self.removed: set[str] = set()  # whole sections: "router" and "rpki"
@@ -93,9 +94,8 @@ class UserLines:
         entries = self._maps.setdefault(name, set())
         if negated and not words:
             entries.clear()
-        elif len(words) == 2 and words[1].isdecimal():
-            if _is(words[0], "permit", "p") or _is(words[0], "deny", "d"):
-                (entries.discard if negated else entries.add)(int(words[1]))
+        elif found := re.fullmatch(r"(?:p|pe|per|permi?|permit|de?|deny?) (\d+)", " ".join(words)):
+            (entries.discard if negated else entries.add)(int(found[1]))
 
     def _delete(self, name: str, itself: bool) -> None:
         members = {peer for peer, group in self._groups.items() if group == name}
@@ -126,6 +126,7 @@ class UserLines:
         needs_arguments = setting in (*MAP_SETTINGS, "maximum-prefix", "advertisement-interval")
         if (in_family and not self._family) or (needs_arguments and not (negated or arguments)):
             return True
+        self.mentioned.add(setting)
         key = name, self._family if in_family else "", setting
         if negated and setting in (*MAP_SETTINGS, "maximum-prefix", "shutdown"):
             self._values.pop(key, None)  # the group's applies again
