@@ -14,6 +14,7 @@ struct bgp_link {
     struct bgp_peer *peer; /* NULL once closed */
     bool outgoing;
     bool backed_up;     /* bgp_session_drained() follows */
+    bool paused;        /* see pause() */
     uint32_t opened_as; /* the session's: the AS in our OPEN, or 0 until that is sent */
 };
 
@@ -34,7 +35,7 @@ struct bgp_link_ops {
     void (*poll)(struct bgp_link *link);
     /*
      * As poll() and then sending a KEEPALIVE, for several established peers whose links are of this
-     * kind and not backed up. False, with nothing done, if it has no cheaper way than that.
+     * kind, and neither backed up nor paused. False, with nothing done, if it has no cheaper way.
      */
     bool (*exchange)(struct bgp_peer *const *peers, unsigned count);
     /* The session is established. With `batched`, a lone KEEPALIVE is to wait for poll(). */

@@ -49,7 +49,7 @@ struct tcp_link {
     struct bgp_link link;
     struct event_watch watch;
     struct bgp_tcp_shared *tcp;
-    bool connecting, served, batched, mark_raised, paused;
+    bool connecting, served, batched, mark_raised;
     struct rd_addr local; /* once asked for */
     int write_error;
     struct rd_buf partial, output;
@@ -90,13 +90,13 @@ static size_t write_some(struct tcp_link *self, const uint8_t *bytes, size_t siz
 static void set_interest(struct tcp_link *self)
 {
     event_watch_set_interest(self->tcp->loop, &self->watch,
-                             (self->paused ? 0 : EVENT_READABLE) |
+                             (self->link.paused ? 0 : EVENT_READABLE) |
                                  (self->link.backed_up ? EVENT_WRITABLE : 0));
 }
 
 static void tcp_pause(struct bgp_link *link, bool paused)
 {
-    tcp_link_of(link)->paused = paused;
+    link->paused = paused;
     set_interest(tcp_link_of(link));
 }
 
@@ -271,7 +271,7 @@ static void read_input(struct bgp_link *link)
 {
     struct tcp_link *self = tcp_link_of(link);
 
-    if (self->paused)
+    if (link->paused)
         return;
     ssize_t got = recv(fd_of(self), self->tcp->input + self->partial.size, READ_SIZE, 0);
 
@@ -284,9 +284,6 @@ static bool tcp_exchange(struct bgp_peer *const *peers, unsigned count)
     struct bgp_ring_exchange exchanges[BGP_EXCHANGE_LIMIT];
     struct bgp_bytes keepalive = {bgp_keepalive, sizeof(bgp_keepalive)};
 
-    for (unsigned i = 0; i < count; i++)
-        if (tcp_link_of(peers[i]->session.link)->paused)
-            return false;
     if (!tcp->ring_tried)
         tcp->ring = bgp_ring_new();
     tcp->ring_tried = true;
@@ -394,7 +391,7 @@ static rd_time tcp_heard_at(struct bgp_link *link, rd_time last_read)
     struct tcp_link *self = tcp_link_of(link);
     struct tcp_info info;
 
-    if (self->paused)
+    if (link->paused)
         return event_loop_now(self->tcp->loop);
     /* Bytes that never make a message keep no session alive. */
     if (self->partial.size || event_loop_is_virtual(self->tcp->loop) || !get_info(self, &info))

@@ -127,7 +127,7 @@ static void serve(struct bgp_peer *peer, rd_time next_tick)
 static bool can_exchange(const struct bgp_session *session)
 {
     return session->batched && session->ticked && session->link->ops->exchange &&
-           !session->link->backed_up;
+           !session->link->backed_up && !session->link->paused;
 }
 
 /* Serves the next few peers together. False if their links cannot do that. */
