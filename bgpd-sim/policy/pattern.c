@@ -1,8 +1,8 @@
 /*
  * A pattern runs as machine code, made when it is first used. If that backtracks too much on some
  * text, PCRE2's other matcher, which takes polynomial time, gives the answer. That one cannot
- * follow a back-reference, so such a pattern then counts as not matching. `_` is a group, as it is
- * in FRR, so back-references have the same numbers.
+ * follow a back-reference, so such a pattern gets a last, much longer try, and beyond that counts
+ * as not matching. `_` is a group, as it is in FRR, so back-references have the same numbers.
  */
 #include "bgpd-sim/policy/pattern.h"
 
@@ -14,6 +14,7 @@
 #include <rondo/base/mem.h>
 
 #define MAX_BACKTRACKS 20000
+#define MAX_BACKTRACKS_AT_LAST 1000000
 #define WORKSPACE_INTS 4096
 
 struct bgp_pattern {
@@ -134,6 +135,20 @@ void bgp_pattern_prepare(struct bgp_pattern *pattern)
     pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE);
 }
 
+/* The interpreter has no stack to run out of. It keeps its memory in the match data. */
+static int match_patiently(struct bgp_pattern *pattern, PCRE2_SPTR text, size_t size)
+{
+    pcre2_match_data *match = pcre2_match_data_create_from_pattern(pattern->code, NULL);
+
+    pcre2_set_match_limit(pattern->limits, MAX_BACKTRACKS_AT_LAST);
+
+    int result = pcre2_match(pattern->code, text, size, 0, PCRE2_NO_JIT, match, pattern->limits);
+
+    pcre2_set_match_limit(pattern->limits, MAX_BACKTRACKS);
+    pcre2_match_data_free(match);
+    return result;
+}
+
 bool bgp_pattern_matches(struct bgp_pattern *pattern, struct rd_buf *text)
 {
     PCRE2_SPTR subject = (PCRE2_SPTR)rd_buf_text(text);
@@ -145,5 +160,7 @@ bool bgp_pattern_matches(struct bgp_pattern *pattern, struct rd_buf *text)
 
     if (result < 0 && result != PCRE2_ERROR_NOMATCH)
         result = match_without_backtracking(pattern, subject, text->size);
+    if (result < 0 && result != PCRE2_ERROR_NOMATCH)
+        result = match_patiently(pattern, subject, text->size);
     return result >= 0;
 }

@@ -187,6 +187,19 @@ static void backtracking_patterns_still_answer(void **state)
     assert_true(matches("^([0-9]+ ?)*$|\\{1", path));
 }
 
+/* The usual pattern for prepending, on a path that is too long for the machine code's stack. */
+static void a_back_reference_is_followed_along_a_long_path(void **state)
+{
+    struct rd_buf path = {0};
+
+    for (int i = 0; i < 2000; i++)
+        rd_buf_puts(&path, "64500 ");
+    rd_buf_puts(&path, "666");
+    assert_true(matches("^([0-9]+)(_\\1)*_666$", rd_buf_text(&path)));
+    assert_false(matches("^([0-9]+)(_\\1)*_66$", rd_buf_text(&path)));
+    rd_buf_free(&path);
+}
+
 int run_list_tests(void)
 {
     const struct CMUnitTest lists[] = {
@@ -196,6 +209,7 @@ int run_list_tests(void)
         policy_test(entries_are_found_by_number_and_by_content),
         policy_test(underscore_is_any_boundary),
         policy_test(backtracking_patterns_still_answer),
+        policy_test(a_back_reference_is_followed_along_a_long_path),
     };
 
     return cmocka_run_group_tests(lists, NULL, NULL);

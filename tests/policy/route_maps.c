@@ -109,7 +109,8 @@ static void each_match_tells_two_values_apart(void **state)
     add_lists();
     for (size_t i = 0; i < RD_COUNT(cases); i++) {
         assert_true(run_clause(cases[i].clause, cases[i].hit));
-        assert_int_equal(route.did, cases[i].clause == BGP_MATCH_IP_ADDRESS ? BGP_READ_PREFIX : 0);
+        assert_int_equal(route.did & ~BGP_READ_VALIDITY,
+                         cases[i].clause == BGP_MATCH_IP_ADDRESS ? BGP_READ_PREFIX : 0);
         assert_false(run_clause(cases[i].clause, cases[i].miss));
     }
 }
