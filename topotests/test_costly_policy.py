@@ -1,8 +1,7 @@
 """Policy that takes long pauses one peer's input, and loses neither a route nor a session."""
 
-from route_bench import ENHANCED_REFRESH, A, B, Bench, P, Q, many_prefixes, packed_prefixes
-
 from rondolab.testing import wait_until, wire
+from route_bench import ENHANCED_REFRESH, A, B, Bench, P, Q, many_prefixes, packed_prefixes
 
 # No index helps with patterns that have no literal, and the map looks at each prefix.
 COSTLY = "\n".join(
@@ -53,6 +52,7 @@ def test_listings_that_pause_among_the_paths_of_a_prefix_are_whole(lab):
     bench.wait_accepted(a, 400)
     routes = bench.router.json("show bgp ipv4 unicast route-map IN")["routes"]
     assert {prefix: len(paths) for prefix, paths in routes.items()} == {P: 200, Q: 200}
+    assert len(bench.paths(P)) == 200
     received = bench.router.json(f"show bgp ipv4 unicast neighbors {a.address} received-routes")
     assert received["totalPrefixCounter"] == 400 and set(received["receivedRoutes"]) == {P, Q}
 

@@ -1,9 +1,9 @@
 """Options that write our AS into a path, and attributes that a route-map adds on the way."""
 
 import pytest
-from route_bench import LARGE_COMMUNITIES, A, B, Bench, P, Q
 
 from rondolab.testing import wire
+from route_bench import LARGE_COMMUNITIES, A, B, Bench, P, Q
 
 MAP = "route-map M permit 10\n set as-path replace 64512"
 SUBSTITUTIONS = {

@@ -119,20 +119,22 @@ void bgp_crowd_settle(struct bgp_table *table, struct bgp_dest *dest,
     crowd->best = contest->leader;
     crowd->contest = *contest;
     crowd->count = count;
-    crowd->unsettled = crowd->multipath_outdated = crowd->unranked_changes = false;
+    crowd->unsettled = crowd->unranked_changes = false;
+    crowd->multipath_outdated = crowd->multipath_due = crowd->in_use_changed = false;
     crowd->delicate = is_delicate(table->router, dest, contest);
     if (crowd->upsets == WORTH_RANKING)
         bgp_crowd_ranking(table, dest);
 }
 
-void bgp_crowd_retire(const struct bgp_table *table, struct bgp_crowd *crowd,
-                      const struct bgp_path *path)
+void bgp_crowd_retire(const struct bgp_table *table, struct bgp_crowd *crowd, struct bgp_path *path)
 {
     const struct bgp_contest *contest = &crowd->contest;
 
     if (crowd->ranking) {
         bgp_ranking_remove(crowd->ranking, path);
-        crowd->multipath_outdated |= !!(path->flags & BGP_PATH_MULTIPATH);
+        if (path->flags & BGP_PATH_MULTIPATH)
+            crowd->multipath_outdated = crowd->in_use_changed = true;
+        path->flags &= ~BGP_PATH_MULTIPATH;
         return;
     }
     crowd->unranked_changes = true;
@@ -214,7 +216,7 @@ void bgp_crowd_crown(struct bgp_crowd *crowd)
     struct bgp_path *old = crowd->best;
 
     crowd->best = crowd->contest.leader;
-    crowd->unranked_changes = false;
+    crowd->unranked_changes = crowd->in_use_changed = false;
     if (old)
         old->flags &= ~BGP_PATH_CHANGED;
     if (old == crowd->best)

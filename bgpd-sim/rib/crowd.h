@@ -22,8 +22,10 @@ struct bgp_crowd {
     uint8_t upsets; /* how often one path has made it unsettled */
     bool unsettled;
     bool delicate; /* paths that tie up to MED matter: for multipath, or since MED has no order */
-    bool multipath_outdated; /* with a ranking */
-    bool unranked_changes;   /* since the last selection, a path has changed that no ranking saw */
+    /* With a ranking: other paths may be worth using; it is time to look; some have come or gone.
+     */
+    bool multipath_outdated, multipath_due, in_use_changed;
+    bool unranked_changes; /* since the last selection, a path has changed that no ranking saw */
 };
 
 struct bgp_crowd *bgp_crowd_find(const struct bgp_table *table, const struct bgp_dest *dest);
@@ -42,7 +44,7 @@ void bgp_crowd_settle(struct bgp_table *table, struct bgp_dest *dest,
 void bgp_crowd_unsettle(struct bgp_crowd *crowd);
 /* Before a path goes, takes other attributes or stops being usable. */
 void bgp_crowd_retire(const struct bgp_table *table, struct bgp_crowd *crowd,
-                      const struct bgp_path *path);
+                      struct bgp_path *path);
 /* After a path has come, or has taken other attributes. */
 void bgp_crowd_enter(struct bgp_table *table, struct bgp_crowd *crowd,
                      const struct rd_prefix *prefix, struct bgp_path *path);

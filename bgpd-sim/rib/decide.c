@@ -255,11 +255,14 @@ struct bgp_contest bgp_decide_best(const struct bgp_router *router, const struct
     return contest;
 }
 
-static bool same_next_hop(const struct bgp_path *a, const struct bgp_path *b)
+static int compare_next_hops(const struct bgp_path *a, const struct bgp_path *b)
 {
-    return a->attrs->next_hop_size == b->attrs->next_hop_size &&
-           memcmp(a->attrs->data, b->attrs->data, a->attrs->next_hop_size) == 0 &&
-           (a->attrs->next_hop_size == 4 || a->source->ifindex == b->source->ifindex);
+    int size = a->attrs->next_hop_size, other = b->attrs->next_hop_size;
+    int order = memcmp(a->attrs->data, b->attrs->data, RD_MIN(size, other)) ?: size - other;
+
+    if (order || size == 4)
+        return order;
+    return (a->source->ifindex > b->source->ifindex) - (a->source->ifindex < b->source->ifindex);
 }
 
 static bool equally_good(const struct bgp_router *router, const struct bgp_path *path,
@@ -290,32 +293,35 @@ static size_t most_paths(const struct bgp_router *router, enum bgp_family family
 bool bgp_path_could_accompany(const struct bgp_router *router, enum bgp_family family,
                               const struct bgp_path *path, const struct bgp_path *best)
 {
-    return most_paths(router, family, best) > 1 && !same_next_hop(path, best) &&
+    return most_paths(router, family, best) > 1 && compare_next_hops(path, best) != 0 &&
            equally_good(router, path, best);
 }
 
 /* The paths to use beside the best one, in order of next hop, and one for each. */
 struct companions {
-    const struct bgp_path *paths[BGP_MAX_MULTIPATH];
+    struct bgp_path *paths[BGP_MAX_MULTIPATH];
     size_t count, limit;
 };
 
-static void offer(const struct bgp_router *router, struct companions *chosen,
-                  const struct bgp_path *path)
+static void offer(const struct bgp_router *router, struct companions *chosen, struct bgp_path *path)
 {
     enum bgp_reason step;
-    size_t at = 0;
+    size_t at = 0, end = chosen->count;
 
-    for (size_t i = 0; i < chosen->count; i++) {
-        if (same_next_hop(path, chosen->paths[i])) {
-            if (bgp_path_beats(router, path, chosen->paths[i], &step))
-                chosen->paths[i] = path;
+    while (at < end) {
+        size_t middle = (at + end) / 2;
+        int order = compare_next_hops(chosen->paths[middle], path);
+
+        if (!order) {
+            if (bgp_path_beats(router, path, chosen->paths[middle], &step))
+                chosen->paths[middle] = path;
             return;
         }
-        at += bgp_attrs_compare(chosen->paths[i]->attrs, path->attrs) < 0;
+        at = order < 0 ? middle + 1 : at;
+        end = order < 0 ? end : middle;
     }
-    for (size_t i = chosen->count; i > at; i--)
-        chosen->paths[i] = chosen->paths[i - 1];
+    memmove(&chosen->paths[at + 1], &chosen->paths[at],
+            (chosen->count - at) * sizeof(*chosen->paths));
     chosen->paths[at] = path;
     chosen->count = RD_MIN(chosen->count + 1, chosen->limit);
 }
@@ -329,7 +335,7 @@ static void choose_companions(const struct bgp_router *router, const struct bgp_
     if (most < 2)
         return;
     chosen->limit = RD_MIN(most, BGP_MAX_MULTIPATH) - 1;
-    for (const struct bgp_path *path = dest->paths; path; path = path->next)
+    for (struct bgp_path *path = dest->paths; path; path = path->next)
         if (bgp_path_usable(path) && bgp_path_could_accompany(router, dest->family, path, best))
             offer(router, chosen, path);
 }
@@ -338,6 +344,7 @@ bool bgp_decide_multipath(const struct bgp_router *router, struct bgp_dest *dest
                           const struct bgp_path *best)
 {
     struct companions chosen;
+    size_t before = 0;
     bool changed;
 
     choose_companions(router, dest, best, &chosen);
@@ -345,15 +352,14 @@ bool bgp_decide_multipath(const struct bgp_router *router, struct bgp_dest *dest
         return false;
     changed = dest->multipath != !!chosen.count;
     dest->multipath = chosen.count > 0;
+    for (size_t i = 0; i < chosen.count; i++)
+        changed |= (chosen.paths[i]->flags & (BGP_PATH_MULTIPATH | BGP_PATH_CHANGED)) !=
+                   BGP_PATH_MULTIPATH;
     for (struct bgp_path *path = dest->paths; path; path = path->next) {
-        bool use = false;
-
-        for (size_t i = 0; i < chosen.count && !use; i++)
-            use = chosen.paths[i] == path;
-        changed |=
-            use != !!(path->flags & BGP_PATH_MULTIPATH) || (use && path->flags & BGP_PATH_CHANGED);
+        before += !!(path->flags & BGP_PATH_MULTIPATH);
         path->flags &= ~(BGP_PATH_MULTIPATH | BGP_PATH_CHANGED);
-        path->flags |= use ? BGP_PATH_MULTIPATH : 0;
     }
-    return changed;
+    for (size_t i = 0; i < chosen.count; i++)
+        chosen.paths[i]->flags |= BGP_PATH_MULTIPATH;
+    return changed || before != chosen.count;
 }

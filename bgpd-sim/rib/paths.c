@@ -202,9 +202,7 @@ void bgp_path_remove(struct bgp_table *table, uint32_t id, struct bgp_path *path
         bgp_idset_remove(&source->dests[table->family], id);
     table->prefixes -= !dest->paths;
     account(table, id, path, -1);
-    if (path->flags & BGP_PATH_MULTIPATH && crowd && crowd->ranking && crowd->best)
-        crowd->best->flags |= BGP_PATH_CHANGED;
-    else if (path->flags & BGP_PATH_MULTIPATH)
+    if (path->flags & BGP_PATH_MULTIPATH)
         bgp_select_again(table, id);
     free_path(table->router->shared, path);
     bgp_select_enqueue(table, id);

@@ -383,7 +383,8 @@ bool bgp_rib_busy(const struct bgp_router *router)
     const struct bgp_rib *rib = router->rib;
 
     for (int family = 0; family < BGP_FAMILIES; family++)
-        if (bgp_aggregates_busy(&rib->tables[family]) || owes_anything(&rib->tables[family]))
+        if (bgp_aggregates_busy(&rib->tables[family]) || rib->tables[family].reviews ||
+            owes_anything(&rib->tables[family]))
             return true;
     return rib->backlogs || event_job_is_running(&rib->select_job) ||
            event_job_is_running(&rib->send_job) || event_timer_is_running(&rib->policy_timer) ||

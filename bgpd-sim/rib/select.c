@@ -1,9 +1,9 @@
 /* The job that takes changed dests, 64 at a time, chooses their best paths and tells everyone. */
 #include "bgpd-sim/host/overlay.h"
 #include "bgpd-sim/rib/aggregate.h"
-#include "bgpd-sim/rib/crowd.h"
 #include "bgpd-sim/rib/fib.h"
 #include "bgpd-sim/rib/group.h"
+#include "bgpd-sim/rib/multipath.h"
 #include "bgpd-sim/rib/next_hop.h"
 #include "bgpd-sim/rib/source.h"
 
@@ -45,7 +45,8 @@ void bgp_select_all_again(struct bgp_table *table)
 struct outcome {
     bool best_changed; /* it is another path, or has other attributes */
     bool multipath_changed;
-    bool ranked; /* the ranking has touched every path whose export may differ */
+    bool sums_changed; /* over the paths in use, of a ranked dest */
+    bool ranked;       /* the ranking has touched every path whose export may differ */
 };
 
 static bool is_news(const struct bgp_dest *dest, const struct bgp_path *best)
@@ -74,6 +75,8 @@ static struct outcome select_from_scratch(struct bgp_table *table, struct bgp_de
     dest->selected = best != NULL;
     if (dest->multipath || contest.reason >= BGP_BY_MED)
         outcome.multipath_changed = bgp_decide_multipath(router, dest, best);
+    if (dest->crowded)
+        outcome.multipath_changed |= bgp_crowd_find(table, dest)->in_use_changed;
     for (struct bgp_path *path = dest->paths; path; path = path->next, count++)
         path->flags &= ~(BGP_PATH_BEST | BGP_PATH_CHANGED);
     if (best)
@@ -82,19 +85,18 @@ static struct outcome select_from_scratch(struct bgp_table *table, struct bgp_de
     return outcome;
 }
 
-static struct outcome select_leader(const struct bgp_router *router, struct bgp_dest *dest,
-                                    struct bgp_crowd *crowd)
+static struct outcome select_leader(struct bgp_table *table, uint32_t id, struct bgp_crowd *crowd)
 {
+    struct bgp_dest *dest = bgp_table_dest(table, id);
     struct bgp_path *best = crowd->contest.leader;
     struct outcome outcome = {.best_changed = is_news(dest, best)};
 
     dest->reason = crowd->contest.reason;
     dest->selected = best != NULL;
-    if (crowd->ranking && (outcome.best_changed || crowd->multipath_outdated))
-        outcome.multipath_changed = bgp_decide_multipath(router, dest, best);
+    outcome.sums_changed = crowd->ranking && bgp_multipath_follow(table, id, crowd);
+    outcome.multipath_changed = crowd->in_use_changed;
     if (best)
         best->flags &= ~BGP_PATH_CHANGED;
-    crowd->multipath_outdated = false;
     bgp_crowd_crown(crowd);
     outcome.ranked = crowd->ranking != NULL;
     return outcome;
@@ -114,7 +116,7 @@ static void select_dest(struct bgp_table *table, uint32_t id, struct bgp_news *n
     struct bgp_router *router = table->router;
     struct bgp_dest *dest = bgp_table_dest(table, id);
     struct bgp_crowd *crowd = bgp_crowd_of(table, dest);
-    struct outcome outcome = crowd && bgp_crowd_decide(crowd) ? select_leader(router, dest, crowd)
+    struct outcome outcome = crowd && bgp_crowd_decide(crowd) ? select_leader(table, id, crowd)
                                                               : select_from_scratch(table, dest);
     bool changed = outcome.best_changed || outcome.multipath_changed;
 
@@ -138,8 +140,7 @@ static void select_dest(struct bgp_table *table, uint32_t id, struct bgp_news *n
         tell_observers(router, dest);
     news->touched |= 1ULL << id % 64;
     news->new_best |= (uint64_t)changed << id % 64;
-    news->new_multipath |= (uint64_t)(outcome.multipath_changed || (changed && dest->multipath))
-                           << id % 64;
+    news->new_multipath |= (uint64_t)outcome.sums_changed << id % 64;
     news->ranked |= (uint64_t)outcome.ranked << id % 64;
 }
 

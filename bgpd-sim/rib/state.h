@@ -56,6 +56,7 @@ struct bgp_table {
     struct bgp_slots *slots;
     struct bgp_aggregates *aggregates;
     struct bgp_damping *damping;
+    struct bgp_multipath_reviews *reviews; /* NULL unless some are waiting */
 };
 
 /* What most routers never use is allocated when it first is. */

@@ -1,7 +1,7 @@
 /* Dests: their storage by id, and look-ups by prefix. */
 #include <string.h>
 
-#include "bgpd-sim/rib/crowd.h"
+#include "bgpd-sim/rib/multipath.h"
 
 /* Dests, whose going leaves enough free in the heap to hand back to the system. */
 #define WORTH_RETURNING 65536
@@ -35,6 +35,7 @@ static void free_dests(struct bgp_table *table)
 
 void bgp_table_free(struct bgp_table *table)
 {
+    bgp_multipath_free(table);
     bgp_crowds_free(table);
     free_dests(table);
     rd_btree_clear(&table->index);

@@ -99,6 +99,35 @@ static bool has_shown_path(const struct bgp_dest *dest)
     return false;
 }
 
+struct detail {
+    struct bgp_view view;
+    struct rd_prefix prefix;
+    unsigned wanted; /* flags, of which a path needs one; 0: all paths */
+    uint16_t paused_at;
+};
+
+static bool list_paths(struct rd_cli *cli, void *state)
+{
+    struct detail *detail = state;
+    struct bgp_view *view = &detail->view;
+    const struct bgp_dest *dest = bgp_rib_find(view->router, &detail->prefix);
+
+    for (const struct bgp_path *path = bgp_view_first_path(dest, &detail->paused_at); path;
+         path = bgp_view_next_path(view, path, &detail->paused_at))
+        if (bgp_path_shown(path) && (!detail->wanted || path->flags & detail->wanted))
+            bgp_detail_path(view, dest, path);
+    if (view->json && !detail->paused_at) {
+        rd_json_end(view->json);
+        rd_json_end(view->json);
+    }
+    return detail->paused_at;
+}
+
+static void release_detail(struct rd_cli *cli, void *state)
+{
+    bgp_view_close(&((struct detail *)state)->view);
+}
+
 RD_COMMAND(show_prefix, "view",
            BGP_SHOW_ROUTES
            " <A.B.C.D|A.B.C.D/M|X:X::X:X|X:X::X:X/M>$within [bestpath|multipath] [json]",
@@ -124,18 +153,21 @@ RD_COMMAND(show_prefix, "view",
         rd_json_object(view.json, NULL);
     else if (!found)
         return bgp_view_warn(&view, "Network not in table");
-    if (found) {
-        bgp_detail_heading(&view, dest);
-        if (view.json)
-            rd_json_array(view.json, "paths");
-        for (const struct bgp_path *path = dest->paths; path; path = path->next)
-            if (bgp_path_shown(path) && (!wanted || path->flags & wanted))
-                bgp_detail_path(&view, dest, path);
-        if (view.json)
-            rd_json_end(view.json);
-    }
-    if (view.json)
+    if (!found) {
         rd_json_end(view.json);
-    bgp_view_close(&view);
-    return RD_CLI_OK;
+        return RD_CLI_OK;
+    }
+    bgp_detail_heading(&view, dest);
+    if (view.json)
+        rd_json_array(view.json, "paths");
+
+    struct detail detail = {view, bgp_dest_prefix(dest), wanted, 0};
+
+    /* The first slice follows the heading at once, so that they agree. */
+    if (!list_paths(cli, &detail)) {
+        release_detail(cli, &detail);
+        return RD_CLI_OK;
+    }
+    *(struct detail *)rd_cli_stream(cli, sizeof(detail), list_paths, release_detail) = detail;
+    return RD_CLI_LATER;
 }

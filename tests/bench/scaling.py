@@ -7,6 +7,7 @@ and it reports the right counts of routes received and sent.
 import argparse
 import contextlib
 import select
+import statistics
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -118,13 +119,22 @@ def outbound_maps(size: int) -> Case:
     return Case(lists, lines, [Step("pass on", routes(ROUTES), ROUTES, ROUTES * count)], count)
 
 
-def add_paths(sending: str) -> "Maker":
-    """Every path is better than the last, and they go again best first. Two share each AS."""
+def add_paths(sending: str, equal: bool = False) -> "Maker":
+    """Every path is better than the last, and they go again best first. Two share each AS.
+
+    With `equal`, they differ in their next hops alone, and so are used together.
+    """
+
+    def path(number: int, nlri: bytes) -> bytes:
+        if not equal:
+            return announce(nlri, [1000 + (number + 1) // 2], wire.med(number))
+        hop = wire.next_hop(f"10.1.{number >> 8}.{number & 255}")
+        return wire.update(nlri, [wire.origin(), wire.as_path(FEEDER_AS), hop])
 
     def make(size: int) -> Case:
         ids = range(PATHS * size, 0, -1)
         nlri = {i: b"".join(i.to_bytes(4) + packed(n) for n in range(CROWDS)) for i in ids}
-        feed = b"".join(announce(nlri[i], [1000 + (i + 1) // 2], wire.med(i)) for i in ids)
+        feed = b"".join(path(i, nlri[i]) for i in ids)
         gone = b"".join(wire.update(withdraw=nlri[i]) for i in reversed(ids))
         total = CROWDS * len(ids)
         sent = {"": CROWDS, "all-paths": total, "bestpath-per-AS": total // 2}[sending]
@@ -157,6 +167,7 @@ CASES: dict[str, Maker] = {
     "add-path": add_paths(""),
     "all-paths": add_paths("all-paths"),
     "per-as": add_paths("bestpath-per-AS"),
+    "multipath": add_paths("all-paths", equal=True),
     "aggregates": aggregates,
 }
 
@@ -237,12 +248,17 @@ def run(case: Case) -> Figures:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
-    for name in parser.parse_args().cases:
-        small, large = (run(CASES[name](size)) for size in (1, 10))
-        for step, (cpu, longest, callback) in large.items():
+    parser.add_argument("--turns", type=int, default=3, help="medians count")
+    options = parser.parse_args()
+    for name in options.cases:
+        cases = [CASES[name](size) for size in (1, 10)]
+        turns = [[run(case) for case in cases] for _ in range(options.turns)]
+        for step in turns[0][0]:
+            small, large = (statistics.median(turn[at][step][0] for turn in turns) for at in (0, 1))
+            longest, callback = max(turn[1][step][1:] for turn in turns)
             print(
-                f"{name:12} {step:9} {1000 * small[step][0]:7.1f} ms {1000 * cpu:8.1f} ms"
-                f" {cpu / small[step][0]:5.1f}x  longest callback {longest:.1f} ms ({callback})",
+                f"{name:12} {step:9} {1000 * small:7.1f} ms {1000 * large:8.1f} ms"
+                f" {large / small:5.1f}x  longest callback {longest:.1f} ms ({callback})",
                 flush=True,
             )
 

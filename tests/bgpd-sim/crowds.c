@@ -7,6 +7,7 @@
 #define PATH_IDS 3
 
 struct rig {
+    struct network *network;
     struct bgp_router *router;
     struct bgp_table *table;
     struct rd_prefix prefix;
@@ -34,7 +35,8 @@ static void add_source(struct rig *rig, unsigned index)
 
 static void start(struct rig *rig, struct network *network, const char *lines, unsigned meds)
 {
-    *rig = (struct rig){.router = network_router(network, 1),
+    *rig = (struct rig){.network = network,
+                        .router = network_router(network, 1),
                         .prefix = prefix_from("192.0.2.0/24"),
                         .random = {network->count},
                         .meds = meds};
@@ -124,6 +126,15 @@ static void select_and_check(struct rig *rig)
     assert_ptr_equal(bgp_dest_best(rig->router, dest), naive.leader);
     /* Once it has been chosen, a path wins its ties by age. */
     assert_int_equal(RD_MIN(dest->reason, BGP_BY_AGE), RD_MIN(naive.reason, BGP_BY_AGE));
+    /* A ranked crowd uses no path that it should not, and takes on others a moment later. */
+    for (const struct bgp_path *path = dest->paths; path; path = path->next)
+        if (path->flags & BGP_PATH_MULTIPATH && rig->meds == 1)
+            assert_true(bgp_path_could_accompany(rig->router, BGP_IPV4, path, naive.leader) ||
+                        path->source == naive.leader->source);
+    if (rig->table->reviews && below(rig, 4))
+        return;
+    if (rig->table->reviews)
+        network_run(rig->network, rd_msec(100));
     assert_false(bgp_decide_multipath(rig->router, dest, naive.leader));
 }
 
