@@ -62,6 +62,7 @@ struct bgp_interface {
 struct bgp_configured_address {
     struct rd_addr local, peer; /* the peer may be AF_UNSPEC */
     struct rd_prefix network;   /* the peer's, if there is one */
+    bool secondary;             /* it was configured after another of its network */
     char label[IF_NAMESIZE];
 };
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rondolab.testing import wait_until
+from rondolab.testing import read_csv, wait_until
 from rondolab.vty import CommandError
 
 STORED = Path(__file__).parent / "stored/994f52b/host.conf"
@@ -424,3 +424,75 @@ def test_a_file_saved_by_994f52b_is_saved_again_whole(lab):
     router.cli("write memory")
     assert (router.dir / "bgpd.conf").read_text() == saved
     assert json.loads(router.cli("show configuration running json"))["rondo-bgp:static-route"]
+
+
+def test_the_first_address_of_a_network_is_its_primary(lab):
+    netns, _ = machine(lab)
+    first, second = " ip address 10.0.0.200/24\n", " ip address 10.0.0.3/24\n"
+    router = lab.sim("r", f"interface eth0\n{first}{second}", netns=netns, kernel=True)
+    assert ip(netns, "route", "get", "10.0.0.9")[0]["prefsrc"] == "10.0.0.200"
+    assert first + second in router.cli("show running-config")
+    reload(router, f"interface eth0\n{second}")
+    becomes(lambda: links(netns)["eth0"], (True, {"10.0.0.3/24"}))
+
+
+@pytest.mark.parametrize("mode", ["packed", "process", "netns"])
+def test_each_router_of_a_lab_has_its_own_static_routes(play, tmp_path, mode):
+    def router(number):
+        lines = f"redistribute static route-map T\nip route 20.{number}.0.0/16 Null0 tag 100\n"
+        lines += f"ip route 21.{number}.0.0/16 Null0\nroute-map T permit 10\n match tag 100"
+        return {"config": lines}
+
+    play({"topology": {"mesh": 2, "routers": {1: router(1), 2: router(2)}}}, "--mode", mode)
+    rows = read_csv(tmp_path / "out/routes.csv")
+    assert {(row["as"], row["prefix"], row["as_path"]) for row in rows} == {
+        ("1", "20.1.0.0/16", ""),
+        ("1", "20.2.0.0/16", "2"),
+        ("2", "20.1.0.0/16", "1"),
+        ("2", "20.2.0.0/16", ""),
+    }
+
+
+CONTAINERS = """
+name: three
+topology:
+  nodes:
+    r1: {binds: ["r1.conf:/etc/frr/frr.conf"], exec: [ip route add 10.0.2.0/24 via 10.0.1.2]}
+    hop: {binds: ["hop.conf:/etc/frr/frr.conf"]}
+    r2: {binds: ["r2.conf:/etc/frr/frr.conf"]}
+  links:
+    - endpoints: ["r1:eth1", "hop:eth1"]
+    - endpoints: ["r2:eth1", "hop:eth2"]
+    - endpoints: ["r2:eth2", "hop:eth3"]
+"""
+CONTAINER = """frr defaults datacenter
+interface eth1
+ ip address 10.0.{0}.1/24
+exit
+interface eth2
+ ip address 10.9.0.1/24
+ shutdown
+exit
+ip route 10.0.0.0/16 10.0.{0}.2
+ip route 20.{0}.0.0/16 Null0 tag 100
+router bgp {0}
+ neighbor 10.0.{1}.1 remote-as external
+ neighbor 10.0.{1}.1 ebgp-multihop
+ neighbor 10.0.{1}.1 timers connect 1
+ redistribute static
+ redistribute connected
+exit
+"""
+
+
+@pytest.mark.parametrize("daemon", ["sim", "frr"])
+def test_containerlab_nodes_apply_their_own_lines(play, tmp_path, daemon):
+    hop = "interface eth1\n ip address 10.0.1.2/24\ninterface eth2\n ip address 10.0.2.2/24\n"
+    files = {"r1.conf": CONTAINER.format(1, 2), "r2.conf": CONTAINER.format(2, 1)}
+    for name, text in (files | {"hop.conf": hop, "lab.yml": CONTAINERS}).items():
+        (tmp_path / name).write_text(text)
+    results = play({"topology": {"containerlab": "lab.yml", "routers": {"r2": {"daemon": daemon}}}})
+    assert not [warning for warning in results["warnings"] if "refused" in warning]
+    rows = read_csv(tmp_path / "out/routes.csv")
+    heard = {row["prefix"] for row in rows if row["as_path"] == "2"}
+    assert heard == {"20.2.0.0/16", "10.0.2.0/24"}

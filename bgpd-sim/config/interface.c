@@ -12,12 +12,20 @@
 
 #define STATE "state"
 #define PEER " peer "
+/*
+ * The kernel sends from the first IPv4 address that a network was given. This ends the keys of the
+ * others, which as longer keys are applied and saved after it.
+ */
+#define SECONDARY ",secondary"
+#define MOST_COMPARED 256
 #define LONGEST_NAME 255
-#define KEY_TEXT (LONGEST_NAME + 2 * RD_ADDR_TEXT + 8)
+#define KEY_TEXT (LONGEST_NAME + 2 * RD_ADDR_TEXT + 20)
 
 /* The text is "ADDRESS/LENGTH" or "ADDRESS peer PREFIX", and is cut up. */
 static void parse_address(char *text, struct bgp_configured_address *address)
 {
+    address->secondary = strstr(text, SECONDARY);
+    text[strcspn(text, ",")] = '\0';
     char *peer = strstr(text, PEER);
     rd_prefix_parse(peer ? peer + strlen(PEER) : text, &address->network);
     if (peer)
@@ -58,8 +66,8 @@ void bgp_print_interface(void *instance, const struct rd_nb_entry *entry, struct
     if (!strcmp(item, STATE))
         rd_buf_printf(out, " %sshutdown\n", bgp_leaf_is(entry, "shutdown", "true") ? "" : "no ");
     else
-        rd_buf_printf(out, " %s address %s%s%s\n", strchr(item, ':') ? "ipv6" : "ip", item,
-                      label ? " label " : "", label ?: "");
+        rd_buf_printf(out, " %s address %.*s%s%s\n", strchr(item, ':') ? "ipv6" : "ip",
+                      (int)strcspn(item, ","), item, label ? " label " : "", label ?: "");
 }
 
 const struct rd_nb_table bgp_interface_table = {
@@ -128,6 +136,37 @@ static struct rd_prefix typed_address(const struct rd_args *args)
     return address;
 }
 
+struct search {
+    struct rd_prefix network;
+    unsigned compared;
+    bool found;
+};
+
+static bool seek_network(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *state)
+{
+    struct search *search = state;
+    struct rd_prefix network;
+    search->found = rd_prefix_parse(strchr(rd_nb_key(entry), ' ') + 1, &network) &&
+                    !rd_prefix_compare(&network, &search->network);
+    return !search->found && ++search->compared < MOST_COMPARED;
+}
+
+/* Adds SECONDARY to an IPv4 address's key if its entry has that, or is to. */
+static void complete_key(struct rd_cli *cli, const struct rd_prefix *address, char key[KEY_TEXT])
+{
+    struct search search = {.network = rd_prefix_of(&address->addr, address->length)};
+    struct rd_nb_txn *txn = rd_nb_txn(cli);
+    size_t plain = strlen(key);
+    if (rd_nb_find(txn, &bgp_interface_table, key))
+        return;
+    memcpy(key + plain, SECONDARY, sizeof(SECONDARY));
+    if (rd_nb_find(txn, &bgp_interface_table, key))
+        return;
+    rd_nb_each(txn, &bgp_interface_table, interface_of(cli), seek_network, &search);
+    if (!search.found)
+        key[plain] = '\0';
+}
+
 static enum rd_cli_status address_line(struct rd_cli *cli, const struct rd_args *args)
 {
     struct rd_prefix address = typed_address(args);
@@ -141,6 +180,8 @@ static enum rd_cli_status address_line(struct rd_cli *cli, const struct rd_args 
     snprintf(key, sizeof(key), "%s %s%s%s/%u", interface_of(cli),
              has_peer ? rd_addr_text(&local) : "", has_peer ? PEER : "",
              rd_addr_text(&address.addr), address.length);
+    if (!has_peer && local.family == AF_INET && address.length < 32)
+        complete_key(cli, &address, key);
     if (rd_arg_has(args, "no"))
         return rd_nb_delete(rd_nb_txn(cli), &bgp_interface_table, key)
                    ? rd_nb_finish(cli)
@@ -149,10 +190,10 @@ static enum rd_cli_status address_line(struct rd_cli *cli, const struct rd_args 
     return rd_nb_finish(cli);
 }
 
-#define HELP                                         \
-    "Give the interface an address\n"                \
-    "peer: The other end of a point-to-point link\n" \
-    "secondary: Accepted: the kernel decides that\n" \
+#define HELP                                                     \
+    "Give the interface an address\n"                            \
+    "peer: The other end of a point-to-point link\n"             \
+    "secondary: Accepted: the order of the lines decides that\n" \
     "label: Name the address\n"
 
 RD_COMMAND_FOR(

@@ -29,7 +29,7 @@ static int compare_local(const void *key, const struct rd_tree_node *node)
     return rd_addr_compare(&a->address.local, &b->address.local)
                ?: compare_links(a, b)
                ?: rd_prefix_compare(&a->address.network, &b->address.network)
-               ?: rd_addr_compare(&a->address.peer, &b->address.peer);
+               ?: rd_addr_compare(&a->address.peer, &b->address.peer) ?: a->address.secondary - b->address.secondary;
 }
 
 static int compare_network(const void *key, const struct rd_tree_node *node)
@@ -220,6 +220,8 @@ static void remove_address(struct bgp_overlay *overlay, struct link_address *add
 {
     const struct link_address *again = find_address(overlay, address);
 
+    address->address.secondary = !address->address.secondary;
+    again = again ?: find_address(overlay, address);
     if (!again || strcmp(again->address.label, address->address.label) != 0)
         set_address(overlay, address, false);
     rd_free(&address_memory, address);

@@ -107,6 +107,25 @@ def time_live(lab, prefix):
     report("sessions dropped", r2.peers()["127.0.0.1"]["connectionsDropped"] - dropped)
 
 
+def time_static_routes(lab, count):
+    """Each has a gateway of its own, and all resolve through one static route."""
+    near, far = lab.netns(f"near{count}"), lab.netns(f"far{count}")
+    lab.link(near, "10.0.0.1/24", far, "")
+    daemon = lab.sim(f"static{count}", "!", netns=near, kernel=True)
+    lines = ["ip route 9.0.0.0/8 10.0.0.2", "router bgp 1", " redistribute static"]
+    for n in range(count):
+        high, low = n >> 16, f"{n >> 8 & 255}.{n & 255}"
+        lines += [f"ip route {20 + high}.{low}.0/24 9.{high}.{low}"]
+    (daemon.dir / "bgpd.conf").write_text("\n".join(lines))
+
+    def load():
+        daemon.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: near.run("ip", "route").stdout.count("static") > count, 120)
+
+    time_work(daemon, f"{count} static routes, into the kernel and BGP", load)
+    daemon.stop()
+
+
 def main():
     prefix = Path(sys.argv[1]).resolve()
     os.environ["RONDO_PREFIX"] = str(prefix)
@@ -120,6 +139,8 @@ def main():
             time_start_up(lab, lab.sim, "sim", 100, 0, 0)
             time_start_up(lab, lab.frr, "frr", 100, 0, 0)
             time_live(lab, prefix)
+            for count in (10_000, 100_000):
+                time_static_routes(lab, count)
         finally:
             faults = lab.finish()
     sys.exit("\n".join(faults) or None)
