@@ -3,6 +3,7 @@
 import json
 import signal
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -371,6 +372,25 @@ def test_frrs_own_daemons_keep_their_lines(lab):
     assert links(netns)["eth0"] == (True, {"10.0.0.1/24"})
 
 
+def test_the_shell_gives_an_interfaces_lines_to_zebra(lab, prefix):
+    netns, _ = machine(lab)
+    frr = lab.frr("r", "!", netns=netns, kernel=True)
+    frr.stop()  # only its bgpd
+    router = lab.sim("r", BGP, netns=netns, kernel=True)
+    lines = (
+        "interface eth0\n ip address 10.0.0.1/24\nexit\ninterface eth1\n ip address 10.1.0.1/24\n"
+    )
+    lines += "bfd\n peer 10.0.0.2\n  shutdown\n"
+    (lab.dir / "more.conf").write_text(lines)
+    shell = [prefix / "bin/rondo-vtysh", "--vty_socket", router.dir]
+    subprocess.run([*shell, "-f", lab.dir / "more.conf"], check=True)
+    typed = ["conf t", "interface lo", "ip address 1.1.1.1/32", "end", "show version"]
+    subprocess.run([*shell, *(f"-c{line}" for line in typed)], check=True)
+    becomes(lambda: set(announced(router)), {"10.0.0.0/24", "10.1.0.0/24", "1.1.1.1/32"})
+    held = frr.zebra.cli("show running-config")
+    assert held.count(" ip address") == 3 and "shutdown" not in held
+
+
 def test_a_lack_of_privilege_is_an_error_and_a_check_touches_nothing(lab):
     netns, _ = machine(lab)
     before = links(netns)
@@ -495,4 +515,5 @@ def test_containerlab_nodes_apply_their_own_lines(play, tmp_path, daemon):
     assert not [warning for warning in results["warnings"] if "refused" in warning]
     rows = read_csv(tmp_path / "out/routes.csv")
     heard = {row["prefix"] for row in rows if row["as_path"] == "2"}
-    assert heard == {"20.2.0.0/16", "10.0.2.0/24"}
+    assert heard == {"20.2.0.0/16"}
+    assert ("1", "10.0.2.0/24", "") in {(row["as"], row["prefix"], row["as_path"]) for row in rows}

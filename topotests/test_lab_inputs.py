@@ -200,10 +200,7 @@ def test_containerlab_commands_are_parsed_and_never_run(tmp_path):
     """)
     topology = containerlab.read(tmp_path / "lab.yml")
     assert topology.wiring.setup == {
-        "r1": [
-            "address replace 10.1.0.1/30 dev eth1",
-            "route append blackhole 10.9.0.0/16 proto static",
-        ],
+        "r1": [],
         "pc": [
             "address replace 10.1.0.2/30 dev eth1",
             "route append 0.0.0.0/0 via 10.1.0.1 proto static",

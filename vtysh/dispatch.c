@@ -62,6 +62,21 @@ static int conclude(const struct outcome *outcome, FILE *out)
 }
 
 /*
+ * One of FRR's daemons is taken to be in a block if it took the line with which ours entered one.
+ * So the lines under `interface` reach zebra too.
+ */
+static void follow_block(struct link *link, const struct link *ours, bool was_in_block)
+{
+    if (link->is_rondo || link->depth < DEPTH_CONFIG || !ours->is_rondo ||
+        !understood(ours->status) ||
+        (ours->depth > DEPTH_CONFIG && ours->matched_depth > DEPTH_CONFIG))
+        return;
+    link->depth = DEPTH_CONFIG + (ours->depth > DEPTH_CONFIG && link->status == RD_CLI_OK);
+    if (was_in_block && !understood(link->status))
+        link_ask(link, NULL, "exit");
+}
+
+/*
  * Inside a block, a line is first offered to the daemons that have the block open. The others get
  * it only if it turns out not to belong there; if one of them takes it, the block is over.
  */
@@ -75,6 +90,7 @@ int shell_configure(struct shell *shell, const char *kind, const char *line, FIL
             continue;
         in_block[link - shell->links] = true;
         link_ask(link, kind, line);
+        guess_depth(link, line);
         note_reply(&outcome, link, out);
         belongs |= understood(link->status) && link->matched_depth > DEPTH_CONFIG &&
                    link->depth >= DEPTH_CONFIG;
@@ -89,9 +105,13 @@ int shell_configure(struct shell *shell, const char *kind, const char *line, FIL
 
     int status = conclude(&outcome, out);
 
-    for_each_link (link, shell)
-        if (ends_block && in_block[link - shell->links] && !understood(link->status))
+    for_each_link (link, shell) {
+        bool was_in_block = in_block[link - shell->links];
+
+        if (link->is_rondo && ends_block && was_in_block && !understood(link->status))
             link_ask(link, VTY_TOP, "");
+        follow_block(link, shell->links, was_in_block);
+    }
     return status;
 }
 
