@@ -121,8 +121,13 @@ static void end(void *instance)
 
 static const struct rd_nb_table server = {
     .name = "server", .apply = apply_server, .print = print_server};
-static const struct rd_nb_table slots = {"slot",     apply_slot, print_slot, check_slot,
-                                         slot_state, read_slot,  next_slot};
+static const struct rd_nb_table slots = {.name = "slot",
+                                         .apply = apply_slot,
+                                         .print = print_slot,
+                                         .check = check_slot,
+                                         .state = slot_state,
+                                         .read = read_slot,
+                                         .next = next_slot};
 static const struct rd_nb_table *const tables[] = {&server, &slots, NULL};
 static const struct rd_nb_model model = {
     .yang = yang, .tables = tables, .begin = begin, .end = end};
