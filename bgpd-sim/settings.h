@@ -58,6 +58,8 @@ struct bgp_router_settings {
     bool no_client_reflection, reflector_outbound_policy;
     bool always_compare_med, deterministic_med, med_missing_as_worst;
     bool compare_router_id, ignore_as_path, multipath_relax;
+    bool count_confed_path, multipath_as_set, peer_type_relax;
+    bool med_confed; /* only to be saved: as in FRR, those MEDs are compared even without it */
     struct bgp_router_family_settings family[BGP_FAMILIES];
 };
 

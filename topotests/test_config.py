@@ -187,7 +187,6 @@ SPELLINGS = [
     ("redis conn route-map M; redis conn metric 3", "redistribute connected metric 3 route-map M"),
     ("address-family ipv6; network 2001:DB8:0::1/32", "network 2001:db8::/32"),
     ("bgp shutdown message bye", "bgp shutdown"),
-    ("bgp bestpath med confed missing-as-worst", "bgp bestpath med missing-as-worst"),
     ("redistribute table 5 metric 1", "redistribute table 5 metric 1"),
     ("bgp dampening 10", "bgp dampening 10 750 2000 40"),
     ("neighbor 2001:DB8:0::1 remote-as 1.10", "neighbor 2001:db8::1 remote-as 65546"),

@@ -44,6 +44,10 @@ static const struct bgp_field router_fields[] = {
     FIELD("compare-routerid", BOOL, compare_router_id),
     FIELD("as-path-ignore", BOOL, ignore_as_path),
     FIELD("multipath-relax", BOOL, multipath_relax),
+    FIELD("multipath-as-set", BOOL, multipath_as_set),
+    FIELD("as-path-confed", BOOL, count_confed_path),
+    FIELD("med-confed", BOOL, med_confed),
+    FIELD("peer-type-relax", BOOL, peer_type_relax),
     {0},
 };
 

@@ -61,28 +61,24 @@ static const char *adjust_confederation_peers(struct bgp_edit *edit)
     return NULL;
 }
 
-/* For the lines of which only a part has an effect. */
-static const char *warn_of_part(struct bgp_edit *edit, const char *part)
-{
-    if (!edit->no)
-        rd_cli_warn(edit->cli, "Warning: '%s' is accepted, but has no effect", part);
-    return NULL;
-}
-
 static const char *adjust_med_options(struct bgp_edit *edit)
 {
     bgp_edit_set(edit, "missing-as-worst", edit->no ? NULL : "true");
-    return warn_of_part(edit, "confed");
+    bgp_edit_set(edit, "med-confed", edit->no ? NULL : "true");
+    return NULL;
 }
 
 static const char *adjust_shutdown_message(struct bgp_edit *edit)
 {
-    return warn_of_part(edit, "message");
+    if (!edit->no)
+        rd_cli_warn(edit->cli, "Warning: 'message' is accepted, but has no effect");
+    return NULL;
 }
 
-static const char *adjust_multipath_as_set(struct bgp_edit *edit)
+static const char *adjust_no_as_set(struct bgp_edit *edit)
 {
-    return warn_of_part(edit, "as-set");
+    bgp_edit_set(edit, "multipath-as-set", NULL);
+    return NULL;
 }
 
 static const char *adjust_reflection(struct bgp_edit *edit)
@@ -181,15 +177,23 @@ static struct bgp_form router_forms[] = {
     FORM("bgp graceful-restart-disable$graceful-restart-disable",
          "Do not even help restarting peers\n", adjust_graceful_restart, 0),
     PLAIN("bgp bestpath as-path ignore$as-path-ignore", "Ignore its length\nas-path: The AS path"),
-    PLAIN("bgp bestpath as-path multipath-relax$multipath-relax [no-as-set]",
-          "Allow multipath across different AS paths"),
-    FORM("bgp bestpath as-path multipath-relax$multipath-relax as-set", NULL,
-         adjust_multipath_as_set, BGP_FORM_ALIAS),
+    PLAIN("bgp bestpath as-path confed$as-path-confed", "Count confederation segments too"),
+    PLAIN("bgp bestpath as-path multipath-relax$multipath-relax [as-set$multipath-as-set]",
+          "Allow multipath across different AS paths\n"
+          "as-set: Advertise the ASes and communities of all the paths in use"),
+    FORM("bgp bestpath as-path multipath-relax$multipath-relax no-as-set", NULL, adjust_no_as_set,
+         BGP_FORM_ALIAS),
     PLAIN("bgp route-reflector allow-outbound-policy$allow-outbound-policy",
           "Let route-maps change reflected routes"),
     PLAIN("bgp bestpath compare-routerid$compare-routerid",
           "Prefer the lower router ID to the older path"),
+    PLAIN("bgp bestpath med confed$med-confed",
+          "Compare the MEDs of paths that never left the confederation"),
     PLAIN("bgp bestpath med missing-as-worst$missing-as-worst", "A missing MED is the worst"),
+    FORM("bgp bestpath med <confed missing-as-worst|missing-as-worst confed>", NULL,
+         adjust_med_options, BGP_FORM_ALIAS),
+    PLAIN("bgp bestpath peer-type multipath-relax$peer-type-relax",
+          "Allow multipath across eBGP, confederation and iBGP paths"),
     PLAIN("bgp network import-check$import-check [exact]",
           "A network needs a matching local route"),
     FORM("timers bgp ![(0-65535)$keepalive (0-65535)$hold-time]", "The timers of all sessions\n",
@@ -202,12 +206,7 @@ static struct bgp_form router_forms[] = {
     PLAIN("bgp shutdown$shutdown", "Keep every session down"),
     FORM("bgp shutdown$shutdown message ![LINE...]", NULL, adjust_shutdown_message, BGP_FORM_ALIAS),
 
-    INERT("bgp bestpath as-path confed"),
     INERT("bgp bestpath bandwidth ![<ignore|skip-missing|default-weight-for-missing>]"),
-    INERT("bgp bestpath med confed"),
-    FORM("bgp bestpath med <confed missing-as-worst|missing-as-worst confed>", NULL,
-         adjust_med_options, 0),
-    INERT("bgp bestpath peer-type multipath-relax"),
     INERT("bgp conditional-advertisement timer ![(5-240)]"),
     INERT("bgp default link-local-capability"),
     INERT("bgp default software-version-capability"),

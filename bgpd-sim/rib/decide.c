@@ -12,6 +12,7 @@ const char *bgp_reason_name(enum bgp_reason reason)
         [BGP_BY_WEIGHT] = "Weight",
         [BGP_BY_LOCAL_PREF] = "Local Pref",
         [BGP_BY_LOCAL_ORIGIN] = "Local Route",
+        [BGP_BY_CONFED_PATH] = "Confederation based AS Path",
         [BGP_BY_AS_PATH] = "AS Path",
         [BGP_BY_ORIGIN] = "Origin",
         [BGP_BY_MED] = "MED",
@@ -61,6 +62,18 @@ static inline bool differ(uint32_t first, uint32_t second, bool *lower)
     return first != second;
 }
 
+/* With the confederation's segments, of which a set counts 1. */
+static uint32_t whole_length(const struct bgp_attrs *attrs)
+{
+    struct bgp_bytes rest = bgp_attrs_as_path(attrs);
+    uint32_t length = attrs->path_length;
+
+    for (struct bgp_segment segment; bgp_aspath_next(&rest, &segment);)
+        if (bgp_segment_is_confed(&segment))
+            length += segment.type == BGP_CONFED_SET ? 1 : segment.count;
+    return length;
+}
+
 /* BGP_BY_MED if they tie that far. */
 static inline enum bgp_reason compare_before_med(const struct bgp_router_settings *settings,
                                                  const struct bgp_path *a, const struct bgp_path *b,
@@ -75,8 +88,12 @@ static inline enum bgp_reason compare_before_med(const struct bgp_router_setting
     if (differ(RD_MIN(a->source->kind, BGP_SOURCE_PEER), RD_MIN(b->source->kind, BGP_SOURCE_PEER),
                wins))
         return BGP_BY_LOCAL_ORIGIN;
-    if (!settings->ignore_as_path && differ(x->path_length, y->path_length, wins))
+    if (!settings->ignore_as_path && settings->count_confed_path) {
+        if (differ(whole_length(x), whole_length(y), wins))
+            return BGP_BY_CONFED_PATH;
+    } else if (!settings->ignore_as_path && differ(x->path_length, y->path_length, wins)) {
         return BGP_BY_AS_PATH;
+    }
     return differ(x->origin, y->origin, wins) ? BGP_BY_ORIGIN : BGP_BY_MED;
 }
 
@@ -272,12 +289,18 @@ static bool equally_good(const struct bgp_router *router, const struct bgp_path 
     bool wins;
 
     if (!router->settings.multipath_relax) {
-        if (best->source->sort == BGP_EBGP
+        if (path->source->sort == BGP_EBGP
                 ? path->source->as != best->source->as
                 : a.size != b.size || memcmp(a.data, b.data, a.size) != 0)
             return false;
     }
-    return compare_attributes(router, path, best, &wins) == BGP_BY_AGE;
+
+    enum bgp_reason step = compare_attributes(router, path, best, &wins);
+
+    if (router->settings.peer_type_relax && step == BGP_BY_PEER_TYPE)
+        return !router->host ||
+               bgp_next_hop_metric(router, path) == bgp_next_hop_metric(router, best);
+    return step == BGP_BY_AGE || (router->settings.peer_type_relax && step == BGP_BY_CONFED_TYPE);
 }
 
 static size_t most_paths(const struct bgp_router *router, enum bgp_family family,

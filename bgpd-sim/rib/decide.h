@@ -13,6 +13,7 @@ enum bgp_reason {
     BGP_BY_WEIGHT,
     BGP_BY_LOCAL_PREF,
     BGP_BY_LOCAL_ORIGIN,
+    BGP_BY_CONFED_PATH,
     BGP_BY_AS_PATH,
     BGP_BY_ORIGIN,
     BGP_BY_MED,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "bgpd-sim/rib/aggregate.h"
+#include "bgpd-sim/rib/summary.h"
 #include "bgpd-sim/wire/community.h"
 #include "bgpd-sim/wire/update.h"
 
@@ -272,6 +273,34 @@ static bool apply_validated(const struct bgp_export *export, struct bgp_policy_o
     return permitted;
 }
 
+/* `multipath-relax as-set`. A router that rejects AS sets makes none (RFC 6472). */
+static bool merges_paths(const struct bgp_router *router, const struct bgp_dest *dest)
+{
+    return dest->multipath && router->settings.multipath_as_set && !router->settings.reject_as_sets;
+}
+
+/* Makes the best path stand for all that are in use, which only we can spread traffic over. */
+static void merge_paths(const struct bgp_dest *dest, struct bgp_route *route)
+{
+    struct bgp_bytes best = route->attrs.as_path;
+    struct bgp_summary summary;
+    struct bgp_attr_set other;
+
+    bgp_summary_init(&summary);
+    bgp_summary_add(&summary, &route->attrs);
+    for (const struct bgp_path *path = dest->paths; path; path = path->next) {
+        if (path->flags & BGP_PATH_MULTIPATH && bgp_path_listed(path)) {
+            bgp_attrs_open(path->attrs, &other);
+            bgp_summary_add(&summary, &other);
+        }
+    }
+    bgp_summary_apply(&summary, &route->attrs, route->scratch);
+    if (!summary.paths_differ)
+        route->attrs.as_path = best;
+    bgp_summary_clear(&summary);
+    route->attrs.next_hop = (struct rd_addr){.family = route->attrs.next_hop.family};
+}
+
 /* Only a route-map asks, for `set extcommunity bandwidth`. */
 static bool counts_multipaths(const struct bgp_export *export, const struct bgp_dest *dest)
 {
@@ -316,6 +345,8 @@ static bool apply_policy(struct bgp_export *export, const struct bgp_dest *dest,
         (!key->unsuppress_map && bgp_filters_missing(router, &key->filters, key->sort)))
         return false;
     bgp_attrs_open(path->attrs, attrs);
+    if (merges_paths(router, dest) && path->flags & BGP_PATH_BEST)
+        merge_paths(dest, route);
     if ((!transparent && communities_forbid(attrs->communities, key->sort)) ||
         (key->loop_detection && bgp_aspath_count(attrs->as_path, key->peer_as)) ||
         !bgp_filters_permit_path(&export->filters, router, attrs->as_path) ||
@@ -448,7 +479,7 @@ struct bgp_attrs *bgp_export_path(struct bgp_export *export, const struct bgp_de
     if (!admits_prefix(export, &prefix, path, &suppressed))
         return NULL;
     if (suppressed || path->attrs != export->last_attrs || path->source != export->last_source ||
-        counts_multipaths(export, dest)) {
+        counts_multipaths(export, dest) || merges_paths(export->table->router, dest)) {
         struct bgp_attrs *result = NULL;
         struct bgp_route route;
 
@@ -463,7 +494,8 @@ struct bgp_attrs *bgp_export_path(struct bgp_export *export, const struct bgp_de
         export->last_result = result;
         export->room = result ? room_for_prefixes(export, result) : 0;
         export->last_source = path->source;
-        if (!suppressed && !(route.did & BGP_READ_PREFIX) && route.multipaths <= 1)
+        if (!suppressed && !(route.did & BGP_READ_PREFIX) && route.multipaths <= 1 &&
+            !merges_paths(export->table->router, dest))
             export->last_attrs = path->attrs;
     }
     return export->last_result && fits(export, export->room, &prefix) ? export->last_result : NULL;

@@ -184,8 +184,9 @@ static bool selection_differs(const struct bgp_router_settings *old,
     return CHANGED(default_local_pref) || CHANGED(always_compare_med) ||
            CHANGED(deterministic_med) || CHANGED(med_missing_as_worst) ||
            CHANGED(compare_router_id) || CHANGED(ignore_as_path) || CHANGED(multipath_relax) ||
-           CHANGED(import_check) || CHANGED(disable_connected_check) ||
-           CHANGED(family[family].max_ebgp_paths) || CHANGED(family[family].max_ibgp_paths);
+           CHANGED(count_confed_path) || CHANGED(peer_type_relax) || CHANGED(import_check) ||
+           CHANGED(disable_connected_check) || CHANGED(family[family].max_ebgp_paths) ||
+           CHANGED(family[family].max_ibgp_paths);
 }
 
 void bgp_routing_reconfigured(struct bgp_router *router, const struct bgp_router_settings *old,
@@ -205,7 +206,8 @@ void bgp_routing_reconfigured(struct bgp_router *router, const struct bgp_router
 
         if (selection_differs(old, new, family))
             bgp_select_all_again(table);
-        if (CHANGED(no_client_reflection) || CHANGED(reflector_outbound_policy))
+        if (CHANGED(no_client_reflection) || CHANGED(reflector_outbound_policy) ||
+            CHANGED(multipath_as_set))
             feed_groups(table, true);
         bgp_damping_configure(table);
     }
