@@ -26,15 +26,19 @@ static enum rd_cli_status wait_for(struct network *network, struct rd_cli *sessi
     return rd_cli_status(session);
 }
 
-static bool load_lines(struct request *request, struct rd_cli *session, struct rd_buf *text)
+static bool load_lines(struct request *request, struct rd_cli *session, struct rd_buf *text,
+                       bool skip_bad_lines)
 {
+    rd_settings_skip_bad_lines(rd_cli_settings(session), skip_bad_lines);
+
     enum rd_cli_status status =
         rd_cli_load_text(session, "configuration", rd_buf_text(text), text->size, RD_BATCH_MERGE);
 
     if (status == RD_CLI_LATER)
         status = wait_for(request->network, session);
     rd_buf_free(text);
-    return status == RD_CLI_OK || request_fail(request, "%s", rd_buf_text(rd_cli_out(session)));
+    return status == RD_CLI_OK || skip_bad_lines ||
+           request_fail(request, "%s", rd_buf_text(rd_cli_out(session)));
 }
 
 static struct node *open_cli(struct request *request)
@@ -48,7 +52,7 @@ static struct node *open_cli(struct request *request)
         rd_settings_keep_foreign_lines(node->cli->settings, true);
         node->cli->session = rd_cli_new(request->network->loop, node->router, node->cli->settings);
         rd_buf_printf(&text, "hostname AS%u\n", node->as);
-        if (!load_lines(request, node->cli->session, &text))
+        if (!load_lines(request, node->cli->session, &text, false))
             return NULL;
     }
     if (node)
@@ -65,9 +69,8 @@ bool handle_configure(struct request *request)
 
     if (!node || !request_unpack(request, "{s:s, s?b}", "text", &lines, "skip_bad_lines", &skip))
         return false;
-    rd_settings_skip_bad_lines(node->cli->settings, skip);
     rd_buf_printf(&text, "router bgp %u\n%s\n", node->router->settings.as ?: node->as, lines);
-    bool loaded = load_lines(request, node->cli->session, &text);
+    bool loaded = load_lines(request, node->cli->session, &text, skip);
 
     bgp_routing_apply_policy(node->router);
     return loaded;

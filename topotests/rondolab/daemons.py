@@ -160,7 +160,7 @@ class VtyDaemon(Daemon):
         return dict(self.json(f"show bgp {family} unicast").get("routes", {}))
 
 
-def configure_together(texts: Mapping[VtyDaemon, str]) -> None:
+def configure_together(texts: Mapping[VtyDaemon, str], check: bool = True) -> None:
     """Enters each daemon's lines as one batch, and then commits all the batches at once.
 
     One by one, the first routers' UPDATEs would keep the last ones too busy to be configured.
@@ -169,11 +169,11 @@ def configure_together(texts: Mapping[VtyDaemon, str]) -> None:
         sessions = [stack.enter_context(daemon.vty()) for daemon in texts]
         for session, text in zip(sessions, texts.values(), strict=True):
             for line in ("configure terminal", "XFRR_start_configuration", *text.splitlines()):
-                session.run(line)
+                session.run(line, check)
         for session in sessions:
             session.send(_COMMIT)
         for session in sessions:
-            if (reply := session.receive()).status != 0:
+            if (reply := session.receive()).status != 0 and check:
                 raise CommandError(_COMMIT, reply)
 
 

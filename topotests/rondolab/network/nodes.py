@@ -48,7 +48,7 @@ class VtyNode:
         kernel = seat.scenario.mode == "netns"
         address = None if kernel else addressing.address(seat.index)
         start: Callable[..., VtyDaemon] = lab.sim
-        args = ["--rpki-snapshot"]
+        args = ["--rpki-snapshot"] + ["--skip-bad-lines"] * seat.scenario.skip_bad_lines
         if router.daemon == "frr":
             start, args = lab.frr, []
         if seat.index == seat.scenario.polled:

@@ -69,7 +69,8 @@ class PackedNetwork:
         return self.scenario.mode == "packed" and router not in self.scenario.topology.foreign
 
     def _configure(self, router: int, text: str) -> None:
-        self._request("configure", router=router, text=text)
+        skip = self.scenario.skip_bad_lines
+        self._request("configure", router=router, text=text, skip_bad_lines=skip)
 
     def _new_policies(self, routers: Iterable[int]) -> dict[int, RouterPolicy]:
         wanted = [one for one in routers if self._is_packed(one) and one not in self._policies]

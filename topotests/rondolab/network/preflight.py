@@ -68,6 +68,22 @@ def _rejections(folder: Path, ours: str, theirs: ConfigText) -> list[str]:
     return (found or [said.strip()]) if done.returncode != 0 else []
 
 
+def _frr_rejections(folder: Path, ours: str, theirs: ConfigText) -> list[str]:
+    """The same from FRR's shell, since its daemons would skip such lines."""
+    # Unlike the daemons, the shell lets these end the configuration.
+    lines = ("" if line.strip() in ("exit", "quit", "end") else line for line in theirs.lines)
+    (folder / "check.conf").write_text(ours + "\n".join(lines) + "\n", encoding="utf-8")
+    (folder / "vtysh.conf").touch()
+    command = [programs.find("vtysh"), "--config_dir", ".", "-C", "-f", "check.conf"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    first = ours.count("\n") + 1
+    return [
+        f"{theirs.places[index]}: {reason}: {theirs.lines[index].strip()}"
+        for line, reason in re.findall(r"(?m)^line (\d+): % ([\w ]+)", done.stdout + done.stderr)
+        if 0 <= (index := int(line) - first) < len(theirs.places)
+    ]
+
+
 def _check_defence_files(folder: Path, scenario: Scenario) -> None:
     for name, defence in scenario.defences.items():
         for number, path in enumerate(defence.files):
@@ -81,10 +97,7 @@ def _check_defence_files(folder: Path, scenario: Scenario) -> None:
 
 
 def check_user_files(scenario: Scenario) -> list[str]:
-    """Refuses bad ROA files and configuration lines. Returns notes on containerlab's files.
-
-    Those are real configurations, whose bad lines FRR too would skip.
-    """
+    """Refuses bad ROA files and configuration lines, or returns notes on the lines to skip."""
     topology, notes = scenario.topology, []
     texts = {
         index: router.config + scenario.later_config.get(index, ConfigText())
@@ -103,6 +116,9 @@ def check_user_files(scenario: Scenario) -> list[str]:
                 theirs = ConfigText(tuple(map(renamed, theirs.lines)), theirs.places)
             if topology.routers[index].daemon == "sim":
                 notes += _rejections(Path(folder), ours, theirs)
-    if notes and not topology.wiring:
-        raise LabError("\n".join(notes))
+            elif topology.routers[index].daemon == "frr":
+                notes += _frr_rejections(Path(folder), ours, theirs)
+    if notes and not scenario.skip_bad_lines:
+        cure = "mend that, or load the other lines with 'skip_bad_lines: true'"
+        raise LabError("\n".join([*dict.fromkeys(notes), cure]))
     return notes

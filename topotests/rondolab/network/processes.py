@@ -54,6 +54,7 @@ class Processes:
     def __init__(
         self, lab: Lab, scenario: Scenario, files: dict[str, list[Path]], progress: Progress
     ) -> None:
+        self._skip_bad_lines = scenario.skip_bad_lines
         self._count = len(scenario.topology.routers)
         separate = scenario.mode != "packed"
         if scenario.collector and separate:
@@ -113,7 +114,8 @@ class Processes:
 
     def send_configuration(self) -> None:
         nodes = [node for node in self._vty_nodes() if node.unsent]
-        configure_together({node.daemon: "\n".join(node.unsent) for node in nodes})
+        texts = {node.daemon: "\n".join(node.unsent) for node in nodes}
+        configure_together(texts, check=not self._skip_bad_lines)
         for node in nodes:
             node.sent()
         for bird in self.nodes.values():

@@ -75,6 +75,7 @@ class Scenario:
     roles: dict[str, int] = field(default_factory=dict)
     later_config: dict[int, ConfigText] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    skip_bad_lines: bool = False
     polled: int | None = None  # the router that a live lab serves over SNMP
 
     def actions(self, op: str) -> list[dict[str, Any]]:

@@ -17,6 +17,7 @@ Keys = dict[str, Field]
 MAX_SEED = 2**63 - 1
 _KEYS = ["name", "description", "mode", "clock", "seed", "start", "timeout", "settings", "prefixes"]
 _KEYS += ["collector", "defences", "events", *ROLES]
+_KEYS += ["skip_bad_lines"]
 _DEFAULT_EPOCH = 1_735_689_600  # 2025-01-01
 _DEFAULT_TIMEOUT_S = 300
 _MAX_OWN_PREFIXES = 1_000_000
@@ -192,6 +193,7 @@ class ScenarioReader:
             timeout=_DEFAULT_TIMEOUT_S,
             settings=Settings(),
             notes=topology.notes + notes,
+            skip_bad_lines="skip_bad_lines" in keys and keys["skip_bad_lines"].boolean(),
         )
         if "settings" in keys:
             scenario.settings = _settings(keys["settings"], scenario)
