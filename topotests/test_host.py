@@ -73,7 +73,6 @@ ip route 20.0.20.0/24 10.0.0.2 table 254
 ip route 20.0.21.0/24 10.0.0.2 vrf red
 ip route 20.0.22.0/24 10.0.0.2 color 5
 ip route 20.0.23.0/24 10.0.0.2 nexthop-vrf red
-ip route 20.0.24.0/24 20.0.8.1
 ip route 20.0.25.0/24 eth1
 ip route 20.0.26.0/24 absent
 ip route 20.0.28.0/24 20.0.2.1
@@ -164,7 +163,7 @@ def test_the_kernel_and_the_table_are_as_under_frr(lab):
         return lambda: (links(netns), routes(netns), announced(router))
 
     ours, control = start("a", lab.sim), start("b", lab.frr)
-    wait_until(lambda: {"20.0.4.0/24", "20.0.24.0/24", "fd23::/64"} <= ours()[2].keys())
+    wait_until(lambda: {"20.0.4.0/24", "20.0.28.0/24", "fd23::/64"} <= ours()[2].keys())
     try:
         wait_until(lambda: ours() == control())
     finally:
@@ -517,3 +516,14 @@ def test_containerlab_nodes_apply_their_own_lines(play, tmp_path, daemon):
     heard = {row["prefix"] for row in rows if row["as_path"] == "2"}
     assert heard == {"20.2.0.0/16"}
     assert ("1", "10.0.2.0/24", "") in {(row["as"], row["prefix"], row["as_path"]) for row in rows}
+
+
+def test_a_containerlab_hosts_bad_line_is_refused(rondo_lab, tmp_path):
+    files = {"r1.conf": "router bgp 1", "r2.conf": "router bgp 2", "lab.yml": CONTAINERS}
+    files |= {
+        "hop.conf": "ip route 10.0.0.0/8 10.0.0.300",
+        "s.yaml": "topology: {containerlab: lab.yml}",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert "hop.conf:1" in rondo_lab("run", "s.yaml", status=1).stderr

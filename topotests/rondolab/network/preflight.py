@@ -118,6 +118,8 @@ def check_user_files(scenario: Scenario) -> list[str]:
                 notes += _rejections(Path(folder), ours, theirs)
             elif topology.routers[index].daemon == "frr":
                 notes += _frr_rejections(Path(folder), ours, theirs)
+        for config in topology.wiring.configs.values() if topology.wiring else ():
+            notes += _rejections(Path(folder), "", config)
     if notes and not scenario.skip_bad_lines:
         cure = "mend that, or load the other lines with 'skip_bad_lines: true'"
         raise LabError("\n".join([*dict.fromkeys(notes), cure]))

@@ -103,7 +103,7 @@ class Processes:
     def _start_hosts(self, lab: Lab, scenario: Scenario) -> None:
         """A node without BGP may still have addresses and static routes in an FRR file."""
         configs = scenario.topology.wiring.configs if scenario.topology.wiring else {}
-        args = ["-p", "0", "--skip-bad-lines"]
+        args = ["-p", "0"] + ["--skip-bad-lines"] * scenario.skip_bad_lines
         for number, (name, config) in enumerate(configs.items(), 1):
             netns = self.cabling.namespace(name)
             lab.sim(f"h{number}", f"!\n{config}", netns=netns, kernel=True, args=args).name = name
