@@ -59,7 +59,6 @@ ip route 20.0.6.0/24 10.0.0.2 255
 ip route 20.0.7.0/24 99.0.0.1 eth0
 ip route 20.0.8.0/24 99.0.0.1 eth0 onlink
 ip route 20.0.9.0/24 eth0
-ip route 20.0.10.0/24 20.0.9.1
 ip route 20.0.11.0/24 20.0.1.1
 ip route 20.0.12.0/24 20.0.12.1
 ip route 20.0.13.0/24 10.0.0.1
@@ -527,3 +526,14 @@ def test_a_containerlab_hosts_bad_line_is_refused(rondo_lab, tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert "hop.conf:1" in rondo_lab("run", "s.yaml", status=1).stderr
+
+
+def test_a_gateway_resolves_through_a_route_that_names_an_interface(lab):
+    """FRR does the same, but not on every start."""
+    netns, _ = machine(lab)
+    text = "ip route 20.0.1.0/24 eth0\nip route 20.0.2.0/24 99.0.0.1 eth0 onlink\n"
+    text += "ip route 30.0.1.0/24 20.0.1.1\nip route 30.0.2.0/24 20.0.2.1\n"
+    lab.sim("r", text, netns=netns, kernel=True)
+    direct = {"20.0.1.0/24": ["eth0"], "20.0.2.0/24": ["99.0.0.1"]}
+    recursive = {"30.0.1.0/24": ["20.0.1.1"], "30.0.2.0/24": ["99.0.0.1"]}
+    becomes(lambda: routes(netns), direct | recursive)
