@@ -20,6 +20,7 @@ LIBRARY = [
 ]
 BGPD_SIM = [
     ["bgpd-sim/wire/"],
+    ["bgpd-sim/outcome/"],
     ["bgpd-sim/(settings|host|worker)"],
     ["bgpd-sim/policy/"],
     # The router: these call each other.

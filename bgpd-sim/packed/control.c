@@ -220,6 +220,7 @@ static bool dispatch(struct request *request)
         {"own_policy", handle_own_policy},
         {"lookup", handle_lookup},
         {"watch", handle_watch},
+        {"sample", handle_sample},
         {"trace", handle_trace},
         {"routes", handle_routes},
         {"collect", handle_collect},

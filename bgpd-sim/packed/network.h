@@ -135,7 +135,7 @@ request_handler handle_configure, handle_command, handle_vty, handle_module;
 void node_cli_free(struct node *node);
 
 /* watch.c */
-request_handler handle_watch;
+request_handler handle_watch, handle_sample;
 void watches_report(struct request *request, bool interrupted);
 void watches_update(struct network *network, const struct node *node);
 void watches_free(struct network *network);

@@ -3,23 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "bgpd-sim/outcome/outcome.h"
 #include "bgpd-sim/packed/network.h"
 
 RD_MTYPE(trace_memory, "bgpd", "Traffic trace");
-
-enum outcome {
-    UNKNOWN = 0,
-    VISITING = '?',
-    VICTIM = 'v',
-    ATTACKER = 'a',
-    LOOP = 'l',
-    BLACKHOLE = 'b'
-};
-
-struct hop {
-    uint32_t next;
-    char outcome;
-};
 
 const struct bgp_path *node_lookup(const struct node *node, const struct rd_addr *address)
 {
@@ -45,7 +32,7 @@ static bool close_file(struct request *request, FILE *file, const char *path)
            request_fail(request, "cannot write %s: %s", path, strerror(errno));
 }
 
-static bool mark(struct request *request, struct hop *hops, const char *key, enum outcome outcome)
+static bool mark(struct request *request, char *outcomes, const char *key, char outcome)
 {
     const json_t *list = json_object_get(request->json, key);
 
@@ -55,12 +42,20 @@ static bool mark(struct request *request, struct hop *hops, const char *key, enu
         if (!node)
             return false;
         if (!node->crashed)
-            hops[node - request->network->nodes].outcome = outcome;
+            outcomes[node - request->network->nodes] = outcome;
     }
     return true;
 }
 
-static bool find_next_hops(struct request *request, const struct rd_addr *address, struct hop *hops)
+static uint32_t over_link(const struct network *network, uint32_t from, json_int_t to)
+{
+    bool reached =
+        to >= 0 && to < network->count && network_link_state(network, from, to) == BGP_MEMORY_UP;
+
+    return reached ? (uint32_t)to : BGP_NO_ROUTER;
+}
+
+static bool find_next_hops(struct request *request, const struct rd_addr *address, uint32_t *next)
 {
     const struct network *network = request->network;
     const json_t *external = json_object_get(request->json, "external");
@@ -71,78 +66,52 @@ static bool find_next_hops(struct request *request, const struct rd_addr *addres
         const struct bgp_path *path =
             network->nodes[i].router ? node_lookup(&network->nodes[i], address) : NULL;
 
-        hops[i].next = !path ? NO_NODE
-                       : path->source->kind == BGP_SOURCE_PEER
-                           ? network_find(network, &path->source->address)
-                           : i;
+        next[i] = !path ? BGP_NO_ROUTER
+                  : path->source->kind == BGP_SOURCE_PEER
+                      ? over_link(network, i, network_find(network, &path->source->address))
+                      : i;
     }
     for (size_t i = 0; i < json_array_size(external); i++) {
         const json_t *pair = json_array_get(external, i);
         const struct node *node = request_node(request, json_array_get(pair, 0), false);
-        json_int_t next = json_integer_value(json_array_get(pair, 1));
 
         if (!node)
             return false;
-        hops[node - network->nodes].next =
-            next >= 0 && next < network->count ? (uint32_t)next : NO_NODE;
+        uint32_t index = node - network->nodes;
+
+        next[index] = over_link(network, index, json_integer_value(json_array_get(pair, 1)));
     }
     return true;
 }
 
-/* Every router on the way shares the outcome, so each is visited once in all. */
-static void follow(const struct network *network, struct hop *hops, uint32_t start)
+static bool report_trace(struct request *request, const uint32_t *next, char *outcomes)
 {
-    uint32_t at = start;
-
-    while (!hops[at].outcome) {
-        uint32_t next = hops[at].next;
-
-        if (next == at) {
-            hops[at].outcome = VICTIM;
-        } else if (next == NO_NODE || network_link_state(network, at, next) != BGP_MEMORY_UP) {
-            hops[at].outcome = BLACKHOLE;
-        } else {
-            hops[at].outcome = VISITING;
-            at = next;
-        }
-    }
-    char outcome = hops[at].outcome == VISITING ? LOOP : hops[at].outcome;
-
-    for (at = start; hops[at].outcome == VISITING; at = hops[at].next)
-        hops[at].outcome = outcome;
-}
-
-static bool report_trace(struct request *request, struct hop *hops, const char *path)
-{
+    const char *path = json_string_value(json_object_get(request->json, "path"));
+    struct bgp_traffic traffic = bgp_trace(request->network->count, next, outcomes);
     FILE *file = path ? create_file(request, path) : NULL;
-    uint32_t counts[128] = {0};
 
-    if (path && !file)
-        return false;
-    for (uint32_t i = 0; i < request->network->count; i++) {
-        follow(request->network, hops, i);
-        counts[(int)hops[i].outcome]++;
-        if (file)
-            fprintf(file, "%c\n", hops[i].outcome);
-    }
-    rd_json_uint(&request->reply, "victim", counts[VICTIM]);
-    rd_json_uint(&request->reply, "attacker", counts[ATTACKER]);
-    rd_json_uint(&request->reply, "loop", counts[LOOP]);
-    rd_json_uint(&request->reply, "blackhole", counts[BLACKHOLE]);
-    return !file || close_file(request, file, path);
+    rd_json_uint(&request->reply, "victim", traffic.victim);
+    rd_json_uint(&request->reply, "attacker", traffic.attacker);
+    rd_json_uint(&request->reply, "loop", traffic.loop);
+    rd_json_uint(&request->reply, "blackhole", traffic.blackhole);
+    for (uint32_t i = 0; file && i < request->network->count; i++)
+        fprintf(file, "%c\n", outcomes[i]);
+    return file ? close_file(request, file, path) : !path;
 }
 
 bool handle_trace(struct request *request)
 {
-    struct hop *hops = rd_zalloc(&trace_memory, request->network->count * sizeof(*hops));
+    uint32_t *next = rd_alloc(&trace_memory, request->network->count * sizeof(*next));
+    char *outcomes = rd_zalloc(&trace_memory, request->network->count);
     struct rd_addr address;
-    bool traced =
-        request_address(request, json_object_get(request->json, "address"), &address) &&
-        find_next_hops(request, &address, hops) && mark(request, hops, "victims", VICTIM) &&
-        mark(request, hops, "attackers", ATTACKER) &&
-        report_trace(request, hops, json_string_value(json_object_get(request->json, "path")));
+    bool traced = request_address(request, json_object_get(request->json, "address"), &address) &&
+                  find_next_hops(request, &address, next) &&
+                  mark(request, outcomes, "victims", BGP_TO_VICTIM) &&
+                  mark(request, outcomes, "attackers", BGP_TO_ATTACKER) &&
+                  report_trace(request, next, outcomes);
 
-    rd_free(&trace_memory, hops);
+    rd_free(&trace_memory, next);
+    rd_free(&trace_memory, outcomes);
     return traced;
 }
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bgpd-sim/outcome/outcome.h"
 #include "bgpd-sim/packed/network.h"
 
 RD_MTYPE(watch_memory, "bgpd", "Hijack watches");
@@ -13,8 +14,8 @@ struct sample {
 
 struct watch {
     struct rd_addr address;
-    struct bgp_idset attackers, captured;
-    struct rd_btree attacking_ases;
+    struct bgp_attackers attackers;
+    struct bgp_idset captured;
     uint32_t count;
     struct rd_buf samples;
 };
@@ -44,31 +45,24 @@ static void take_sample(const struct network *network, struct watch *watch)
         rd_buf_append(&watch->samples, &now, sizeof(now));
 }
 
-static bool leads_through_attacker(const struct watch *watch, const struct bgp_path *path)
-{
-    struct bgp_bytes rest = bgp_attrs_as_path(path->attrs);
-    struct bgp_segment segment;
-
-    while (bgp_aspath_next(&rest, &segment))
-        for (unsigned i = 0; i < segment.count; i++)
-            if (rd_btree_find(&watch->attacking_ases, &(uint64_t){bgp_segment_as(&segment, i)}))
-                return true;
-    return false;
-}
-
 /* True if the count has changed. */
-static bool reconsider(struct watch *watch, const struct node *node)
+static bool judge(struct watch *watch, uint32_t index, struct bgp_bytes as_path)
 {
-    uint32_t index = node->router->number;
-    const struct bgp_path *path = node_lookup(node, &watch->address);
-    bool captured =
-        bgp_idset_has(&watch->attackers, index) || (path && leads_through_attacker(watch, path));
+    bool captured = bgp_attackers_capture(&watch->attackers, index, as_path);
 
     if (!(captured ? bgp_idset_add(&watch->captured, index)
                    : bgp_idset_remove(&watch->captured, index)))
         return false;
     watch->count += captured ? 1 : -1;
     return true;
+}
+
+static bool reconsider(struct watch *watch, const struct node *node)
+{
+    const struct bgp_path *path = node_lookup(node, &watch->address);
+
+    return judge(watch, node->router->number,
+                 path ? bgp_attrs_as_path(path->attrs) : (struct bgp_bytes){0});
 }
 
 static size_t first_attacked_from(const struct watches *watches, const struct rd_addr *address)
@@ -128,16 +122,47 @@ static bool read_watch(struct request *request, const json_t *json, struct watch
 
         if (!attacker)
             return false;
-        bgp_idset_add(&watch->attackers, attacker - network->nodes);
-        rd_btree_insert(&watch->attacking_ases, &(uint64_t){attacker->as});
+        bgp_attackers_add(&watch->attackers, attacker - network->nodes, attacker->as);
     }
-    for (uint32_t i = 0; i < network->count && watch->attacking_ases.count; i++) {
+    for (uint32_t i = 0; i < network->count && watch->attackers.routers.count; i++) {
         network_prefetch(network, i);
         if (network->nodes[i].router)
             reconsider(watch, &network->nodes[i]);
     }
     take_sample(network, watch);
     return true;
+}
+
+/* `route` is the index of a router that is another process, and then the ASes of its path. */
+static bool judge_external(struct request *request, struct watch *watch, const json_t *route)
+{
+    const struct node *node = request_node(request, json_array_get(route, 0), false);
+    struct rd_buf path = {0};
+
+    for (size_t i = 1; i < json_array_size(route); i++) {
+        rd_buf_put8(&path, BGP_AS_SEQUENCE);
+        rd_buf_put8(&path, 1);
+        rd_buf_put32(&path, json_integer_value(json_array_get(route, i)));
+    }
+    bool changed = node && judge(watch, node - request->network->nodes,
+                                 (struct bgp_bytes){path.data, path.size});
+
+    rd_buf_free(&path);
+    return changed;
+}
+
+bool handle_sample(struct request *request)
+{
+    struct watches *watches = request->network->watches;
+
+    for (size_t i = 0; watches && i < watches->count; i++) {
+        const json_t *routes = json_array_get(json_object_get(request->json, "external"), i);
+
+        for (size_t j = 0; j < json_array_size(routes); j++)
+            if (judge_external(request, &watches->each[i], json_array_get(routes, j)))
+                take_sample(request->network, &watches->each[i]);
+    }
+    return !request->error.size;
 }
 
 static int compare_addresses(const void *a, const void *b)
@@ -167,11 +192,11 @@ bool handle_watch(struct request *request)
             watches_free(network);
             return false;
         }
-        if (watches->each[i].attacking_ases.count)
+        if (watches->each[i].attackers.routers.count)
             watches->attacked[watches->attacked_count++] = &watches->each[i];
     }
     qsort(watches->attacked, watches->attacked_count, sizeof(struct watch *), compare_addresses);
-    return true;
+    return handle_sample(request);
 }
 
 void watches_report(struct request *request, bool interrupted)
@@ -209,9 +234,8 @@ void watches_free(struct network *network)
     if (!watches)
         return;
     for (struct watch *watch = watches->each; watch < watches->each + watches->count; watch++) {
-        bgp_idset_clear(&watch->attackers);
+        bgp_attackers_clear(&watch->attackers);
         bgp_idset_clear(&watch->captured);
-        rd_btree_clear(&watch->attacking_ases);
         rd_buf_free(&watch->samples);
     }
     rd_list_remove(&watches->observer.link);

@@ -70,6 +70,7 @@ static request_handler *handler_for(const json_t *json)
         {"link", handle_link},         {"crash", handle_crash},         {"restart", handle_restart},
         {"reset", handle_reset},       {"configure", handle_configure}, {"command", handle_command},
         {"adopt", handle_adopt},       {"watch", handle_watch},         {"trace", handle_trace},
+        {"sample", handle_sample},
     };
     const char *op = json_string_value(json_object_get(json, "op"));
 
