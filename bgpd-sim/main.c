@@ -5,13 +5,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <rondo/base/decimal.h>
 #include <rondo/base/mem.h>
 #include <rondo/daemon/daemon.h>
 
 #include "bgpd-sim/kernel/kernel.h"
-#include "bgpd-sim/link/listener.h"
 #include "bgpd-sim/packed/packed.h"
-#include "bgpd-sim/peer.h"
+#include "bgpd-sim/router.h"
+#include "bgpd-sim/session/listener.h"
+#include "bgpd-sim/session/peer.h"
 #include "bgpd-sim/session/session.h"
 
 #define MOST_ADDRESSES 64
@@ -43,10 +45,9 @@ static const char *parse_address(const char *text)
 
 static const char *parse_port(const char *text)
 {
-    char *end;
-    unsigned long port = strtoul(text, &end, 10);
+    uint32_t port;
 
-    if (*text < '0' || *text > '9' || *end || port > UINT16_MAX)
+    if (!rd_decimal_parse(text, UINT16_MAX, &port))
         return "not a port number from 0 to 65535";
     flags.port = (uint16_t)port;
     return NULL;

@@ -4,8 +4,9 @@
 
 #include <rondo/base/mem.h>
 
-#include "bgpd-sim/peer.h"
-#include "bgpd-sim/rib/rib.h"
+#include "bgpd-sim/rib/routing.h"
+#include "bgpd-sim/rib/table/rib.h"
+#include "bgpd-sim/session/peer.h"
 #include "bgpd-sim/session/session.h"
 
 RD_MTYPE(observer_type, "bgpd", "Module observer");
@@ -63,8 +64,8 @@ static void view_peer(const struct bgp_peer *peer, struct bgp_peer_view *view)
         .established = session->state == BGP_ESTABLISHED,
         .shut_down = bgp_peer_is_shut_down(peer),
         .connect_retry = settings->connect_retry,
-        .configured_hold = settings->timers.hold,
-        .configured_keepalive = settings->timers.keepalive,
+        .configured_hold = settings->hold.value,
+        .configured_keepalive = settings->keepalive.value,
         .advertisement_interval = settings->advertisement_interval.value,
         .negotiated = negotiated,
         .remote_id = negotiated ? peer->remote_id : 0,

@@ -4,21 +4,18 @@
 
 #include <rondo/base/name.h>
 
-#include "bgpd-sim/config/config.h"
-#include "bgpd-sim/debug/debug.h"
-#include "bgpd-sim/link/listener.h"
-#include "bgpd-sim/mrt/mrt.h"
-#include "bgpd-sim/peer_private.h"
-#include "bgpd-sim/rib/overlay.h"
-#include "bgpd-sim/rpki/rpki.h"
+#include "bgpd-sim/core/settings_pool.h"
+#include "bgpd-sim/defence/otc.h"
+#include "bgpd-sim/rib/routing.h"
+#include "bgpd-sim/rib/table/state.h"
 #include "bgpd-sim/session/events.h"
-#include "bgpd-sim/settings_pool.h"
+#include "bgpd-sim/session/listener.h"
+#include "bgpd-sim/session/peer_private.h"
 
 /* Lets a burst of changes in the host end before the peers are looked at. */
 #define REVIEW_DELAY rd_msec(20)
 
 RD_MTYPE(router_memory, "bgpd", "BGP router");
-RD_MTYPE(peer_memory, "bgpd", "BGP peer");
 
 struct bgp_shared *bgp_shared_new(struct event_loop *loop)
 {
@@ -26,18 +23,17 @@ struct bgp_shared *bgp_shared_new(struct event_loop *loop)
 
     shared->loop = loop;
     shared->settings_pool = bgp_settings_pool_new();
-    rd_slab_init(&shared->peers, &peer_memory, sizeof(struct bgp_peer));
+    bgp_sessions_shared_init(shared, &bgp_routing_consumer);
     bgp_routing_shared_init(shared);
     return shared;
 }
 
 void bgp_shared_free(struct bgp_shared *shared)
 {
-    bgp_memory_shared_free(shared);
-    bgp_tcp_shared_free(shared);
+    bgp_sessions_shared_free(shared);
     bgp_routing_shared_free(shared);
     bgp_settings_pool_free(shared->settings_pool);
-    rd_buf_free(&shared->message);
+    bgp_scratch_free(&shared->scratch);
     rd_free(&router_memory, shared);
 }
 
@@ -74,7 +70,8 @@ struct bgp_router *bgp_router_new(struct bgp_shared *shared, struct bgp_host *ho
                                   .loop = shared->loop,
                                   .host = host,
                                   .machine = host,
-                                  .settings = bgp_router_defaults(false),
+                                  .settings = bgp_router_defaults(),
+                                  .validation.chain = &bgp_otc_validator,
                                   .random = {seed}};
     event_timer_init(&router->review, bgp_review_timer);
     bgp_dialler_init(router);
@@ -107,14 +104,24 @@ static void free_settings(const struct bgp_router_settings *settings)
     rd_free(&router_memory, (void *)settings->confederation_peers);
 }
 
+static void free_attachments(struct bgp_router *router, bool sessions_have_ended)
+{
+    for (struct bgp_attachment *one = router->attachments; one;) {
+        if (one->ops->outlives_sessions && !sessions_have_ended) {
+            one = one->next;
+        } else {
+            one->ops->free(router);
+            one = router->attachments;
+        }
+    }
+}
+
 void bgp_router_free(struct bgp_router *router)
 {
-    bgp_config_free(router);
-    bgp_debug_free(router);
+    free_attachments(router, false);
     bgp_listeners_free(router);
     delete_neighbors(router);
-    bgp_mrt_free(router);
-    bgp_rpki_free(router);
+    free_attachments(router, true);
     bgp_routing_free(router);
     bgp_overlay_free(router->overlay);
     event_timer_stop(router->loop, &router->review);
@@ -135,7 +142,8 @@ static enum bgp_reset_reason reset_reason(const struct bgp_router *router,
         return BGP_RESET_LOCAL_AS;
     if (new->confederation_id != old->confederation_id)
         return BGP_RESET_CONFEDERATION;
-    return id != router->id ? BGP_RESET_ROUTER_ID : BGP_RESET_NONE;
+    return id != router->id ? BGP_RESET_ROUTER_ID
+                            : bgp_reset_for_changes(bgp_router_changes(old, new, BGP_FAMILIES));
 }
 
 static bool same_confederation(const struct bgp_router_settings *a,
@@ -148,22 +156,13 @@ static bool same_confederation(const struct bgp_router_settings *a,
             memcmp(a->confederation_peers, b->confederation_peers, count * sizeof(uint32_t)) == 0);
 }
 
-/* Whether a change must be brought to every peer. */
-static bool concerns_peers(const struct bgp_router_settings *old,
-                           const struct bgp_router_settings *new)
-{
-    return !bgp_settings_same_defaults(old, new) || !same_confederation(old, new) ||
-           old->shutdown != new->shutdown || old->cluster_id != new->cluster_id ||
-           old->keepalive_batching != new->keepalive_batching;
-}
-
 static void stop_sessions(struct bgp_router *router, enum bgp_reset_reason reason,
                           bool cluster_changed)
 {
     for (struct bgp_peer *peer = bgp_peer_first(router); peer; peer = bgp_peer_next(peer)) {
         if (reason)
             bgp_session_stop(peer, reason, NULL);
-        else if (cluster_changed && peer->sort == BGP_IBGP)
+        else if (cluster_changed && peer->peer_type == BGP_IBGP)
             bgp_session_stop(peer, BGP_RESET_CLUSTER_ID, NULL);
     }
 }
@@ -178,16 +177,25 @@ static void restart_sessions(struct bgp_router *router, bool batching_changed)
     }
 }
 
-void bgp_router_configure(struct bgp_router *router, const struct bgp_router_settings *settings)
+const char *bgp_router_configure(struct bgp_router *router,
+                                 const struct bgp_router_settings *settings)
 {
+    const char *refusal = bgp_router_settings_check(settings);
+
+    if (refusal)
+        return refusal;
+
     struct bgp_router_settings old = router->settings, new = copy_settings(settings);
     uint32_t old_id = router->id, id = choose_id(router, &new);
     enum bgp_reset_reason reason = reset_reason(router, &new, id);
-    bool visit = reason || concerns_peers(&old, &new);
+    bool visit = reason || bgp_router_changes(&old, &new, BGP_FAMILIES) & BGP_INHERITS ||
+                 !same_confederation(&old, &new);
 
     if (old.as && !new.as) {
         delete_neighbors(router);
-        bgp_mrt_reset(router);
+        for (struct bgp_attachment *one = router->attachments; one; one = one->next)
+            if (one->ops->reset)
+                one->ops->reset(router);
     }
     if (visit)
         stop_sessions(router, reason,
@@ -199,21 +207,7 @@ void bgp_router_configure(struct bgp_router *router, const struct bgp_router_set
         restart_sessions(router, old.keepalive_batching != new.keepalive_batching);
     bgp_routing_reconfigured(router, &old, old_id);
     free_settings(&old);
-}
-
-void bgp_router_begin_changes(struct bgp_router *router)
-{
-    if (!router->changing++)
-        bgp_listeners_pause(router, true);
-}
-
-void bgp_router_end_changes(struct bgp_router *router)
-{
-    rd_assert(router->changing);
-    if (--router->changing)
-        return;
-    bgp_listeners_pause(router, false);
-    bgp_dialler_resume(router);
+    return NULL;
 }
 
 static void review_soon(struct bgp_router *router)

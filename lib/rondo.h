@@ -8,6 +8,7 @@
 #include <rondo/base/btree.h>
 #include <rondo/base/buf.h>
 #include <rondo/base/clock.h>
+#include <rondo/base/decimal.h>
 #include <rondo/base/hash.h>
 #include <rondo/base/hook.h>
 #include <rondo/base/json.h>

@@ -3,6 +3,7 @@
 import ast
 import graphlib
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -20,19 +21,23 @@ LIBRARY = [
 ]
 BGPD_SIM = [
     ["bgpd-sim/wire/"],
-    ["bgpd-sim/outcome/"],
-    ["bgpd-sim/(settings|host|worker)"],
-    ["bgpd-sim/policy/"],
-    # The router: these call each other.
-    ["bgpd-sim/(router|peer|link/|session/|rib/|rpki/|mrt/|debug/)"],
-    ["bgpd-sim/config/", "bgpd-sim/show/", "bgpd-sim/kernel/", "bgpd-sim/observe"],
+    ["bgpd-sim/core/", "bgpd-sim/defence/", "bgpd-sim/link/", "bgpd-sim/outcome/"],
+    ["bgpd-sim/policy/", "bgpd-sim/overlay/"],
+    ["bgpd-sim/session/"],
+    ["bgpd-sim/rib/table/"],
+    ["bgpd-sim/rib/in/", "bgpd-sim/rib/out/", "bgpd-sim/rib/origin/"],
+    [r"bgpd-sim/rib/routing\."],
+    ["bgpd-sim/rpki/", "bgpd-sim/mrt/", "bgpd-sim/debug/"],
+    [r"bgpd-sim/router\."],
+    ["bgpd-sim/config/", "bgpd-sim/show/", "bgpd-sim/kernel/", r"bgpd-sim/observe\."],
+    ["bgpd-sim/clear/"],
     ["bgpd-sim/packed/"],
-    ["bgpd-sim/main.c"],
+    [r"bgpd-sim/main\."],
 ]
 SNMP = [["snmp/agentx/"], ["snmp/mibs/"], ["snmp/[^/]*$"]]
 ORDERS = [LIBRARY + BGPD_SIM, LIBRARY + SNMP, LIBRARY + [["vtysh/"]]]
 
-PROTOCOL_CODE = ["bgpd-sim/wire", "bgpd-sim/policy", "bgpd-sim/session", "bgpd-sim/rib"]
+PROTOCOL_CODE = [f"bgpd-sim/{name}" for name in ("wire", "defence", "policy", "session", "rib")]
 SYSTEM_CALLS = (
     "socket|connect|accept4?|bind|[gs]etsockopt|ioctl|f?open|f?close|f?read|f?write|writev|"
     "(send|recv)(to|from|m?msg)?|f?printf|f?puts|clock_gettime|gettimeofday|time|rand|random|"
@@ -68,8 +73,6 @@ def seat(order, path):
 
 
 def is_allowed(path, header):
-    if (path, header) == ("bgpd-sim/router.c", "bgpd-sim/config/config.h"):  # to free its model
-        return True
     if path.startswith("snmp/") and header == "bgpd-sim/observe.h":
         return True
     for order in ORDERS:
@@ -85,13 +88,50 @@ def test_includes_point_one_way():
     assert [edge for edge in edges if not is_allowed(*edge)] == []
 
 
+def symbols(build):
+    """Each global symbol of bgpd-sim's objects, as (source file, name, whether it is defined)."""
+    files = [path for path in sources("bgpd-sim") if path.endswith(".c")]
+    objects = {re.sub(r"(\w+)\.c$", r".libs/\1.o", path): path for path in files}
+    objects["bgpd-sim/main.o"] = objects.pop("bgpd-sim/.libs/main.o")
+    built = [name for name in objects if (build / name).exists()]
+    assert len(built) >= len(files) - 1  # the RPKI module's has a prefix
+    listing = subprocess.check_output(["nm", "-gAP", *built], cwd=build, text=True)
+    for line in listing.splitlines():
+        place, name, kind, *_ = line.split()
+        yield objects[place.removesuffix(":")], name, kind != "U"
+
+
+def test_linked_symbols_point_one_way(prefix):
+    if not (prefix.parent / "bgpd-sim/main.o").exists():
+        pytest.skip("the installation has no build beside it")
+    found = list(symbols(prefix.parent))
+    homes = {name: path for path, name, defined in found if defined}
+    uses = [(path, homes[name], name) for path, name, _ in found if name in homes]
+    assert len(uses) > 1000
+    assert [use for use in uses if not is_allowed(*use[:2])] == []
+
+
+def test_commands_are_where_their_first_word_says():
+    """A part that attaches itself to a router keeps all its own commands."""
+    for path, text in sources("bgpd-sim").items():
+        folder = path.split("/")[1]
+        for word in re.findall(r'RD_COMMAND\w*\([^"]*"(?:view|enable)",\s*"?(\w+)', text):
+            home = "clear" if word == "clear" else "show"
+            assert folder in (home, "rpki", "mrt", "debug", "kernel"), path
+
+
 @pytest.mark.parametrize(
     "path, header",
     [
         ("lib/base/log.c", "lib/event/loop.h"),
         ("lib/cli/vty.c", "lib/netlink/mirror.h"),
         ("lib/daemon/daemon.c", "bgpd-sim/router.h"),
-        ("bgpd-sim/rib/send.c", "bgpd-sim/show/peers.h"),
+        ("bgpd-sim/rib/out/send.c", "bgpd-sim/show/peers.h"),
+        ("bgpd-sim/rib/in/import.c", "bgpd-sim/rib/out/group.h"),
+        ("bgpd-sim/link/tcp.c", "bgpd-sim/session/peer.h"),
+        ("bgpd-sim/defence/rov.c", "bgpd-sim/core/instance.h"),
+        ("bgpd-sim/router.c", "bgpd-sim/config/config.h"),
+        ("bgpd-sim/unheard_of/new.c", "bgpd-sim/wire/open.h"),
         ("snmp/mibs/bgp_mibs.c", "bgpd-sim/router.h"),
         ("bgpd-sim/main.c", "snmp/agentx/agentx.h"),
     ],
@@ -103,6 +143,12 @@ def test_the_order_forbids(path, header):
 def test_codecs_and_policy_need_only_the_base_library():
     headers = {header for _, header in includes("bgpd-sim/wire", "bgpd-sim/policy")}
     assert {one.split("/")[1] for one in headers if one.startswith("lib/")} == {"base"}
+
+
+def test_no_code_asks_which_family_it_has():
+    """It reads the family's row in wire/family.h."""
+    texts = sources("bgpd-sim", "snmp").items()
+    assert [path for path, text in texts if re.search(r"[=!]= BGP_IPV[46]\b", code(text))] == []
 
 
 def test_protocol_code_touches_no_socket_file_or_clock():

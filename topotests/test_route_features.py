@@ -133,7 +133,7 @@ def test_a_changed_policy_applies_without_a_reset(lab, way):
     change_inbound(f"ip prefix-list WANTED seq 10 permit {Q}")
     b.gets(Q)
     change_inbound("route-map IN permit 10\n set community 7:7")
-    b.gets(P, lambda update: update.attributes.get(wire.COMMUNITIES) == bytes([0, 7, 0, 7]))
+    b.gets(P, lambda update: wire.communities("7:7") in update.body)
     bench.configure(f"ip prefix-list OUT seq 5 deny {P}")
     b.loses(P)
     bench.configure("no neighbor {2} prefix-list OUT out")

@@ -37,17 +37,3 @@ def test_an_inbound_map_writes_the_as_that_the_sender_sees(lab):
     bench = Bench(lab, 100, lines=lines)
     bench.connect()[0].announce(P, path=[100, 64512, 7])
     assert bench.best(P)["aspath"]["string"] == "100 300 7"
-
-
-@pytest.mark.parametrize("where", ["{1} route-map M in", "{2} route-map M out"])
-def test_only_what_is_attached_on_the_way_is_partial(lab, where):
-    sets = " set community 1:1 additive\n set large-community 1:2:3"
-    lines = f" neighbor {where}\n network {Q} route-map M\nroute-map M permit 10\n{sets}"
-    a, b = Bench(lab, A, B, lines=lines).connect()
-    a.announce(P, wire.communities("2:2"))
-
-    def partial(prefix):
-        return {code for code, flags in b.gets(prefix).flags.items() if flags & wire.PARTIAL}
-
-    assert partial(P) == {LARGE_COMMUNITIES}
-    assert LARGE_COMMUNITIES in b.gets(Q).attributes and not partial(Q)

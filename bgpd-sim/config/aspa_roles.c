@@ -113,7 +113,7 @@ static const char *leaf_of(struct rd_nb_txn *txn, const struct rd_nb_entry *peer
 {
     const char *value = rd_nb_get(peer, leaf), *name = rd_nb_get(peer, "peer-group");
     const struct rd_nb_entry *group =
-        !value && name ? rd_nb_find(txn, &bgp_group_table, name) : NULL;
+        !value && name ? rd_nb_find(txn, &bgp_peer_group_table, name) : NULL;
     return group ? rd_nb_get(group, leaf) : value;
 }
 
@@ -123,7 +123,7 @@ static bool lacks_role(struct rd_nb_txn *txn, const struct rd_nb_entry *peer)
     const struct rd_nb_entry *router = rd_nb_find(txn, &bgp_router_table, "");
     const char *as = leaf_of(txn, peer, "remote-as");
     if (!router || !as || leaf_of(txn, peer, "local-role") ||
-        bgp_entry_side(txn, peer) == BGP_SIDE_INTERNAL)
+        bgp_entry_misfit_flag(txn, peer) == BGP_EBGP_ONLY)
         return false;
     for (struct rd_nb_leaf leaf = {0}; rd_nb_next_leaf(router, &leaf);)
         if (!strcmp(leaf.name, "confederation-peers") && !strcmp(leaf.value, as))
@@ -141,7 +141,7 @@ static bool judge_peer(struct rd_nb_txn *txn, const struct rd_nb_entry *peer, vo
         return true;
     bool roleless = lacks_role(txn, peer);
     for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
-        const char *below = bgp_below(family);
+        const char *below = bgp_families[family].container;
         if (roleless && !inbound)
             inbound = find_line(txn, leaf_of(txn, peer, bgp_leaf(below, "route-map-in")), 0);
         for (size_t i = 0; i < RD_COUNT(outbound); i++)
@@ -160,7 +160,7 @@ static bool judge_peer(struct rd_nb_txn *txn, const struct rd_nb_entry *peer, vo
 static bool judge_range(struct rd_nb_txn *txn, const struct rd_nb_entry *range, void *none)
 {
     const struct rd_nb_entry *group =
-        rd_nb_find(txn, &bgp_group_table, rd_nb_get(range, "peer-group"));
+        rd_nb_find(txn, &bgp_peer_group_table, rd_nb_get(range, "peer-group"));
     return !group || judge_peer(txn, group, NULL);
 }
 

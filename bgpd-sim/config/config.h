@@ -6,9 +6,9 @@
 #ifndef BGP_CONFIG_CONFIG_H
 #define BGP_CONFIG_CONFIG_H
 
-#include "bgpd-sim/router.h"
+#include "bgpd-sim/core/instance.h"
 
-/* Frees `router->config`: after the router's CLI sessions, and before the rest of the router. */
+/* Frees the router's model, if it has one, before the router does: after its CLI sessions. */
 void bgp_config_free(struct bgp_router *router);
 
 #endif

@@ -4,30 +4,8 @@
 
 #include "bgpd-sim/config/model.h"
 
-enum bgp_field_kind {
-    BGP_FIELD_BOOL,
-    BGP_FIELD_SWITCH, /* enum bgp_switch */
-    BGP_FIELD_NUMBER,
-    BGP_FIELD_OPTIONAL, /* struct bgp_optional */
-    BGP_FIELD_TEXT,
-    BGP_FIELD_ADDRESS,
-    BGP_FIELD_PREFIX,
-    BGP_FIELD_DOTTED, /* a uint32_t written as an IPv4 address */
-};
-
-/* A table of these ends with a NULL leaf. */
-struct bgp_field {
-    const char *leaf;
-    uint8_t kind, size;
-    uint16_t offset;
-};
-
-#define BGP_FIELD(type, leaf, kind, member)                                         \
-    {                                                                               \
-        leaf, BGP_FIELD_##kind, sizeof(((type *)0)->member), offsetof(type, member) \
-    }
-
-/* `below` is "" or bgp_below(). `defaults` is a structure like `settings`; NULL is all zeroes. */
+/* `below` is "" or a family's container. `defaults` is a structure like `settings`; NULL is all
+ * zeroes. */
 
 /* Sets a leaf for each member that differs from its default. */
 void bgp_fields_to_entry(const struct bgp_field *fields, const void *settings, const void *defaults,
@@ -36,8 +14,10 @@ void bgp_fields_to_entry(const struct bgp_field *fields, const void *settings, c
 void bgp_fields_from_entry(const struct bgp_field *fields, void *settings, const void *defaults,
                            const struct rd_nb_entry *entry, const char *below);
 
-/* The container of a family's leaves: "ipv4-unicast/". */
-const char *bgp_below(enum bgp_family family);
+/* The field of this leaf, or NULL. */
+const struct bgp_field *bgp_field_find(const struct bgp_field *fields, const char *leaf);
+/* The value of a `remote-as` leaf, which may be NULL. */
+struct bgp_remote_as bgp_remote_as_parse(const char *value);
 
 #define BGP_LEAF_TEXT 64
 char *bgp_leaf_path(char path[BGP_LEAF_TEXT], const char *below, const char *leaf);

@@ -63,6 +63,15 @@ const char *bgp_line_after(const struct rd_args *args, unsigned words)
     return line;
 }
 
+/* Directly under `router bgp`, a family's line is about the first. */
+static enum bgp_family family_of_mode(const char *mode)
+{
+    enum bgp_family family = BGP_FAMILIES - 1;
+    while (family && strcmp(mode, bgp_families[family].mode) != 0)
+        family--;
+    return family;
+}
+
 struct bgp_edit bgp_edit_begin(struct rd_cli *cli, const struct rd_args *args)
 {
     return (struct bgp_edit){
@@ -70,7 +79,7 @@ struct bgp_edit bgp_edit_begin(struct rd_cli *cli, const struct rd_args *args)
         .args = args,
         .txn = rd_nb_txn(cli),
         .no = rd_arg_has(args, "no"),
-        .family = strcmp(rd_cli_mode(cli), BGP_IPV6_MODES) ? BGP_IPV4 : BGP_IPV6,
+        .family = family_of_mode(rd_cli_mode(cli)),
         .below = "",
     };
 }
@@ -113,8 +122,7 @@ static bool names_a_leaf(const struct bgp_edit *edit, const char *syntax)
 static void set_leaves(struct bgp_edit *edit, const struct bgp_form *form)
 {
     const char *syntax = form->syntax;
-    bool keeps_others =
-        form->flags & BGP_FORM_ADDITIVE && (!edit->no || names_a_leaf(edit, syntax));
+    bool keeps_others = form->flags & BGP_FORM_PARTIAL && (!edit->no || names_a_leaf(edit, syntax));
     bool first = true;
     for (struct token token; next_leaf(&syntax, &token); first = false) {
         bool typed = rd_arg_has(edit->args, token.leaf);

@@ -29,8 +29,8 @@ struct bgp_edit {
 };
 
 enum {
-    BGP_FORM_ALIAS = 1 << 0,    /* another spelling, never printed */
-    BGP_FORM_ADDITIVE = 1 << 1, /* leaves that were not typed stay, unless `no` names none */
+    BGP_FORM_ALIAS = 1 << 0,   /* another spelling, never printed */
+    BGP_FORM_PARTIAL = 1 << 1, /* leaves that were not typed stay, unless `no` names none */
     /* Has no leaves and no effect. The line is kept, and replaces one with the same keywords. */
     BGP_FORM_INERT = 1 << 2,
     BGP_FORM_INERT_ON = 1 << 3, /* as INERT, for what FRR has on: the `no` line is the one kept */
@@ -53,6 +53,9 @@ struct bgp_form {
     {                                                                                  \
         {modes, "[no] " lead syntax, help, handler, NULL, NULL}, syntax, adjust, flags \
     }
+
+/* For a table of forms: the command of a row in core/peer_settings.def or router_settings.def. */
+#define BGP_COMMAND_OF_ROW(type, member, leaf, fallback, flags, ...) __VA_ARGS__ __VA_OPT__(, )
 
 /* Registers a table's commands when the program is loaded. Their data is their form. */
 #define BGP_FORMS(table) RD_CLI_AT_LOAD(table, bgp_forms_register)

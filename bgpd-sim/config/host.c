@@ -5,8 +5,6 @@
 
 #include <rondo/cli/config.h>
 
-#include "bgpd-sim/rib/overlay.h"
-
 const char *bgp_check_privilege(struct rd_nb_txn *txn, const struct rd_nb_entry *entry,
                                 enum bgp_host_part part)
 {

@@ -3,6 +3,7 @@
 #define BGP_CONFIG_HOST_H
 
 #include "bgpd-sim/config/form.h"
+#include "bgpd-sim/overlay/overlay.h"
 
 extern const struct rd_nb_table bgp_host_table, bgp_interface_table, bgp_static_route_table;
 bgp_print bgp_print_host, bgp_print_interface, bgp_print_static_route;
@@ -17,5 +18,8 @@ enum rd_cli_status bgp_keep_without_effect(struct rd_cli *cli, const struct rd_a
                                            const char *why);
 /* Answers a `no` that finds nothing to remove. Saved files hold such lines, so it is no error. */
 enum rd_cli_status bgp_nothing_to_remove(struct rd_cli *cli, const char *what);
+
+/* The router's overlay, made on first use. From then on its host is seen through it. */
+struct bgp_overlay *bgp_router_overlay(struct bgp_router *router);
 
 #endif

@@ -69,9 +69,9 @@ void bgp_inert_save(struct bgp_router *router, const char *table, const struct r
 void bgp_inert_load(const struct bgp_router *router, const char *table, struct rd_nb_entry *entry)
 {
     struct owner owner = {table, rd_nb_key(entry)};
+    const struct bgp_config *config = bgp_config_find(router);
     const struct inert *inert =
-        router->config ? inert_of(rd_tree_find(&router->config->inert, &owner, compare_owner))
-                       : NULL;
+        config ? inert_of(rd_tree_find(&config->inert, &owner, compare_owner)) : NULL;
     if (!inert)
         return;
     for (const char *name = strchr(inert->text, 0) + 1; name < inert->text + inert->size;) {

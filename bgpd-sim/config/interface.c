@@ -8,7 +8,6 @@
 #include <rondo/cli/config.h>
 
 #include "bgpd-sim/config/host.h"
-#include "bgpd-sim/rib/overlay.h"
 
 #define STATE "state"
 #define PEER " peer "

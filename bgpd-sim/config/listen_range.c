@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "bgpd-sim/config/peer.h"
-#include "bgpd-sim/peer.h"
+#include "bgpd-sim/session/peer.h"
 
 static bool read_listen_range(void *instance, struct rd_nb_entry *entry)
 {
@@ -94,7 +94,7 @@ RD_COMMAND(listen_range, BGP_MODE,
         return bgp_edit_end(&edit, rd_nb_delete(edit.txn, &bgp_listen_range_table, key)
                                        ? NULL
                                        : "Range specified cannot be deleted: it is not configured");
-    const struct rd_nb_entry *group = rd_nb_find(edit.txn, &bgp_group_table, name);
+    const struct rd_nb_entry *group = rd_nb_find(edit.txn, &bgp_peer_group_table, name);
     if (!group)
         return rd_nb_refuse(cli, "Configure the peer-group first: %s", name);
     note_key(&range, note);

@@ -26,12 +26,16 @@ static const struct {
     [BGP_EXTENDED_COMMUNITY_LIST] = {"extcommunity-list", "bgp extcommunity-list", NULL},
 };
 
-#define FIELD(leaf, kind, member) BGP_FIELD(struct bgp_list_entry, leaf, kind, member)
+#define FIELD(leaf, type, member) BGP_FIELD(struct bgp_list_entry, leaf, type, member, 0)
 static const struct bgp_field fields[] = {
-    FIELD("any", BOOL, any),           FIELD("prefix", PREFIX, prefix),
-    FIELD("ge", NUMBER, ge),           FIELD("le", NUMBER, le),
-    FIELD("exact-match", BOOL, exact), FIELD("expanded", BOOL, expanded),
-    FIELD("value", TEXT, text),        {0},
+    FIELD("any", BOOL, any),
+    FIELD("prefix", PREFIX, prefix),
+    FIELD("ge", U8, ge),
+    FIELD("le", U8, le),
+    FIELD("exact-match", BOOL, exact),
+    FIELD("expanded", BOOL, expanded),
+    FIELD("value", TEXT, text),
+    {0},
 };
 
 void bgp_place_parse(struct bgp_place *place, const char *key, bool has_kind)

@@ -1,52 +1,51 @@
 /* The model as a whole: the order of its tables, the layout of its text, and the profiles. */
 #include "bgpd-sim/config/model.h"
+#include "bgpd-sim/router.h"
 
 #include <rondo/base/mem.h>
 #include <rondo/cli/config.h>
 
 #include "bgpd-sim/config/host.h"
-#include "bgpd-sim/host/overlay.h"
-
-#define NATIVE_VERSION 804
+#include "bgpd-sim/overlay/overlay.h"
+#include "bgpd-sim/session/session.h"
 
 RD_MTYPE(config_memory, "bgpd", "BGP configuration");
 RD_NB_EMBED(bgp_yang, "bgpd-sim/config/rondo-bgp.yang");
 
+static const struct bgp_attachment_ops config_ops = {.free = bgp_config_free};
+
+struct bgp_config *bgp_config_find(const struct bgp_router *router)
+{
+    return bgp_attached(router, &config_ops);
+}
+
 struct bgp_config *bgp_config_of(struct bgp_router *router)
 {
-    if (!router->config) {
-        router->config = rd_zalloc(&config_memory, sizeof(*router->config));
-        router->config->version = NATIVE_VERSION;
+    struct bgp_config *config = bgp_config_find(router);
+    if (!config) {
+        config = rd_zalloc(&config_memory, sizeof(*config));
+        config->version = BGP_FRR_VERSION;
+        bgp_attach(router, &config->attachment, &config_ops);
     }
-    return router->config;
+    return config;
 }
 
 void bgp_config_free(struct bgp_router *router)
 {
-    if (!router->config)
+    struct bgp_config *config = bgp_config_find(router);
+    if (!config)
         return;
-    rd_nb_store_free(router->config->store);
-    bgp_inert_free(router->config);
-    rd_free(&config_memory, router->config);
-    router->config = NULL;
+    rd_nb_store_free(config->store);
+    bgp_inert_free(config);
+    bgp_detach(router, &config->attachment);
+    rd_free(&config_memory, config);
 }
 
 struct bgp_router_settings bgp_config_defaults(const struct bgp_router *router)
 {
-    bool datacenter = router->config && router->config->datacenter;
-    unsigned version = router->config ? router->config->version : NATIVE_VERSION;
-    struct bgp_router_settings settings = bgp_router_defaults(datacenter);
-    if (version < 704 && !datacenter)
-        settings.ebgp_requires_policy = settings.import_check = false;
-    if (version < 706)
-        settings.suppress_duplicates = false;
-    if (version >= 1000)
-        settings.enforce_first_as = true;
-    if (version >= 1003 && !datacenter)
-        settings.connect_retry = 30;
-    if (version >= 1005)
-        settings.reject_as_sets = true;
-    return settings;
+    const struct bgp_config *config = bgp_config_find(router);
+    return config ? bgp_router_defaults_of(config->datacenter, config->version)
+                  : bgp_router_defaults();
 }
 
 /* As in FRR, a new profile leaves a running router as it is: it only changes what is printed. */
@@ -100,13 +99,13 @@ void bgp_delete_entries(struct rd_nb_txn *txn, const struct rd_nb_table *table, 
 
 static void begin(void *instance)
 {
-    bgp_router_begin_changes(instance);
+    bgp_sessions_hold(instance);
 }
 
 static void end(void *instance)
 {
     bgp_overlay_commit(((struct bgp_router *)instance)->overlay);
-    bgp_router_end_changes(instance);
+    bgp_sessions_release(instance);
 }
 
 static struct rd_nb_store **store(void *instance)
@@ -119,7 +118,7 @@ static const struct rd_nb_table *const tables[] = {
     &bgp_host_table,         &bgp_interface_table,        &bgp_static_route_table,
     &bgp_policy_table,       &bgp_list_description_table, &bgp_list_entry_table,
     &bgp_list_index_table,   &bgp_route_map_table,        &bgp_router_table,
-    &bgp_group_table,        &bgp_neighbor_table,         &bgp_joined_table,
+    &bgp_peer_group_table,   &bgp_neighbor_table,         &bgp_joined_table,
     &bgp_listen_range_table, &bgp_network_table,          &bgp_aggregate_table,
     &bgp_redistribute_table, &bgp_aspa_notes_table,       NULL,
 };
@@ -129,7 +128,7 @@ static const struct rd_nb_table *const tables[] = {
      NULL},                                                                                      \
         {&bgp_aggregate_table, bgp_print_origin_##family, NULL, NULL},                           \
         {&bgp_redistribute_table, bgp_print_origin_##family, NULL, NULL},                        \
-        {&bgp_group_table, bgp_print_peer_##family, NULL, NULL},                                 \
+        {&bgp_peer_group_table, bgp_print_peer_##family, NULL, NULL},                            \
         {&bgp_neighbor_table, bgp_print_peer_##family, NULL, NULL},                              \
     {                                                                                            \
         &bgp_router_table, bgp_print_router_##family, NULL, " exit-address-family\n"             \
@@ -141,7 +140,7 @@ static const struct rd_nb_section sections[] = {
     {&bgp_static_route_table, bgp_print_static_route, NULL, "!\n"},
     {&bgp_policy_table, bgp_print_policy, NULL, NULL},
     {&bgp_router_table, bgp_print_router, NULL, NULL},
-    {&bgp_group_table, bgp_print_peer, NULL, NULL},
+    {&bgp_peer_group_table, bgp_print_peer, NULL, NULL},
     {&bgp_neighbor_table, bgp_print_peer, NULL, NULL},
     {&bgp_listen_range_table, bgp_print_listen_range, NULL, NULL},
     FAMILY_SECTIONS(ipv4),

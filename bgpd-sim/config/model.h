@@ -7,6 +7,7 @@
 #include "bgpd-sim/config/config.h"
 
 struct bgp_config {
+    struct bgp_attachment attachment;
     struct rd_nb_store *store;
     bool datacenter;
     unsigned version;     /* as rd_settings_version() */
@@ -14,9 +15,12 @@ struct bgp_config {
     struct rd_tree inert; /* see inert.c */
 };
 
+/* NULL until the router has needed it. */
+struct bgp_config *bgp_config_find(const struct bgp_router *router);
+
 extern const struct rd_nb_model bgp_model;
 extern const struct rd_nb_table bgp_router_table, bgp_policy_table;
-extern const struct rd_nb_table bgp_group_table, bgp_neighbor_table, bgp_listen_range_table;
+extern const struct rd_nb_table bgp_peer_group_table, bgp_neighbor_table, bgp_listen_range_table;
 extern const struct rd_nb_table bgp_network_table, bgp_aggregate_table, bgp_redistribute_table;
 extern const struct rd_nb_table bgp_list_description_table, bgp_list_entry_table;
 extern const struct rd_nb_table bgp_route_map_table;

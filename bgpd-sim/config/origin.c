@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "bgpd-sim/config/form.h"
-#include "bgpd-sim/rib/local.h"
+#include "bgpd-sim/rib/origin/local.h"
 #include "bgpd-sim/wire/attrs.h"
 
 #define NETWORK_OPTIONS "[route-map WORD$route-map]"
@@ -13,17 +13,17 @@
 #define REDISTRIBUTE_OPTIONS "[{metric (0-4294967295)$metric|route-map WORD$route-map}]"
 
 static const struct bgp_field aggregate_fields[] = {
-    BGP_FIELD(struct bgp_aggregate_settings, "route-map", TEXT, route_map),
-    BGP_FIELD(struct bgp_aggregate_settings, "summary-only", BOOL, summary_only),
-    BGP_FIELD(struct bgp_aggregate_settings, "as-set", BOOL, as_set),
-    BGP_FIELD(struct bgp_aggregate_settings, "matching-med-only", BOOL, matching_med_only),
-    BGP_FIELD(struct bgp_aggregate_settings, "suppress-map", TEXT, suppress_map),
+    BGP_FIELD(struct bgp_aggregate_settings, "route-map", TEXT, route_map, 0),
+    BGP_FIELD(struct bgp_aggregate_settings, "summary-only", BOOL, summary_only, 0),
+    BGP_FIELD(struct bgp_aggregate_settings, "as-set", BOOL, as_set, 0),
+    BGP_FIELD(struct bgp_aggregate_settings, "matching-med-only", BOOL, matching_med_only, 0),
+    BGP_FIELD(struct bgp_aggregate_settings, "suppress-map", TEXT, suppress_map, 0),
     {0},
 };
 
 static const struct bgp_field redistribute_fields[] = {
-    BGP_FIELD(struct bgp_redistribute_settings, "metric", OPTIONAL, metric),
-    BGP_FIELD(struct bgp_redistribute_settings, "route-map", TEXT, route_map),
+    BGP_FIELD(struct bgp_redistribute_settings, "metric", OPTIONAL, metric, 0),
+    BGP_FIELD(struct bgp_redistribute_settings, "route-map", TEXT, route_map, 0),
     {0},
 };
 
@@ -53,9 +53,10 @@ static bool next_prefix(prefix_after *following, const struct bgp_router *router
 {
     struct rd_prefix last, prefix;
     bool started = rd_prefix_parse(after, &last);
-    enum bgp_family family = started ? bgp_family_of(&last.addr) : BGP_IPV4;
-    bool found = following(router, family, started ? &last : NULL, &prefix) ||
-                 (family == BGP_IPV4 && following(router, BGP_IPV6, NULL, &prefix));
+    enum bgp_family family = started ? bgp_family_of(&last.addr) : 0;
+    bool found = following(router, family, started ? &last : NULL, &prefix);
+    while (!found && ++family < BGP_FAMILIES)
+        found = following(router, family, NULL, &prefix);
     if (found)
         rd_buf_puts(key, rd_prefix_text(&prefix));
     return found;
@@ -239,7 +240,8 @@ static enum rd_cli_status aggregate_line(struct rd_cli *cli, const struct rd_arg
 static enum rd_cli_status redistribute_line(struct rd_cli *cli, const struct rd_args *args)
 {
     struct bgp_edit edit = bgp_edit_begin(cli, args);
-    const char *key = bgp_leaf(edit.family == BGP_IPV6 ? "ipv6 " : "ipv4 ", rd_arg(args, "source"));
+    const char *key =
+        bgp_leaf(bgp_leaf(bgp_families[edit.family].word, " "), rd_arg(args, "source"));
     return edit_origin(&edit, &bgp_redistribute_table, key, NULL);
 }
 
@@ -272,10 +274,10 @@ static struct bgp_form origin_forms[] = {
              AGGREGATE_OPTIONS, AGGREGATE_HELP, NULL, 0),
     BGP_FORM(BGP_IPV4_MODES,
              "redistribute <connected|static|kernel|ospf|rip|isis|babel|eigrp>$source ",
-             redistribute_line, REDISTRIBUTE_OPTIONS, REDISTRIBUTE_HELP, NULL, BGP_FORM_ADDITIVE),
+             redistribute_line, REDISTRIBUTE_OPTIONS, REDISTRIBUTE_HELP, NULL, BGP_FORM_PARTIAL),
     BGP_FORM(BGP_IPV6_MODES,
              "redistribute <connected|static|kernel|ospf6|ripng|isis|babel>$source ",
-             redistribute_line, REDISTRIBUTE_OPTIONS, REDISTRIBUTE_HELP, NULL, BGP_FORM_ADDITIVE),
+             redistribute_line, REDISTRIBUTE_OPTIONS, REDISTRIBUTE_HELP, NULL, BGP_FORM_PARTIAL),
     {.syntax = NULL},
 };
 BGP_FORMS(origin_forms);
@@ -286,8 +288,9 @@ static void print_origin(const struct rd_nb_entry *entry, enum bgp_family family
     const struct rd_nb_table *table = rd_nb_table_of(entry);
     const char *key = rd_nb_key(entry);
     bool is_source = table == &bgp_redistribute_table;
-    bool is_ipv6 = is_source ? source_of(key) >= BGP_PROTOCOLS : strchr(key, ':') != NULL;
-    if (is_ipv6 != (family == BGP_IPV6))
+    struct rd_prefix prefix;
+    if (family != (rd_prefix_parse(key, &prefix) ? bgp_family_of(&prefix.addr)
+                                                 : source_of(key) / BGP_PROTOCOLS))
         return;
     rd_buf_printf(out, "  %s %s", table == &bgp_aggregate_table ? "aggregate-address" : table->name,
                   is_source ? strchr(key, ' ') + 1 : key);

@@ -32,8 +32,8 @@ static void find_target(const struct bgp_edit *edit, struct target *target)
     if (target->is_address)
         target->name = rd_addr_format(&addr, target->text);
     target->entry =
-        target->is_address ? NULL : rd_nb_find(edit->txn, &bgp_group_table, target->name);
-    target->table = target->entry ? &bgp_group_table : &bgp_neighbor_table;
+        target->is_address ? NULL : rd_nb_find(edit->txn, &bgp_peer_group_table, target->name);
+    target->table = target->entry ? &bgp_peer_group_table : &bgp_neighbor_table;
     if (!target->entry)
         target->entry = rd_nb_find(edit->txn, &bgp_neighbor_table, target->name);
 }
@@ -46,6 +46,11 @@ static const char *missing(struct bgp_edit *edit, const struct target *target)
                         target->name);
 }
 
+static const struct bgp_field *fields_of(const struct bgp_edit *edit)
+{
+    return *edit->below ? bgp_peer_family_fields : bgp_peer_fields;
+}
+
 static enum rd_cli_status peer_form(struct bgp_edit *edit)
 {
     struct target target;
@@ -54,7 +59,11 @@ static enum rd_cli_status peer_form(struct bgp_edit *edit)
         return bgp_edit_end(edit, missing(edit, &target));
     edit->entry = rd_nb_edit(edit->txn, target.table, target.name);
     edit->lead = 2;
-    return bgp_edit_end(edit, bgp_edit_form(edit));
+    const char *reason = bgp_edit_form(edit);
+    for (const struct bgp_field *row = fields_of(edit); edit->no && row->size; row++)
+        if (row->flags & BGP_NEGATABLE && rd_arg_has(edit->args, row->leaf))
+            bgp_edit_switch(edit, row->leaf, false);
+    return bgp_edit_end(edit, reason);
 }
 
 enum rd_cli_status bgp_peer_line(struct rd_cli *cli, const struct rd_args *args)
@@ -66,47 +75,33 @@ enum rd_cli_status bgp_peer_line(struct rd_cli *cli, const struct rd_args *args)
 enum rd_cli_status bgp_peer_family_line(struct rd_cli *cli, const struct rd_args *args)
 {
     struct bgp_edit edit = bgp_edit_begin(cli, args);
-    edit.below = bgp_below(edit.family);
+    edit.below = bgp_families[edit.family].container;
     return peer_form(&edit);
 }
 
-static const char *group_leaf(struct rd_nb_txn *txn, const struct rd_nb_entry *entry,
-                              const char *leaf)
+const char *bgp_inherited_leaf(struct rd_nb_txn *txn, const struct rd_nb_entry *entry,
+                               const char *leaf)
 {
     const char *name = rd_nb_get(entry, "peer-group");
-    const struct rd_nb_entry *group = name ? rd_nb_find(txn, &bgp_group_table, name) : NULL;
+    const struct rd_nb_entry *group = name ? rd_nb_find(txn, &bgp_peer_group_table, name) : NULL;
     return group ? rd_nb_get(group, leaf) : NULL;
 }
 
 const char *bgp_edit_inherited(const struct bgp_edit *edit, const char *leaf)
 {
-    return group_leaf(edit->txn, edit->entry, bgp_leaf(edit->below, leaf));
+    return bgp_inherited_leaf(edit->txn, edit->entry, bgp_leaf(edit->below, leaf));
 }
 
-void bgp_edit_switch(struct bgp_edit *edit, const char *leaf, bool on, bool by_default)
+void bgp_edit_switch(struct bgp_edit *edit, const char *leaf, bool on)
 {
+    struct bgp_router_settings router = bgp_txn_router_settings(edit->txn);
+    struct bgp_peer_settings defaults = {0};
+    bgp_peer_apply_defaults(&defaults, &router, bgp_entry_is_interface(edit->entry));
+    const uint8_t *part = *edit->below ? (void *)&defaults.family[edit->family] : (void *)&defaults;
     const char *inherited = bgp_edit_inherited(edit, leaf);
-    bool otherwise = inherited ? !strcmp(inherited, "true") : by_default;
+    bool otherwise = inherited ? !strcmp(inherited, "true")
+                               : part[bgp_field_find(fields_of(edit), leaf)->offset];
     bgp_edit_set(edit, leaf, on == otherwise ? NULL : on ? "true" : "false");
-}
-
-enum bgp_side bgp_entry_side(struct rd_nb_txn *txn, const struct rd_nb_entry *entry)
-{
-    const char *as = rd_nb_get(entry, "remote-as");
-    if (!as)
-        as = group_leaf(txn, entry, "remote-as");
-    const struct rd_nb_entry *router = rd_nb_find(txn, &bgp_router_table, "");
-    if (!as || !router || !strcmp(as, "auto"))
-        return BGP_SIDE_UNKNOWN;
-    bool internal = !strcmp(as, "internal") || bgp_leaf_is(router, "as", as);
-    return internal ? BGP_SIDE_INTERNAL : BGP_SIDE_EXTERNAL;
-}
-
-bool bgp_default_active(struct rd_nb_txn *txn, enum bgp_family family)
-{
-    const struct rd_nb_entry *router = rd_nb_find(txn, &bgp_router_table, "");
-    return router &&
-           bgp_router_entry_settings(rd_nb_instance(txn), router).family[family].default_active;
 }
 
 /* The default is about to become `active`. */
@@ -135,27 +130,34 @@ static bool before_inactive(struct rd_nb_txn *txn, const struct rd_nb_entry *ent
 
 void bgp_keep_activation(struct rd_nb_txn *txn, enum bgp_family family, bool active)
 {
-    const char *leaf = bgp_leaf(bgp_below(family), "activate");
-    rd_nb_each_later(txn, &bgp_group_table, "", active ? before_active : before_inactive, leaf);
+    const char *leaf = bgp_leaf(bgp_families[family].container, "activate");
+    rd_nb_each_later(txn, &bgp_peer_group_table, "", active ? before_active : before_inactive,
+                     leaf);
     rd_nb_each_later(txn, &bgp_neighbor_table, "", active ? before_active : before_inactive, leaf);
+}
+
+unsigned bgp_entry_misfit_flag(struct rd_nb_txn *txn, const struct rd_nb_entry *entry)
+{
+    struct bgp_router_settings router = bgp_txn_router_settings(txn);
+    const char *as = rd_nb_get(entry, "remote-as") ?: bgp_inherited_leaf(txn, entry, "remote-as");
+    return bgp_misfit_flag(bgp_remote_as_parse(as), &router);
+}
+
+static void drop_rows(struct rd_nb_entry *entry, const struct bgp_field *rows, const char *below,
+                      unsigned flag)
+{
+    for (; rows->size; rows++)
+        if (rows->flags & flag)
+            rd_nb_set(entry, bgp_leaf(below, rows->leaf), NULL);
 }
 
 /* After a change of AS, drops the settings that would now be refused. */
 static void drop_misfits(struct rd_nb_txn *txn, struct rd_nb_entry *entry)
 {
-    static const char *const for_ebgp[] = {"local-as", "local-as-no-prepend", "local-as-replace-as",
-                                           "local-role", "strict-role"};
-    static const char *const for_ebgp_family[] = {
-        "as-override", "remove-private-as", "remove-private-as-all", "remove-private-as-replace"};
-    enum bgp_side side = bgp_entry_side(txn, entry);
-    for (size_t i = 0; side == BGP_SIDE_INTERNAL && i < RD_COUNT(for_ebgp); i++)
-        rd_nb_set(entry, for_ebgp[i], NULL);
-    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
-        for (size_t i = 0; side == BGP_SIDE_INTERNAL && i < RD_COUNT(for_ebgp_family); i++)
-            rd_nb_set(entry, bgp_leaf(bgp_below(family), for_ebgp_family[i]), NULL);
-        if (side == BGP_SIDE_EXTERNAL)
-            rd_nb_set(entry, bgp_leaf(bgp_below(family), "route-reflector-client"), NULL);
-    }
+    unsigned flag = bgp_entry_misfit_flag(txn, entry);
+    drop_rows(entry, bgp_peer_fields, "", flag);
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++)
+        drop_rows(entry, bgp_peer_family_fields, bgp_families[family].container, flag);
 }
 
 static bool is_number(const char *text)
@@ -166,7 +168,7 @@ static bool is_number(const char *text)
 /* A group's AS number is that of all its members. `internal` and `external` leave them theirs. */
 static void follow_group_as(struct rd_nb_txn *txn, struct rd_nb_entry *member)
 {
-    if (is_number(group_leaf(txn, member, "remote-as")))
+    if (is_number(bgp_inherited_leaf(txn, member, "remote-as")))
         rd_nb_set(member, "remote-as", NULL);
     drop_misfits(txn, member);
 }
@@ -193,7 +195,7 @@ static const char *set_remote_as(struct bgp_edit *edit)
         return "The remote AS cannot be the same as the neighbor's local-as";
     follow_group_as(edit->txn, edit->entry);
     if (bgp_entry_is_group(edit->entry) &&
-        bgp_group_may_have_members(edit->txn, rd_nb_key(edit->entry)))
+        bgp_peer_group_may_have_members(edit->txn, rd_nb_key(edit->entry)))
         rd_nb_each_later(edit->txn, &bgp_neighbor_table, "", update_member, rd_nb_key(edit->entry));
     return NULL;
 }
@@ -207,12 +209,12 @@ static const char *join_group(struct bgp_edit *edit)
         return NULL;
     if (rd_nb_get(edit->entry, "peer-group"))
         return "Cannot change the peer-group. Deconfigure first";
-    if (!rd_nb_find(edit->txn, &bgp_group_table, group))
+    if (!rd_nb_find(edit->txn, &bgp_peer_group_table, group))
         return rd_nb_reason(edit->txn, "Configure the peer-group first: %s", group);
     rd_nb_set(edit->entry, "peer-group", group);
     rd_nb_edit(edit->txn, &bgp_joined_table, group);
     for (enum bgp_family family = 0; family < BGP_FAMILIES; family++)
-        rd_nb_set(edit->entry, bgp_leaf(bgp_below(family), "activate"), NULL);
+        rd_nb_set(edit->entry, bgp_leaf(bgp_families[family].container, "activate"), NULL);
     follow_group_as(edit->txn, edit->entry);
     return NULL;
 }
@@ -242,9 +244,9 @@ RD_COMMAND(make_group, BGP_MODE, BGP_NEIGHBOR "peer-group", "Make a peer group, 
     find_target(&edit, &target);
     if (target.is_address)
         return rd_nb_refuse(cli, "Name the peer-group that %s is to join", target.name);
-    if (target.entry && target.table != &bgp_group_table)
+    if (target.entry && target.table != &bgp_peer_group_table)
         return rd_nb_refuse(cli, "Name conflict with interface: %s", target.name);
-    rd_nb_edit(edit.txn, &bgp_group_table, target.name);
+    rd_nb_edit(edit.txn, &bgp_peer_group_table, target.name);
     return rd_nb_finish(cli);
 }
 
@@ -259,8 +261,8 @@ static enum rd_cli_status delete_target(struct bgp_edit *edit, const struct targ
 {
     if (!target->entry && !target->is_address)
         return bgp_edit_end(edit, missing(edit, target));
-    if (target->table == &bgp_group_table) {
-        if (bgp_group_may_have_members(edit->txn, target->name))
+    if (target->table == &bgp_peer_group_table) {
+        if (bgp_peer_group_may_have_members(edit->txn, target->name))
             rd_nb_each_later(edit->txn, &bgp_neighbor_table, "", delete_member, target->name);
         rd_nb_each_later(edit->txn, &bgp_listen_range_table, "", delete_member, target->name);
     }
@@ -283,7 +285,7 @@ RD_COMMAND(unnumbered, BGP_MODE, "[no] " BGP_NEIGHBOR INTERFACE_OPTIONS,
     }
     if (target.is_address)
         return rd_nb_refuse(cli, "%s is an address, not an interface", target.name);
-    if (target.table == &bgp_group_table)
+    if (target.table == &bgp_peer_group_table)
         return rd_nb_refuse(cli, "Name conflict with peer-group: %s", target.name);
     if (edit.no)
         return delete_target(&edit, &target);
@@ -309,7 +311,9 @@ RD_COMMAND(no_neighbor, BGP_MODE,
     /* As in FRR, a neighbor that has an address goes with its remote-as. */
     if (!target.entry || target.is_address || !rd_arg_has(args, "remote-as"))
         return delete_target(&edit, &target);
-    rd_nb_set(rd_nb_edit(edit.txn, target.table, target.name), "remote-as", NULL);
+    edit.entry = rd_nb_edit(edit.txn, target.table, target.name);
+    rd_nb_set(edit.entry, "remote-as", NULL);
+    drop_misfits(edit.txn, edit.entry);
     return rd_nb_finish(cli);
 }
 

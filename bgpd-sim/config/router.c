@@ -5,66 +5,23 @@
 #include <string.h>
 
 #include "bgpd-sim/rib/routing.h"
+#include "bgpd-sim/router.h"
 
-#define FIELD(leaf, kind, member) BGP_FIELD(struct bgp_router_settings, leaf, kind, member)
-static const struct bgp_field router_fields[] = {
-    FIELD("as", NUMBER, as),
-    FIELD("router-id", DOTTED, router_id),
-    FIELD("cluster-id", DOTTED, cluster_id),
-    FIELD("confederation-id", NUMBER, confederation_id),
-    FIELD("local-preference", NUMBER, default_local_pref),
-    FIELD("keepalive", NUMBER, keepalive),
-    FIELD("hold-time", NUMBER, hold),
-    FIELD("minimum-holdtime", NUMBER, minimum_hold),
-    FIELD("listen-limit", NUMBER, listen_limit),
-    FIELD("shutdown", BOOL, shutdown),
-    FIELD("keepalive-batching", BOOL, keepalive_batching),
-    FIELD("log-neighbor-changes", BOOL, log_neighbor_changes),
-    FIELD("show-hostname", BOOL, show_hostname),
-    FIELD("show-nexthop-hostname", BOOL, show_nexthop_hostname),
+#define FIELD(leaf, type, member) BGP_FIELD(struct bgp_router_settings, leaf, type, member, 0)
+static const struct bgp_field default_family_fields[] = {
     FIELD("ipv4-unicast-default", BOOL, family[BGP_IPV4].default_active),
     FIELD("ipv6-unicast-default", BOOL, family[BGP_IPV6].default_active),
-    FIELD("ebgp-requires-policy", BOOL, ebgp_requires_policy),
-    FIELD("import-check", BOOL, import_check),
-    FIELD("enforce-first-as", BOOL, enforce_first_as),
-    FIELD("reject-as-sets", BOOL, reject_as_sets),
-    FIELD("suppress-duplicates", BOOL, suppress_duplicates),
-    FIELD("allow-martian-nexthop", BOOL, allow_martian_next_hop),
-    FIELD("disable-connected-check", BOOL, disable_connected_check),
-    FIELD("graceful-restart", BOOL, graceful_restart),
-    FIELD("graceful-restart-disable", BOOL, graceful_restart_disable),
-    FIELD("preserve-fw-state", BOOL, preserve_forwarding),
-    FIELD("restart-time", NUMBER, restart_time),
-    FIELD("stalepath-time", NUMBER, stalepath_time),
-    FIELD("no-client-reflection", BOOL, no_client_reflection),
-    FIELD("allow-outbound-policy", BOOL, reflector_outbound_policy),
-    FIELD("always-compare-med", BOOL, always_compare_med),
-    FIELD("deterministic-med", BOOL, deterministic_med),
-    FIELD("missing-as-worst", BOOL, med_missing_as_worst),
-    FIELD("compare-routerid", BOOL, compare_router_id),
-    FIELD("as-path-ignore", BOOL, ignore_as_path),
-    FIELD("multipath-relax", BOOL, multipath_relax),
-    FIELD("multipath-as-set", BOOL, multipath_as_set),
-    FIELD("as-path-confed", BOOL, count_confed_path),
-    FIELD("med-confed", BOOL, med_confed),
-    FIELD("peer-type-relax", BOOL, peer_type_relax),
     {0},
 };
 
-static const struct bgp_field policy_fields[] = {FIELD("delay-timer", NUMBER, policy_delay), {0}};
-
-static const struct bgp_field family_fields[] = {
-    BGP_FIELD(struct bgp_router_family_settings, "maximum-paths", NUMBER, max_ebgp_paths),
-    BGP_FIELD(struct bgp_router_family_settings, "maximum-paths-ibgp", NUMBER, max_ibgp_paths),
-    {0},
-};
+static const struct bgp_field policy_fields[] = {FIELD("delay-timer", U16, policy_delay), {0}};
 
 static const struct bgp_field damping_fields[] = {
-    BGP_FIELD(struct bgp_damping_settings, "dampening", BOOL, enabled),
-    BGP_FIELD(struct bgp_damping_settings, "half-life", NUMBER, half_life),
-    BGP_FIELD(struct bgp_damping_settings, "reuse", NUMBER, reuse),
-    BGP_FIELD(struct bgp_damping_settings, "suppress", NUMBER, suppress),
-    BGP_FIELD(struct bgp_damping_settings, "max-suppress", NUMBER, max_suppress),
+    BGP_FIELD(struct bgp_damping_settings, "dampening", BOOL, enabled, 0),
+    BGP_FIELD(struct bgp_damping_settings, "half-life", U8, half_life, 0),
+    BGP_FIELD(struct bgp_damping_settings, "reuse", U16, reuse, 0),
+    BGP_FIELD(struct bgp_damping_settings, "suppress", U16, suppress, 0),
+    BGP_FIELD(struct bgp_damping_settings, "max-suppress", U8, max_suppress, 0),
     {0},
 };
 
@@ -72,7 +29,8 @@ static void to_entry(const struct bgp_router *router, const struct bgp_router_se
                      struct rd_nb_entry *entry)
 {
     struct bgp_router_settings defaults = bgp_config_defaults(router);
-    bgp_fields_to_entry(router_fields, settings, &defaults, entry, "");
+    bgp_fields_to_entry(bgp_router_fields, settings, &defaults, entry, "");
+    bgp_fields_to_entry(default_family_fields, settings, &defaults, entry, "");
     if (rd_nb_get(entry, "keepalive") || rd_nb_get(entry, "hold-time")) {
         rd_nb_set_number(entry, "keepalive", settings->keepalive);
         rd_nb_set_number(entry, "hold-time", settings->hold);
@@ -85,28 +43,37 @@ static void to_entry(const struct bgp_router *router, const struct bgp_router_se
     }
     for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
         const struct bgp_router_family_settings *own = &settings->family[family];
-        bgp_fields_to_entry(family_fields, own, &defaults.family[family], entry, bgp_below(family));
+        bgp_fields_to_entry(bgp_router_family_fields, own, &defaults.family[family], entry,
+                            bgp_families[family].container);
         if (own->damping.enabled)
-            bgp_fields_to_entry(damping_fields, &own->damping, NULL, entry, bgp_below(family));
+            bgp_fields_to_entry(damping_fields, &own->damping, NULL, entry,
+                                bgp_families[family].container);
     }
 }
 
-struct bgp_router_settings bgp_router_entry_settings(const struct bgp_router *router,
-                                                     const struct rd_nb_entry *entry)
+static struct bgp_router_settings entry_settings(const struct bgp_router *router,
+                                                 const struct rd_nb_entry *entry)
 {
     /* What has no leaf here, such as the host name, stays as it is. */
     struct bgp_router_settings settings = router->settings, defaults = bgp_config_defaults(router);
-    bgp_fields_from_entry(router_fields, &settings, &defaults, entry, "");
+    bgp_fields_from_entry(bgp_router_fields, &settings, &defaults, entry, "");
+    bgp_fields_from_entry(default_family_fields, &settings, &defaults, entry, "");
     settings.confederation_peer_count = 0;
     settings.confederation_peers = NULL;
     for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
         struct bgp_router_family_settings *own = &settings.family[family];
-        bgp_fields_from_entry(family_fields, own, &defaults.family[family], entry,
-                              bgp_below(family));
+        bgp_fields_from_entry(bgp_router_family_fields, own, &defaults.family[family], entry,
+                              bgp_families[family].container);
         bgp_fields_from_entry(damping_fields, &own->damping, &defaults.family[family].damping,
-                              entry, bgp_below(family));
+                              entry, bgp_families[family].container);
     }
     return settings;
+}
+
+struct bgp_router_settings bgp_txn_router_settings(struct rd_nb_txn *txn)
+{
+    const struct rd_nb_entry *entry = rd_nb_find(txn, &bgp_router_table, "");
+    return entry ? entry_settings(rd_nb_instance(txn), entry) : (struct bgp_router_settings){0};
 }
 
 static int compare_as(const void *a, const void *b)
@@ -119,7 +86,7 @@ static int compare_as(const void *a, const void *b)
 static struct bgp_router_settings
 from_entry(const struct bgp_router *router, const struct rd_nb_entry *entry, struct rd_buf *members)
 {
-    struct bgp_router_settings settings = bgp_router_entry_settings(router, entry);
+    struct bgp_router_settings settings = entry_settings(router, entry);
     for (struct rd_nb_leaf leaf = {0}; rd_nb_next_leaf(entry, &leaf);) {
         uint32_t as = strtoul(leaf.value, NULL, 10);
         if (!strcmp(leaf.name, "confederation-peers"))
@@ -172,10 +139,17 @@ static const char *apply_router(void *instance, const struct rd_nb_entry *entry)
     struct rd_buf members = {0};
     struct bgp_router_settings settings = from_entry(instance, entry, &members);
     settings.conditional_interval = conditional_interval(entry);
-    bgp_router_configure(instance, &settings);
-    bgp_inert_save(instance, "router", entry);
+    const char *refusal = bgp_router_configure(instance, &settings);
+    if (!refusal)
+        bgp_inert_save(instance, "router", entry);
     rd_buf_free(&members);
-    return NULL;
+    return refusal;
+}
+
+static const char *check_router(struct rd_nb_txn *txn, const struct rd_nb_entry *entry)
+{
+    struct bgp_router_settings settings = bgp_txn_router_settings(txn);
+    return bgp_router_settings_check(&settings);
 }
 
 static void add_router_state(void *instance, struct rd_nb_entry *entry)
@@ -193,6 +167,7 @@ static void add_router_state(void *instance, struct rd_nb_entry *entry)
 const struct rd_nb_table bgp_router_table = {
     .name = "router",
     .read = read_router,
+    .check = check_router,
     .judge = bgp_judge_aspa_roles,
     .apply = apply_router,
     .state = add_router_state,

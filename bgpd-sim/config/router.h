@@ -6,9 +6,8 @@
 
 /* Drops the leaves that only repeat a default, and sorts the confederation's members. */
 void bgp_router_entry_tidy(const struct bgp_router *router, struct rd_nb_entry *entry);
-/* The settings that a router entry stands for, less the confederation's members. */
-struct bgp_router_settings bgp_router_entry_settings(const struct bgp_router *router,
-                                                     const struct rd_nb_entry *entry);
+/* The router's settings as the transaction sees them, less the confederation's members. */
+struct bgp_router_settings bgp_txn_router_settings(struct rd_nb_txn *txn);
 /* Caps the keepalive at a third of the hold time, for the router or a neighbor. */
 bgp_adjust bgp_adjust_timers;
 

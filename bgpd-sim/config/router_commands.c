@@ -26,7 +26,7 @@ static enum rd_cli_status router_line(struct rd_cli *cli, const struct rd_args *
 static enum rd_cli_status family_line(struct rd_cli *cli, const struct rd_args *args)
 {
     struct bgp_edit edit = bgp_edit_begin(cli, args);
-    edit.below = bgp_below(edit.family);
+    edit.below = bgp_families[edit.family].container;
     return edit_router(&edit, bgp_edit_form);
 }
 
@@ -98,10 +98,12 @@ static const char *adjust_graceful_restart(struct bgp_edit *edit)
 /* As in FRR, the default is for neighbors to come: those that exist stay as they are. */
 static const char *adjust_default_family(struct bgp_edit *edit)
 {
-    enum bgp_family family = rd_arg_has(edit->args, "ipv6-unicast") ? BGP_IPV6 : BGP_IPV4;
-    if (bgp_default_active(edit->txn, family) == edit->no)
+    enum bgp_family family = 0;
+    while (!rd_arg_has(edit->args, bgp_families[family].name))
+        family++;
+    if (bgp_txn_router_settings(edit->txn).family[family].default_active == edit->no)
         bgp_keep_activation(edit->txn, family, !edit->no);
-    bgp_edit_set(edit, family == BGP_IPV6 ? "ipv6-unicast-default" : "ipv4-unicast-default",
+    bgp_edit_set(edit, bgp_leaf(bgp_families[family].name, "-default"),
                  edit->no ? "false" : "true");
     return NULL;
 }
@@ -119,7 +121,7 @@ static const char *adjust_dampening(struct bgp_edit *edit)
     rd_nb_set_number(edit->entry, bgp_leaf(edit->below, "suppress"), suppress);
     rd_nb_set_number(edit->entry, bgp_leaf(edit->below, "max-suppress"),
                      rd_arg_number(args, "max-suppress", 4 * half_life));
-    return suppress < reuse ? "Suppress value cannot be less than reuse value" : NULL;
+    return NULL;
 }
 
 #define FORM(syntax, help, adjust, flags) \
@@ -137,73 +139,18 @@ RD_CLI_GLOSSARY(glossary, "bestpath: How the best path is chosen\n"
                           "keepalive: Seconds between keepalives\n"
                           "hold-time: The hold time, in seconds\n");
 
-/* In the order in which they are printed. */
 static struct bgp_form router_forms[] = {
-    PLAIN("bgp router-id ![A.B.C.D$router-id]", "The router ID"),
-    PLAIN("bgp log-neighbor-changes$log-neighbor-changes", "Log sessions going up and down"),
-    PLAIN("bgp always-compare-med$always-compare-med", "Compare the MEDs of different ASes"),
-    PLAIN("bgp ebgp-requires-policy$ebgp-requires-policy",
-          "Pass no eBGP route without a filter (RFC 8212)"),
-    PLAIN("bgp enforce-first-as$enforce-first-as", "An eBGP path must start with the peer's AS"),
-    PLAIN("bgp reject-as-sets$reject-as-sets", "Refuse paths that hold an AS_SET"),
-    PLAIN("bgp suppress-duplicates$suppress-duplicates",
-          "Do not repeat an unchanged advertisement"),
-    PLAIN("bgp keepalive-batching$keepalive-batching", "Serve all keepalives in one tick"),
+#define SETTING BGP_COMMAND_OF_ROW
+#define FAMILY_SETTING(...)
+#include "bgpd-sim/core/router_settings.def"
     FORM("bgp default <ipv4-unicast|ipv6-unicast>", "Activate this family for new neighbors\n",
          adjust_default_family, 0),
-    PLAIN("bgp default local-preference ![(0-4294967295)$local-preference]",
-          "The preference of routes that come without one"),
-    PLAIN("bgp default show-hostname$show-hostname", "Show peers' host names"),
-    PLAIN("bgp default show-nexthop-hostname$show-nexthop-hostname",
-          "Show host names beside next hops"),
-    FORM("bgp client-to-client reflection", "Reflect routes from client to client\n",
-         adjust_reflection, 0),
-    FORM("bgp cluster-id ![<A.B.C.D|(1-4294967295)>$cluster-id]", "The route reflector's cluster\n",
-         adjust_cluster_id, 0),
-    PLAIN("bgp disable-ebgp-connected-route-check$disable-connected-check",
-          "eBGP next hops need not be connected"),
-    PLAIN("bgp confederation identifier ![ASNUM$confederation-id]", "The AS that the outside sees"),
     FORM("bgp confederation peers ![ASNUM...]", "The other member ASes\n",
          adjust_confederation_peers, 0),
-    PLAIN("bgp deterministic-med$deterministic-med", "Choose the best path of each AS first"),
-    FORM("bgp graceful-restart$graceful-restart", "Graceful restart (RFC 4724)\n",
-         adjust_graceful_restart, 0),
-    PLAIN("bgp graceful-restart stalepath-time ![(1-4095)$stalepath-time]",
-          "Seconds to keep a restarted peer's stale routes"),
-    PLAIN("bgp graceful-restart restart-time ![(0-4095)$restart-time]",
-          "Seconds that peers should wait for us"),
-    PLAIN("bgp graceful-restart preserve-fw-state$preserve-fw-state",
-          "Announce that forwarding survives a restart"),
-    FORM("bgp graceful-restart-disable$graceful-restart-disable",
-         "Do not even help restarting peers\n", adjust_graceful_restart, 0),
-    PLAIN("bgp bestpath as-path ignore$as-path-ignore", "Ignore its length\nas-path: The AS path"),
-    PLAIN("bgp bestpath as-path confed$as-path-confed", "Count confederation segments too"),
-    PLAIN("bgp bestpath as-path multipath-relax$multipath-relax [as-set$multipath-as-set]",
-          "Allow multipath across different AS paths\n"
-          "as-set: Advertise the ASes and communities of all the paths in use"),
     FORM("bgp bestpath as-path multipath-relax$multipath-relax no-as-set", NULL, adjust_no_as_set,
          BGP_FORM_ALIAS),
-    PLAIN("bgp route-reflector allow-outbound-policy$allow-outbound-policy",
-          "Let route-maps change reflected routes"),
-    PLAIN("bgp bestpath compare-routerid$compare-routerid",
-          "Prefer the lower router ID to the older path"),
-    PLAIN("bgp bestpath med confed$med-confed",
-          "Compare the MEDs of paths that never left the confederation"),
-    PLAIN("bgp bestpath med missing-as-worst$missing-as-worst", "A missing MED is the worst"),
     FORM("bgp bestpath med <confed missing-as-worst|missing-as-worst confed>", NULL,
          adjust_med_options, BGP_FORM_ALIAS),
-    PLAIN("bgp bestpath peer-type multipath-relax$peer-type-relax",
-          "Allow multipath across eBGP, confederation and iBGP paths"),
-    PLAIN("bgp network import-check$import-check [exact]",
-          "A network needs a matching local route"),
-    FORM("timers bgp ![(0-65535)$keepalive (0-65535)$hold-time]", "The timers of all sessions\n",
-         bgp_adjust_timers, 0),
-    PLAIN("bgp minimum-holdtime ![(1-65535)$minimum-holdtime]",
-          "Refuse peers that offer a shorter hold time"),
-    PLAIN("bgp listen limit ![(1-65535)$listen-limit]", "The most dynamic neighbors"),
-    PLAIN("bgp allow-martian-nexthop$allow-martian-nexthop",
-          "Take next hops that are normally invalid"),
-    PLAIN("bgp shutdown$shutdown", "Keep every session down"),
     FORM("bgp shutdown$shutdown message ![LINE...]", NULL, adjust_shutdown_message, BGP_FORM_ALIAS),
 
     INERT("bgp bestpath bandwidth ![<ignore|skip-missing|default-weight-for-missing>]"),
@@ -240,8 +187,9 @@ BGP_FORMS(router_forms);
            BGP_FORM_INERT)
 
 static struct bgp_form family_forms[] = {
-    FAMILY("maximum-paths ![(1-256)$maximum-paths]", "The most equal paths to use\n", NULL, 0),
-    FAMILY("maximum-paths ibgp ![(1-256)$maximum-paths-ibgp]", "For iBGP paths\n", NULL, 0),
+#define SETTING(...)
+#define FAMILY_SETTING BGP_COMMAND_OF_ROW
+#include "bgpd-sim/core/router_settings.def"
     FAMILY("bgp dampening$dampening [(1-45)$half-life [(1-20000)$reuse (1-50000)$suppress "
            "(1-255)$max-suppress]]",
            "Route flap damping (RFC 2439)\n"
@@ -329,12 +277,14 @@ void bgp_print_router(void *instance, const struct rd_nb_entry *entry, struct rd
 
 void bgp_print_router_ipv4(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out)
 {
-    bgp_print_forms(&(struct bgp_printer){out, entry, bgp_below(BGP_IPV4), "  ", ""}, family_forms);
+    bgp_print_forms(&(struct bgp_printer){out, entry, bgp_families[BGP_IPV4].container, "  ", ""},
+                    family_forms);
 }
 
 void bgp_print_router_ipv6(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out)
 {
-    bgp_print_forms(&(struct bgp_printer){out, entry, bgp_below(BGP_IPV6), "  ", ""}, family_forms);
+    bgp_print_forms(&(struct bgp_printer){out, entry, bgp_families[BGP_IPV6].container, "  ", ""},
+                    family_forms);
 }
 
 void bgp_print_router_end(void *instance, const struct rd_nb_entry *entry, struct rd_buf *out)

@@ -6,7 +6,6 @@
 #include <rondo/cli/config.h>
 
 #include "bgpd-sim/config/host.h"
-#include "bgpd-sim/rib/overlay.h"
 
 #define DISCARD "Null0"
 #define LONGEST_NAME 255

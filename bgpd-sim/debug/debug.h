@@ -5,7 +5,7 @@
 #ifndef BGP_DEBUG_DEBUG_H
 #define BGP_DEBUG_DEBUG_H
 
-#include "bgpd-sim/rib/rib.h"
+#include "bgpd-sim/rib/table/rib.h"
 
 struct bgp_topic {
     struct rd_tree_node node;
@@ -15,6 +15,7 @@ struct bgp_topic {
 };
 
 struct bgp_debug {
+    struct bgp_attachment attachment;
     struct bgp_router *router;
     struct rd_tree topics;
     struct bgp_state_hook on_state_change;
@@ -22,9 +23,12 @@ struct bgp_debug {
     struct bgp_rib_observer on_selection;
 };
 
+/* NULL until the router has needed it. */
+struct bgp_debug *bgp_debug_find(const struct bgp_router *router);
+
 /* Finds the topic, or adds it. */
 struct bgp_topic *bgp_topic_get(struct bgp_router *router, const char *name);
-/* Removes it. `router->debug` goes with the last. */
+/* Removes it. The attachment goes with the last. */
 void bgp_topic_drop(struct bgp_router *router, struct bgp_topic *topic);
 /* The first whose name is `stem`, or goes on from it with more words; and the next. "" is all. */
 struct bgp_topic *bgp_topic_first(const struct bgp_router *router, const char *stem);
@@ -34,7 +38,6 @@ bool bgp_topic_has_peer(const struct bgp_router *router, const char *stem, const
 /* Whether it is on for a prefix that covers this one. */
 bool bgp_topic_has_prefix(const struct bgp_router *router, const char *stem,
                           const struct rd_prefix *prefix);
-void bgp_debug_free(struct bgp_router *router);
 
 /* trace.c */
 void bgp_trace_start(struct bgp_debug *debug);

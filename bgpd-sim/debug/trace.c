@@ -2,8 +2,8 @@
 #include <rondo/base/log.h>
 
 #include "bgpd-sim/debug/debug.h"
-#include "bgpd-sim/rib/decide.h"
-#include "bgpd-sim/rib/state.h"
+#include "bgpd-sim/rib/table/decide.h"
+#include "bgpd-sim/rib/table/state.h"
 #include "bgpd-sim/wire/community.h"
 #include "bgpd-sim/wire/message.h"
 #include "bgpd-sim/wire/notification.h"
@@ -76,11 +76,7 @@ static void trace_prefixes(const struct passage *passage, bool all, const struct
 static void trace_update(const struct passage *passage, struct bgp_bytes body)
 {
     const struct bgp_peer *peer = passage->peer;
-    const struct bgp_negotiated *agreed = &peer->negotiated;
-    struct bgp_wire_format format = {.as4 = agreed->as4,
-                                     .add_path =
-                                         passage->sent ? agreed->add_path_tx : agreed->add_path_rx,
-                                     .sort = peer->sort};
+    struct bgp_wire_format format = bgp_peer_wire_format(peer, passage->sent);
     bool all = bgp_topic_has_peer(peer->router, passage->sent ? "updates out" : "updates in",
                                   passage->name);
     struct bgp_scratch scratch = {0};
@@ -95,8 +91,8 @@ static void trace_update(const struct passage *passage, struct bgp_bytes body)
         trace_prefixes(passage, all, &update, update.announced, &update.attrs.next_hop);
         trace_prefixes(passage, all, &update, update.mp_announced, &update.mp_next_hop);
         if (all && update.end_of_rib != BGP_FAMILIES)
-            rd_log_debug("%s %s End-of-RIB for %s Unicast", passage->name, passage->verb,
-                         update.end_of_rib == BGP_IPV6 ? "IPv6" : "IPv4");
+            rd_log_debug("%s %s End-of-RIB for %s", passage->name, passage->verb,
+                         bgp_families[update.end_of_rib].title);
     } else if (all) {
         rd_log_debug("%s %s a malformed UPDATE: %s", passage->name, passage->verb, update.problem);
     }

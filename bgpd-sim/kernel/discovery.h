@@ -9,7 +9,7 @@
 #include <rondo/base/log.h>
 #include <rondo/base/tree.h>
 
-#include "bgpd-sim/router.h"
+#include "bgpd-sim/core/instance.h"
 #include "lib/netlink/mirror.h"
 
 struct bgp_discovery {

@@ -10,7 +10,7 @@
 
 #include <rondo/base/log.h>
 
-#include "bgpd-sim/host.h"
+#include "bgpd-sim/core/host.h"
 
 /* A socket has its name a moment before anyone listens on it. */
 #define SETTLE_TIME rd_msec(100)

@@ -5,6 +5,7 @@
 #include <rondo/base/mem.h>
 
 #include "bgpd-sim/kernel/kernel_private.h"
+#include "bgpd-sim/router.h"
 
 enum {
     ROUTE_METRIC = 20, /* zebra's */

@@ -2,7 +2,7 @@
 #ifndef BGP_KERNEL_KERNEL_H
 #define BGP_KERNEL_KERNEL_H
 
-#include "bgpd-sim/router.h"
+#include "bgpd-sim/core/instance.h"
 
 /*
  * Interfaces and addresses are known on return; routes follow once the loop runs. Without `install`

@@ -186,7 +186,7 @@ static bool seek_prefix(const struct bgp_kernel *kernel, struct rd_prefix *prefi
 bool bgp_kernel_next_route(struct bgp_host *host, enum bgp_family family,
                            const struct rd_prefix *after, struct bgp_host_route *out)
 {
-    struct rd_prefix prefix = {.addr.family = bgp_family_af(family)};
+    struct rd_prefix prefix = {.addr.family = bgp_families[family].af};
 
     if (after)
         prefix = (struct rd_prefix){after->addr, after->length + 1};

@@ -61,11 +61,12 @@ struct batch {
     int count;
 };
 
-static void prefetch_beyond(const struct bgp_lane *lane, struct batch *batch, int current)
+static void prefetch_beyond(struct bgp_lane *lane, struct batch *batch, int current)
 {
     for (int i = RD_MAX(current + 1, 0); i <= current + LOOK_AHEAD && i < batch->count; i++)
         if (!batch->fetched[i])
-            batch->fetched[i] = !lane->ops->prefetch(batch->parcels[i], current + LOOK_AHEAD - i);
+            batch->fetched[i] =
+                !lane->ops->prefetch(lane, batch->parcels[i], current + LOOK_AHEAD - i);
 }
 
 /*

@@ -22,7 +22,7 @@ struct bgp_lane_ops {
     /* Takes a parcel that is due. It may send more. */
     void (*deliver)(struct bgp_lane *lane, const struct bgp_parcel *parcel);
     /* Hints that a parcel is coming up. While it returns true, it is called a `depth` further. */
-    bool (*prefetch)(const struct bgp_parcel *parcel, unsigned depth);
+    bool (*prefetch)(struct bgp_lane *lane, const struct bgp_parcel *parcel, unsigned depth);
 };
 
 struct bgp_lane {

@@ -1,7 +1,8 @@
 /*
- * A cable joins two peers for good, and carries one connection after another. Each parcel names its
- * connection, so that nothing of an old one reaches a new one. The first parcel opens a connection:
- * there is no handshake. The end that does not dial wakes the other when it becomes ready.
+ * A cable joins two owners for good, and carries one connection after another. Each parcel names
+ * its connection, so that nothing of an old one reaches a new one. The first parcel opens a
+ * connection: there is no handshake. The end that does not dial wakes the other when it becomes
+ * ready.
  *
  * A silent cable keeps what arrives, as TCP would keep retransmitting it, and hands it over one
  * delay after the repair. Senders are told that they are backed up, so it keeps little.
@@ -11,9 +12,11 @@
 #include <errno.h>
 #include <string.h>
 
+#include <rondo/base/btree.h>
+#include <rondo/base/log.h>
+#include <rondo/base/slab.h>
+
 #include "bgpd-sim/link/lane.h"
-#include "bgpd-sim/rib/rib.h"
-#include "bgpd-sim/session/events.h"
 
 /* Bytes on their way to one end, above which the other is backed up. */
 #define WINDOW (256 * 1024)
@@ -27,24 +30,30 @@ enum parcel_kind {
     PARCEL_RESUME
 };
 
-struct bgp_memory_shared {
-    struct rd_slab cables;
+struct bgp_cables {
+    struct event_loop *loop;
+    const struct bgp_link_events *events;
+    struct rd_slab slab;
     struct rd_btree lanes; /* by delay */
     size_t in_flight, routes_in_flight;
 };
 
 struct shared_lane {
     struct bgp_lane lane;
-    struct bgp_memory_shared *memory;
+    struct bgp_cables *cables;
 };
 
 struct bgp_memory_end {
-    struct bgp_link link;
-    struct bgp_peer *owner; /* NULL once deleted */
-    uint32_t incoming;      /* the span of the parcels on their way to it */
-    uint16_t connection;    /* the one that `link` stands for, while it is open */
+    union {
+        struct bgp_transport transport;
+        struct bgp_link link;
+    };
+    void *owner;         /* NULL once released */
+    uint32_t incoming;   /* the span of the parcels on their way to it */
+    uint16_t connection; /* the one that `link` stands for, while it is open */
     uint8_t side;
-    bool unannounced; /* it has dialled, but sent nothing yet */
+    bool unannounced : 1; /* it has dialled, but sent nothing yet */
+    bool passive : 1;     /* when it was last asked to dial */
 };
 
 struct cable {
@@ -60,6 +69,11 @@ static struct bgp_memory_end *end_of(const struct bgp_link *link)
     return rd_container_of(link, struct bgp_memory_end, link);
 }
 
+static struct bgp_memory_end *end_at(const struct bgp_transport *transport)
+{
+    return rd_container_of(transport, struct bgp_memory_end, transport);
+}
+
 static struct cable *cable_of(const struct bgp_memory_end *end)
 {
     return rd_container_of(end - end->side, struct cable, end);
@@ -68,6 +82,11 @@ static struct cable *cable_of(const struct bgp_memory_end *end)
 static struct bgp_memory_end *far_end(const struct bgp_memory_end *end)
 {
     return &cable_of(end)->end[!end->side];
+}
+
+static const struct bgp_link_events *events_of(const struct cable *cable)
+{
+    return cable->lane->cables->events;
 }
 
 static bool is_keepalive(const struct bgp_parcel *parcel)
@@ -92,7 +111,7 @@ static struct bgp_parcel *post(struct bgp_memory_end *to, enum parcel_kind kind,
     parcel->kind = kind;
     parcel->connection = connection;
     to->incoming += bgp_parcel_span(size);
-    lane->memory->in_flight += !is_keepalive(parcel);
+    lane->cables->in_flight += !is_keepalive(parcel);
     return parcel;
 }
 
@@ -109,7 +128,7 @@ static void memory_send(struct bgp_link *link, const uint8_t *bytes, size_t size
     struct bgp_parcel *parcel = post(far, kind, end->connection, size);
 
     memcpy(parcel->bytes, bytes, size);
-    cable_of(end)->lane->memory->routes_in_flight += concerns_routes(parcel);
+    cable_of(end)->lane->cables->routes_in_flight += concerns_routes(parcel);
     end->unannounced = false;
     link->backed_up |= is_choked(far);
 }
@@ -118,7 +137,7 @@ static void memory_close(struct bgp_link *link, bool linger)
 {
     struct bgp_memory_end *end = end_of(link), *far = far_end(end);
 
-    link->peer = NULL;
+    link->owner = NULL;
     link->backed_up = false;
     if (far->owner && cable_of(end)->state != BGP_MEMORY_DOWN)
         post(far, PARCEL_CLOSE, end->connection, 0);
@@ -130,33 +149,18 @@ static rd_time memory_heard_at(struct bgp_link *link, rd_time last_read)
     struct bgp_memory_end *end = end_of(link);
 
     if (end->incoming && !cable_of(end)->held)
-        return event_loop_now(link->peer->router->loop);
+        return event_loop_now(cable_of(end)->lane->lane.loop);
     return last_read;
-}
-
-static struct rd_addr memory_local_address(const struct bgp_link *link)
-{
-    const struct bgp_peer *far = far_end(end_of(link))->owner;
-
-    return far ? far->address : rd_addr_ipv4(link->peer->router->id);
 }
 
 static void memory_describe(const struct bgp_link *link, struct bgp_link_info *info)
 {
-    info->rtt = rd_nsec(2 * bgp_memory_delay(link->peer).ns);
+    info->rtt = rd_nsec(2 * bgp_memory_delay(&end_of(link)->transport).ns);
 }
-
-static const struct bgp_link_ops memory_ops = {
-    .send = memory_send,
-    .close = memory_close,
-    .heard_at = memory_heard_at,
-    .local_address = memory_local_address,
-    .describe = memory_describe,
-};
 
 static struct bgp_link *open_end(struct bgp_memory_end *end, bool outgoing)
 {
-    end->link.peer = end->owner;
+    end->link.owner = end->owner;
     end->link.outgoing = end->unannounced = outgoing;
     end->connection = cable_of(end)->connection;
     return &end->link;
@@ -164,12 +168,15 @@ static struct bgp_link *open_end(struct bgp_memory_end *end, bool outgoing)
 
 static void answer(struct bgp_memory_end *end)
 {
-    if (end->link.peer)
-        bgp_session_lost(&end->link, ECONNRESET);
-    if (end->owner && bgp_session_would_accept(end->owner))
-        bgp_session_accept(end->owner, open_end(end, false));
-    else if (far_end(end)->owner)
-        post(far_end(end), PARCEL_CLOSE, cable_of(end)->connection, 0);
+    const struct bgp_link_events *events = events_of(cable_of(end));
+
+    if (end->link.owner)
+        events->lost(&end->link, ECONNRESET);
+    if (!end->owner || !events->offered(open_end(end, false))) {
+        end->link.owner = NULL;
+        if (far_end(end)->owner)
+            post(far_end(end), PARCEL_CLOSE, cable_of(end)->connection, 0);
+    }
 }
 
 static void hand_over(const struct bgp_parcel *parcel)
@@ -178,27 +185,27 @@ static void hand_over(const struct bgp_parcel *parcel)
 
     if (parcel->kind == PARCEL_FIRST_DATA && parcel->connection == cable_of(end)->connection)
         answer(end);
-    if (!end->link.peer || end->connection != parcel->connection)
+    if (!end->link.owner || end->connection != parcel->connection)
         return;
     if (parcel->kind == PARCEL_CLOSE)
-        bgp_session_lost(&end->link, 0);
+        events_of(cable_of(end))->lost(&end->link, 0);
     else
-        bgp_session_receive(&end->link, parcel->bytes, parcel->size);
+        events_of(cable_of(end))->received(&end->link, parcel->bytes, parcel->size);
 }
 
 static void release_sender(struct bgp_memory_end *end)
 {
     if (end->link.backed_up && !is_choked(far_end(end))) {
         end->link.backed_up = false;
-        bgp_session_drained(&end->link);
+        events_of(cable_of(end))->drained(&end->link);
     }
 }
 
 static void retime_both(struct cable *cable)
 {
     for (int side = 0; side < 2; side++) {
-        if (cable->end[side].link.peer)
-            bgp_session_retime(cable->end[side].link.peer);
+        if (cable->end[side].link.owner)
+            events_of(cable)->health_changed(cable->end[side].link.owner);
     }
 }
 
@@ -227,7 +234,7 @@ static void resume(struct cable *cable)
     for (int side = 0; side < 2; side++) {
         release_sender(&cable->end[side]);
         if (cable->end[side].owner)
-            bgp_session_wake(cable->end[side].owner);
+            events_of(cable)->ready(cable->end[side].owner);
     }
 }
 
@@ -237,7 +244,7 @@ static void free_if_unused(struct cable *cable)
         cable->end[1].incoming)
         return;
     free_held(cable->held);
-    rd_slab_free(&cable->lane->memory->cables, cable);
+    rd_slab_free(&cable->lane->cables->slab, cable);
 }
 
 static void deliver(struct bgp_lane *lane, const struct bgp_parcel *parcel)
@@ -247,8 +254,8 @@ static void deliver(struct bgp_lane *lane, const struct bgp_parcel *parcel)
     size_t span = bgp_parcel_span(parcel->size);
 
     end->incoming -= span;
-    cable->lane->memory->in_flight -= !is_keepalive(parcel);
-    cable->lane->memory->routes_in_flight -= concerns_routes(parcel);
+    cable->lane->cables->in_flight -= !is_keepalive(parcel);
+    cable->lane->cables->routes_in_flight -= concerns_routes(parcel);
     if (parcel->kind == PARCEL_RESUME)
         resume(cable);
     else if (cable->held)
@@ -259,101 +266,106 @@ static void deliver(struct bgp_lane *lane, const struct bgp_parcel *parcel)
     free_if_unused(cable);
 }
 
-static bool prefetch(const struct bgp_parcel *parcel, unsigned depth)
+/* Which end it is, and so where its cable starts, is not known until it has come. */
+void bgp_memory_prefetch(const struct bgp_link *link)
 {
-    if (!depth) {
-        bgp_prefetch((const char *)parcel->to - sizeof(*parcel->to),
-                     sizeof(struct cable) + sizeof(*parcel->to));
-        return true;
-    }
-    const struct bgp_peer *peer = parcel->to->owner;
+    rd_prefetch((const char *)link - sizeof(struct bgp_memory_end),
+                sizeof(struct bgp_memory_end) + sizeof(struct cable));
+}
 
-    if (!peer)
-        return false;
-    if (depth == 1) {
-        bgp_prefetch(peer,
-                     is_keepalive(parcel) ? offsetof(struct bgp_session, timer) : sizeof(*peer));
-        return !is_keepalive(parcel);
-    }
-    if (depth == 2)
-        bgp_prefetch(peer->routing.source, peer->routing.source ? sizeof(struct bgp_source) : 0);
-    /* An End-of-RIB is too short to name a route. */
-    return !is_keepalive(parcel) && bgp_rib_prefetch(peer->router, depth - 2) &&
-           parcel->size > BGP_HEADER_SIZE + 4;
+static bool prefetch(struct bgp_lane *lane, const struct bgp_parcel *parcel, unsigned depth)
+{
+    const struct bgp_cables *cables = rd_container_of(lane, struct shared_lane, lane)->cables;
+
+    if (depth)
+        return parcel->to->owner &&
+               cables->events->expect(parcel->to->owner, parcel->size, depth - 1);
+    bgp_memory_prefetch(&parcel->to->link);
+    return true;
 }
 
 static const struct bgp_lane_ops lane_ops = {.deliver = deliver, .prefetch = prefetch};
 
-static struct shared_lane *lane_for(struct bgp_shared *shared, rd_time delay)
+static struct shared_lane *lane_for(struct bgp_cables *cables, rd_time delay)
 {
     uint64_t key = (uint64_t)delay.ns;
-
-    if (!shared->memory) {
-        shared->memory = rd_zalloc(&link_memory, sizeof(*shared->memory));
-        rd_slab_init(&shared->memory->cables, &link_memory, sizeof(struct cable));
-    }
-
-    union rd_btree_value *slot = rd_btree_insert(&shared->memory->lanes, &key);
+    union rd_btree_value *slot = rd_btree_insert(&cables->lanes, &key);
 
     if (!slot->pointer) {
         struct shared_lane *lane = rd_alloc(&link_memory, sizeof(*lane));
 
-        bgp_lane_init(&lane->lane, shared->loop, delay, &lane_ops);
-        lane->memory = shared->memory;
+        bgp_lane_init(&lane->lane, cables->loop, delay, &lane_ops);
+        lane->cables = cables;
         slot->pointer = lane;
     }
     return slot->pointer;
 }
 
-void bgp_memory_join(struct bgp_peer *a, struct bgp_peer *b, rd_time delay)
+static bool is_healthy(const struct cable *cable)
 {
-    struct shared_lane *lane = lane_for(a->router->shared, delay);
-    struct cable *cable = rd_slab_alloc(&lane->memory->cables);
-
-    rd_assert(a->router->shared == b->router->shared && a != b && delay.ns >= 0);
-    *cable = (struct cable){.lane = lane};
-    for (uint8_t side = 0; side < 2; side++) {
-        struct bgp_peer *peer = side ? b : a;
-
-        rd_assert(!peer->session.memory && !peer->session.link);
-        cable->end[side] =
-            (struct bgp_memory_end){.link.ops = &memory_ops, .owner = peer, .side = side};
-        peer->session.memory = &cable->end[side];
-        bgp_session_wake(peer);
-    }
-}
-
-void bgp_memory_leave(struct bgp_peer *peer)
-{
-    struct bgp_memory_end *end = peer->session.memory;
-
-    end->owner = NULL;
-    peer->session.memory = NULL;
-    free_if_unused(cable_of(end));
-}
-
-bool bgp_memory_is_healthy(const struct bgp_peer *peer)
-{
-    const struct cable *cable = cable_of(peer->session.memory);
-
     return cable->state == BGP_MEMORY_UP && !cable->held;
 }
 
-struct bgp_link *bgp_memory_dial(struct bgp_peer *peer)
+static struct bgp_link *memory_dial(struct bgp_transport *transport, void *owner,
+                                    const struct bgp_dial *dial, int *error)
 {
-    struct bgp_memory_end *end = peer->session.memory;
+    struct bgp_memory_end *end = end_at(transport), *far = far_end(end);
     struct cable *cable = cable_of(end);
-    struct bgp_peer *far = far_end(end)->owner;
 
-    if (!far || !bgp_memory_is_healthy(peer))
+    *error = 0;
+    end->passive = dial->passive;
+    if (!far->owner || !is_healthy(cable))
         return NULL;
-    if (peer->settings->passive || (end->side && !far->settings->passive)) {
-        if (!far->settings->passive)
-            bgp_session_wake(far);
+    if (end->passive || (end->side && !far->passive)) {
+        if (!far->passive)
+            events_of(cable)->ready(far->owner);
         return NULL;
     }
     cable->connection++;
     return open_end(end, true);
+}
+
+static void memory_release(struct bgp_transport *transport)
+{
+    end_at(transport)->owner = NULL;
+    free_if_unused(cable_of(end_at(transport)));
+}
+
+static bool memory_is_quiet(const struct bgp_transport *transport)
+{
+    const struct cable *cable = cable_of(end_at(transport));
+
+    return event_loop_is_virtual(cable->lane->lane.loop) && is_healthy(cable);
+}
+
+static void *memory_far_owner(const struct bgp_transport *transport)
+{
+    return far_end(end_at(transport))->owner;
+}
+
+static const struct bgp_transport_ops memory_ops = {
+    .dial = memory_dial,
+    .release = memory_release,
+    .is_quiet = memory_is_quiet,
+    .far_owner = memory_far_owner,
+    .send = memory_send,
+    .close = memory_close,
+    .heard_at = memory_heard_at,
+    .describe = memory_describe,
+};
+
+void bgp_cable_lay(struct bgp_cables *cables, void *const owners[2], rd_time delay,
+                   struct bgp_transport *ends[2])
+{
+    struct cable *cable = rd_slab_alloc(&cables->slab);
+
+    rd_assert(delay.ns >= 0);
+    *cable = (struct cable){.lane = lane_for(cables, delay)};
+    for (uint8_t side = 0; side < 2; side++) {
+        cable->end[side] =
+            (struct bgp_memory_end){.link.ops = &memory_ops, .owner = owners[side], .side = side};
+        ends[side] = &cable->end[side].transport;
+    }
 }
 
 static void cut(struct cable *cable)
@@ -362,14 +374,14 @@ static void cut(struct cable *cable)
     free_held(cable->held);
     cable->held = NULL;
     for (int side = 0; side < 2; side++) {
-        if (cable->end[side].link.peer)
-            bgp_session_lost(&cable->end[side].link, ENETDOWN);
+        if (cable->end[side].link.owner)
+            events_of(cable)->lost(&cable->end[side].link, ENETDOWN);
     }
 }
 
-void bgp_memory_set_state(struct bgp_peer *peer, enum bgp_memory_state state)
+void bgp_memory_set_state(struct bgp_transport *end, enum bgp_memory_state state)
 {
-    struct cable *cable = cable_of(peer->session.memory);
+    struct cable *cable = cable_of(end_at(end));
 
     if (cable->state == state)
         return;
@@ -382,53 +394,54 @@ void bgp_memory_set_state(struct bgp_peer *peer, enum bgp_memory_state state)
         retime_both(cable);
     } else if (cable->held) {
         post(&cable->end[0], PARCEL_RESUME, 0, 0);
-        cable->lane->memory->routes_in_flight++;
+        cable->lane->cables->routes_in_flight++;
     } else {
-        bgp_session_wake(peer);
-        if (bgp_memory_far_peer(peer))
-            bgp_session_wake(bgp_memory_far_peer(peer));
+        events_of(cable)->ready(end_at(end)->owner);
+        if (memory_far_owner(end))
+            events_of(cable)->ready(memory_far_owner(end));
     }
 }
 
-enum bgp_memory_state bgp_memory_state(const struct bgp_peer *peer)
+enum bgp_memory_state bgp_memory_state(const struct bgp_transport *end)
 {
-    return cable_of(peer->session.memory)->state;
+    return cable_of(end_at(end))->state;
 }
 
-rd_time bgp_memory_delay(const struct bgp_peer *peer)
+rd_time bgp_memory_delay(const struct bgp_transport *end)
 {
-    return cable_of(peer->session.memory)->lane->lane.delay;
+    return cable_of(end_at(end))->lane->lane.delay;
 }
 
-struct bgp_peer *bgp_memory_far_peer(const struct bgp_peer *peer)
+size_t bgp_memory_in_flight(const struct bgp_cables *cables)
 {
-    return peer->session.memory ? far_end(peer->session.memory)->owner : NULL;
+    return cables->in_flight;
 }
 
-size_t bgp_memory_in_flight(const struct bgp_shared *shared)
+size_t bgp_memory_routes_in_flight(const struct bgp_cables *cables)
 {
-    return shared->memory ? shared->memory->in_flight : 0;
+    return cables->routes_in_flight;
 }
 
-size_t bgp_memory_routes_in_flight(const struct bgp_shared *shared)
+struct bgp_cables *bgp_cables_new(struct event_loop *loop, const struct bgp_link_events *events)
 {
-    return shared->memory ? shared->memory->routes_in_flight : 0;
+    struct bgp_cables *cables = rd_alloc(&link_memory, sizeof(*cables));
+
+    *cables = (struct bgp_cables){.loop = loop, .events = events};
+    rd_slab_init(&cables->slab, &link_memory, sizeof(struct cable));
+    return cables;
 }
 
-void bgp_memory_shared_free(struct bgp_shared *shared)
+void bgp_cables_free(struct bgp_cables *cables)
 {
-    struct bgp_memory_shared *memory = shared->memory;
     struct rd_btree_cursor cursor;
 
-    if (!memory)
-        return;
-    for (bool more = rd_btree_seek(&memory->lanes, NULL, &cursor); more;
-         more = rd_btree_next(&memory->lanes, &cursor)) {
+    for (bool more = rd_btree_seek(&cables->lanes, NULL, &cursor); more;
+         more = rd_btree_next(&cables->lanes, &cursor)) {
         struct shared_lane *lane = cursor.value->pointer;
 
         bgp_lane_flush(&lane->lane);
         rd_free(&link_memory, lane);
     }
-    rd_btree_clear(&memory->lanes);
-    rd_free(&link_memory, memory);
+    rd_btree_clear(&cables->lanes);
+    rd_free(&link_memory, cables);
 }

@@ -1,33 +1,37 @@
 /*
- * Memory links: real BGP bytes between two peers of one bgp_shared, after a delay. A joined peer
- * uses no socket. The link lasts until both peers have been deleted.
+ * Cables: transports that carry real BGP bytes between two owners on one loop, after a delay. Each
+ * end is a transport, and the cable lasts until both have been released.
  */
 #ifndef BGP_LINK_MEMORY_H
 #define BGP_LINK_MEMORY_H
 
-#include "bgpd-sim/peer.h"
+#include <rondo/event/loop.h>
+
+#include "bgpd-sim/link/link.h"
 
 enum bgp_memory_state {
     BGP_MEMORY_UP,
     BGP_MEMORY_DOWN,  /* both ends lose the connection at once */
-    BGP_MEMORY_SILENT /* nothing arrives; a connection that outlasts this loses nothing, as in TCP
-                       */
+    BGP_MEMORY_SILENT /* nothing arrives; a connection that outlasts this loses nothing */
 };
 
-/*
- * Joins two peers, of different routers, that have no link yet. Each one's address is the other's
- * local address. `a` dials, unless it is passive.
- */
-void bgp_memory_join(struct bgp_peer *a, struct bgp_peer *b, rd_time delay);
-/* Fails or repairs the link of a joined peer. After a repair the session starts again at once. */
-void bgp_memory_set_state(struct bgp_peer *peer, enum bgp_memory_state state);
-enum bgp_memory_state bgp_memory_state(const struct bgp_peer *peer);
-rd_time bgp_memory_delay(const struct bgp_peer *peer);
-/* The peer at the other end; NULL if it has been deleted, or if `peer` is not joined. */
-struct bgp_peer *bgp_memory_far_peer(const struct bgp_peer *peer);
-/* How many sends, other than keepalives, are on their way over all links. */
-size_t bgp_memory_in_flight(const struct bgp_shared *shared);
-/* Those of them that are UPDATEs or ROUTE-REFRESHes, or that release what a silent link holds. */
-size_t bgp_memory_routes_in_flight(const struct bgp_shared *shared);
+/* The cables of one loop. */
+struct bgp_cables *bgp_cables_new(struct event_loop *loop, const struct bgp_link_events *events);
+/* After every end has been released. */
+void bgp_cables_free(struct bgp_cables *cables);
+/* How many sends, other than keepalives, are on their way. */
+size_t bgp_memory_in_flight(const struct bgp_cables *cables);
+/* Those of them that are UPDATEs or ROUTE-REFRESHes, or that release what a silent cable holds. */
+size_t bgp_memory_routes_in_flight(const struct bgp_cables *cables);
+
+/* Lays a cable, and sets an end for each owner. The first dials, unless it is passive. */
+void bgp_cable_lay(struct bgp_cables *cables, void *const owners[2], rd_time delay,
+                   struct bgp_transport *ends[2]);
+/* Fails or repairs the cable that has this end. After a repair both owners are `ready`. */
+void bgp_memory_set_state(struct bgp_transport *end, enum bgp_memory_state state);
+enum bgp_memory_state bgp_memory_state(const struct bgp_transport *end);
+rd_time bgp_memory_delay(const struct bgp_transport *end);
+/* Fetches what sending on a link touches, if it is a cable's; it reads nothing to find out. */
+void bgp_memory_prefetch(const struct bgp_link *link);
 
 #endif

@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <rondo/base/log.h>
+#include <rondo/base/mem.h>
+
 #include "bgpd-sim/link/socket.h"
 
 RD_MTYPE(ring_memory, "bgpd", "BGP io_uring");
@@ -50,13 +53,13 @@ void bgp_ring_free(struct bgp_ring *ring)
     rd_free(&ring_memory, ring);
 }
 
-bool bgp_ring_exchange(struct bgp_ring *ring, struct bgp_ring_exchange *exchanges, unsigned count,
+bool bgp_ring_exchange(struct bgp_ring *ring, struct bgp_exchange *exchanges, unsigned count,
                        struct bgp_bytes output)
 {
     struct io_uring *uring = &ring->uring;
     struct io_uring_cqe *done;
 
-    for (struct bgp_ring_exchange *one = exchanges; one < exchanges + count; one++) {
+    for (struct bgp_exchange *one = exchanges; one < exchanges + count; one++) {
         struct io_uring_sqe *in = io_uring_get_sqe(uring), *out = io_uring_get_sqe(uring);
 
         one->got = one->sent = -EAGAIN;

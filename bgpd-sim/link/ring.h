@@ -5,12 +5,6 @@
 
 #include "bgpd-sim/link/link.h"
 
-struct bgp_ring_exchange {
-    int fd;
-    int got, sent; /* as from recv() and send(), but a negated errno in place of -1 */
-    uint8_t input[52];
-};
-
 /* NULL if the kernel lacks or forbids io_uring, or if RONDO_IO_URING is 0. */
 struct bgp_ring *bgp_ring_new(void);
 /* `ring` may be NULL. */
@@ -19,7 +13,7 @@ void bgp_ring_free(struct bgp_ring *ring);
  * Reads from each of at most BGP_EXCHANGE_LIMIT sockets, and sends it `output`, without blocking.
  * False if the ring has failed and must be freed; what was not tried then has -EAGAIN.
  */
-bool bgp_ring_exchange(struct bgp_ring *ring, struct bgp_ring_exchange *exchanges, unsigned count,
+bool bgp_ring_exchange(struct bgp_ring *ring, struct bgp_exchange *exchanges, unsigned count,
                        struct bgp_bytes output);
 
 #endif

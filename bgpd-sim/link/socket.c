@@ -9,8 +9,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "bgpd-sim/link/listener.h"
-
 /* A short kernel queue keeps a NOTIFICATION near the front, and shows a stalled reader early. */
 #define MOST_UNSENT (256 * 1024)
 /* An eighth of the descriptors is reserved, within these bounds. */
@@ -62,17 +60,19 @@ static int bind_to(int fd, const struct rd_addr *address, uint16_t port, uint32_
     return bind(fd, (struct sockaddr *)&name, size) ? -errno : 0;
 }
 
-int bgp_socket_set_ttl(int fd, const struct bgp_peer *peer)
+int bgp_socket_set_hops(int fd, int family, struct bgp_hop_limit hops)
 {
-    int family = peer->address.family, hops = peer->settings->ttl_security_hops;
+    int error = 0;
 
-    if (!hops)
-        return set_hops(fd, family, (int)bgp_peer_max_hops(peer));
+    if (hops.least)
+        error = family == AF_INET6 ? set_option(fd, IPPROTO_IPV6, IPV6_MINHOPCOUNT, hops.least)
+                                   : set_option(fd, IPPROTO_IP, IP_MINTTL, hops.least);
+    return error ? error : set_hops(fd, family, hops.sent);
+}
 
-    int error = family == AF_INET6 ? set_option(fd, IPPROTO_IPV6, IPV6_MINHOPCOUNT, 256 - hops)
-                                   : set_option(fd, IPPROTO_IP, IP_MINTTL, 256 - hops);
-
-    return error ? error : set_hops(fd, family, MAXTTL);
+void bgp_socket_close(int fd)
+{
+    close(fd);
 }
 
 int bgp_socket_set_password(int fd, const struct rd_prefix *sources, const char *password)
@@ -100,8 +100,7 @@ struct rd_addr bgp_socket_local(int fd, uint16_t *port)
     return rd_addr_from_socket((struct sockaddr *)&name, port, NULL);
 }
 
-/* For a router without a host: the interface's first address that is of the same kind as `like`. */
-static struct rd_addr system_address(const char *interface, const struct rd_addr *like)
+struct rd_addr bgp_socket_interface_address(const char *interface, const struct rd_addr *like)
 {
     struct rd_addr found = {AF_UNSPEC, {0}};
     struct ifaddrs *all;
@@ -123,61 +122,27 @@ static struct rd_addr system_address(const char *interface, const struct rd_addr
     return found;
 }
 
-static struct rd_addr interface_address(const struct bgp_peer *peer, const char *name)
+static int connect_to(int fd, const struct bgp_dial *dial)
 {
-    struct bgp_host *host = peer->router->host;
-    struct bgp_interface interface;
-
-    if (!host || rd_addr_is_loopback(&peer->address))
-        return system_address(name, &peer->address);
-    if (!host->ops->interface_by_name(host, name, &interface))
-        return (struct rd_addr){AF_UNSPEC, {0}};
-    if (rd_addr_is_link_local(&peer->address))
-        return interface.link_local;
-    return peer->address.family == AF_INET6 ? interface.ipv6 : interface.ipv4;
-}
-
-static int bind_source(int fd, const struct bgp_peer *peer, uint32_t scope)
-{
-    const struct bgp_peer_settings *settings = peer->settings;
-    struct rd_addr source = settings->update_source;
-
-    if (settings->update_source_interface) {
-        source = interface_address(peer, settings->update_source_interface);
-    } else if (!source.family) {
-        source = bgp_listeners_source(peer->router, &peer->address);
-        if (!source.family)
-            return 0;
-    }
-    if (source.family != peer->address.family)
-        return -EADDRNOTAVAIL;
-    /* connect() may share a port among destinations; bind() would use one up for each. */
-    set_option(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
-    return bind_to(fd, &source, 0, scope);
-}
-
-static int connect_to(int fd, const struct bgp_peer *peer)
-{
-    const struct bgp_peer_settings *settings = peer->settings;
-    struct rd_prefix remote = bgp_peer_prefix(peer);
-    uint32_t scope = peer->ifindex;
+    struct rd_prefix remote = {dial->remote, 8 * rd_family_bytes(dial->remote.family)};
     struct sockaddr_storage name;
-    int error = bgp_socket_set_ttl(fd, peer);
+    int error = bgp_socket_set_hops(fd, dial->remote.family, dial->hops);
 
-    if (!scope && settings->interface && rd_addr_is_link_local(&peer->address))
-        scope = if_nametoindex(settings->interface);
-    if (!error && settings->password)
-        error = bgp_socket_set_password(fd, &remote, settings->password);
-    if (!error)
-        error = bind_source(fd, peer, scope);
+    if (!error && dial->password)
+        error = bgp_socket_set_password(fd, &remote, dial->password);
+    if (!error && dial->source.family) {
+        /* connect() may share a port among destinations; bind() would use one up for each. */
+        set_option(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+        error = bind_to(fd, &dial->source, 0, dial->scope);
+    }
     if (error)
         return error;
 
-    socklen_t size = rd_addr_to_socket(&peer->address, settings->port, scope, &name);
+    socklen_t size = rd_addr_to_socket(&dial->remote, dial->port, dial->scope, &name);
 
     if (connect(fd, (struct sockaddr *)&name, size) && errno != EINPROGRESS)
         return -errno;
-    if (peer->address.family != AF_INET6 || rd_addr_is_loopback(&peer->address))
+    if (dial->remote.family != AF_INET6 || rd_addr_is_loopback(&dial->remote))
         return 0;
 
     /* While all its other addresses are tentative, the kernel settles for ::1. */
@@ -193,12 +158,12 @@ static int keep_unless(int error, int fd)
     return error ? error : fd;
 }
 
-int bgp_socket_connect(const struct bgp_peer *peer)
+int bgp_socket_connect(const struct bgp_dial *dial)
 {
-    int fd = open_socket(peer->address.family);
+    int fd = open_socket(dial->remote.family);
 
     return fd < 0 ? fd
-                  : keep_unless(bgp_socket_is_reserved(fd) ? -EMFILE : connect_to(fd, peer), fd);
+                  : keep_unless(bgp_socket_is_reserved(fd) ? -EMFILE : connect_to(fd, dial), fd);
 }
 
 /* Whether an interface has the address, even if only tentatively. */

@@ -8,6 +8,8 @@
  * close() with unread input resets the connection, and the reset can overtake a NOTIFICATION. So a
  * link lingers: it finishes writing, sends its FIN, and discards input until the peer closes too.
  */
+#include "bgpd-sim/link/tcp.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -16,9 +18,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <rondo/base/list.h>
+#include <rondo/base/log.h>
+#include <rondo/base/mem.h>
+
 #include "bgpd-sim/link/ring.h"
 #include "bgpd-sim/link/socket.h"
-#include "bgpd-sim/session/events.h"
 #include "bgpd-sim/wire/message.h"
 #include "bgpd-sim/wire/notification.h"
 
@@ -34,6 +39,8 @@
 RD_MTYPE(tcp_memory, "bgpd", "BGP TCP link");
 
 struct bgp_tcp_shared {
+    struct bgp_transport transport;
+    const struct bgp_link_events *events;
     struct event_loop *loop;
     struct tcp_link *reading; /* whose bytes are in `input` */
     struct rd_list lingering; /* oldest first */
@@ -49,7 +56,7 @@ struct tcp_link {
     struct bgp_link link;
     struct event_watch watch;
     struct bgp_tcp_shared *tcp;
-    bool connecting, served, batched, mark_raised;
+    bool served, batched, mark_raised;
     struct rd_addr local; /* once asked for */
     int write_error;
     struct rd_buf partial, output;
@@ -127,7 +134,7 @@ static bool write_output(struct tcp_link *self)
 /* True once nothing waits. */
 static bool flush(struct tcp_link *self)
 {
-    if (write_output(self) && self->link.peer)
+    if (write_output(self) && self->link.owner)
         self->since = event_loop_now(self->tcp->loop);
     if (self->output.size)
         return false;
@@ -203,7 +210,7 @@ static void tcp_close(struct bgp_link *link, bool linger)
     struct tcp_link *self = tcp_link_of(link);
     struct bgp_tcp_shared *tcp = self->tcp;
 
-    link->peer = NULL;
+    link->owner = NULL;
     if (!linger) {
         destroy(self);
         return;
@@ -250,14 +257,14 @@ static void take_input(struct tcp_link *self, ssize_t got)
 
     if (got <= 0) {
         if (got != -EAGAIN && got != -EINTR)
-            bgp_session_lost(link, got ? (int)-got : self->write_error);
+            tcp->events->lost(link, got ? (int)-got : self->write_error);
         return;
     }
     if (held)
         memcpy(tcp->input, self->partial.data, held);
     tcp->reading = self;
 
-    size_t size = held + (size_t)got, used = bgp_session_receive(link, tcp->input, size);
+    size_t size = held + (size_t)got, used = tcp->events->received(link, tcp->input, size);
 
     if (!tcp->reading) {
         rd_free(&tcp_memory, self);
@@ -278,10 +285,10 @@ static void read_input(struct bgp_link *link)
     take_input(self, got < 0 ? -errno : got);
 }
 
-static bool tcp_exchange(struct bgp_peer *const *peers, unsigned count)
+static bool tcp_exchange(struct bgp_link *const *links, struct bgp_exchange *results,
+                         unsigned count)
 {
-    struct bgp_tcp_shared *tcp = tcp_link_of(peers[0]->session.link)->tcp;
-    struct bgp_ring_exchange exchanges[BGP_EXCHANGE_LIMIT];
+    struct bgp_tcp_shared *tcp = tcp_link_of(links[0])->tcp;
     struct bgp_bytes keepalive = {bgp_keepalive, sizeof(bgp_keepalive)};
 
     if (!tcp->ring_tried)
@@ -290,29 +297,28 @@ static bool tcp_exchange(struct bgp_peer *const *peers, unsigned count)
     if (!tcp->ring)
         return false;
     for (unsigned i = 0; i < count; i++)
-        exchanges[i].fd = fd_of(tcp_link_of(peers[i]->session.link));
-    if (!bgp_ring_exchange(tcp->ring, exchanges, count, keepalive)) {
+        results[i].fd = fd_of(tcp_link_of(links[i]));
+    if (!bgp_ring_exchange(tcp->ring, results, count, keepalive)) {
         bgp_ring_free(tcp->ring);
         tcp->ring = NULL;
     }
-    /* All of them first: nothing else may be sent after half a KEEPALIVE. */
+    /* Nothing else may be sent after half a KEEPALIVE. */
     for (unsigned i = 0; i < count; i++) {
-        size_t sent = RD_MAX(exchanges[i].sent, 0);
+        size_t sent = RD_MAX(results[i].sent, 0);
 
-        bgp_session_keepalive_sent(peers[i]->session.link);
         if (rd_unlikely(sent < keepalive.size))
-            tcp_send(peers[i]->session.link, keepalive.data + sent, keepalive.size - sent);
-    }
-    /* What did not fit is still in the socket, and is read in the usual way. */
-    for (unsigned i = 0; i < count; i++) {
-        if (!bgp_peer_is_established(peers[i]))
-            continue;
-        struct tcp_link *self = tcp_link_of(peers[i]->session.link);
-
-        memcpy(tcp->input + self->partial.size, exchanges[i].input, RD_MAX(exchanges[i].got, 0));
-        take_input(self, exchanges[i].got);
+            tcp_send(links[i], keepalive.data + sent, keepalive.size - sent);
     }
     return true;
+}
+
+/* What did not fit is still in the socket, and is read in the usual way. */
+static void tcp_take(struct bgp_link *link, const struct bgp_exchange *result)
+{
+    struct tcp_link *self = tcp_link_of(link);
+
+    memcpy(self->tcp->input + self->partial.size, result->input, RD_MAX(result->got, 0));
+    take_input(self, result->got);
 }
 
 static void finish_connecting(struct tcp_link *self)
@@ -323,12 +329,12 @@ static void finish_connecting(struct tcp_link *self)
     if (getsockopt(fd_of(self), SOL_SOCKET, SO_ERROR, &error, &size))
         error = errno;
     if (error) {
-        bgp_session_lost(&self->link, error);
+        self->tcp->events->lost(&self->link, error);
         return;
     }
-    self->connecting = false;
+    self->link.connecting = false;
     event_watch_set_interest(self->tcp->loop, &self->watch, EVENT_READABLE);
-    bgp_session_connected(&self->link);
+    self->tcp->events->connected(&self->link);
 }
 
 static void tcp_poll(struct bgp_link *link)
@@ -336,7 +342,7 @@ static void tcp_poll(struct bgp_link *link)
     struct tcp_link *self = tcp_link_of(link);
     struct pollfd attempt = {.fd = fd_of(self), .events = POLLOUT};
 
-    if (!self->connecting)
+    if (!self->link.connecting)
         read_input(link);
     else if (poll(&attempt, 1, 0) > 0)
         finish_connecting(self);
@@ -346,13 +352,13 @@ static void bgp_tcp_ready(struct event_watch *watch, unsigned ready)
 {
     struct tcp_link *self = rd_container_of(watch, struct tcp_link, watch);
 
-    if (self->connecting) {
+    if (self->link.connecting) {
         finish_connecting(self);
-    } else if (!self->link.peer) {
+    } else if (!self->link.owner) {
         serve_lingering(self, ready);
     } else if (ready & EVENT_WRITABLE && flush(self)) {
         /* This may close the link. Any input is still there in the next round. */
-        bgp_session_drained(&self->link);
+        self->tcp->events->drained(&self->link);
     } else if (ready & EVENT_READABLE && !rd_mem_ran_out()) {
         read_input(&self->link);
     }
@@ -360,11 +366,10 @@ static void bgp_tcp_ready(struct event_watch *watch, unsigned ready)
 
 static void describe_watch(const struct event_watch *watch, struct rd_buf *out)
 {
-    const struct bgp_peer *peer = rd_container_of(watch, struct tcp_link, watch)->link.peer;
-    char name[RD_ADDR_TEXT];
+    const struct tcp_link *self = rd_container_of(watch, struct tcp_link, watch);
 
-    if (peer)
-        rd_buf_printf(out, "peer %s", bgp_peer_name(peer, name));
+    if (self->link.owner)
+        self->tcp->events->describe(self->link.owner, out);
     else
         rd_buf_puts(out, "closing BGP connection");
 }
@@ -438,52 +443,30 @@ static struct rd_addr tcp_local_address(const struct bgp_link *link)
     return self->local;
 }
 
-static const struct bgp_link_ops tcp_ops = {
-    .send = tcp_send,
-    .close = tcp_close,
-    .heard_at = tcp_heard_at,
-    .local_address = tcp_local_address,
-    .describe = tcp_describe,
-    .poll = tcp_poll,
-    .exchange = tcp_exchange,
-    .serve = tcp_serve,
-    .pause = tcp_pause,
-    .stalled_for = tcp_stalled_for,
-};
-
-static struct bgp_tcp_shared *tcp_shared(struct bgp_shared *shared)
+static struct bgp_tcp_shared *tcp_of(struct bgp_transport *transport)
 {
-    if (!shared->tcp) {
-        /* The buffer's pages stay untouched until there is that much to read. */
-        shared->tcp = rd_alloc(&tcp_memory, sizeof(*shared->tcp));
-        memset(shared->tcp, 0, offsetof(struct bgp_tcp_shared, input));
-        shared->tcp->loop = shared->loop;
-        rd_list_init(&shared->tcp->lingering);
-        event_timer_init(&shared->tcp->linger_timer, bgp_linger_timer);
-    }
-    return shared->tcp;
+    return rd_container_of(transport, struct bgp_tcp_shared, transport);
 }
 
 /* Until it is established, a link is served after those that are. */
-static struct bgp_link *new_link(struct bgp_shared *shared, struct bgp_peer *peer, int fd,
-                                 bool outgoing)
+static struct bgp_link *new_link(struct bgp_tcp_shared *tcp, void *owner, int fd, bool outgoing)
 {
     struct tcp_link *self = rd_zalloc(&tcp_memory, sizeof(*self));
 
-    self->link = (struct bgp_link){.ops = &tcp_ops, .peer = peer, .outgoing = outgoing};
-    self->tcp = tcp_shared(shared);
-    self->connecting = outgoing;
+    self->link = (struct bgp_link){
+        .ops = tcp->transport.ops, .owner = owner, .outgoing = outgoing, .connecting = outgoing};
+    self->tcp = tcp;
     rd_list_init(&self->lingering);
     event_watch_init(&self->watch, bgp_tcp_ready, describe_watch);
-    event_watch_set_priority(shared->loop, &self->watch, EVENT_PRIORITY_LOW);
-    event_watch_start(shared->loop, &self->watch, fd, outgoing ? EVENT_WRITABLE : EVENT_READABLE);
+    event_watch_set_priority(tcp->loop, &self->watch, EVENT_PRIORITY_LOW);
+    event_watch_start(tcp->loop, &self->watch, fd, outgoing ? EVENT_WRITABLE : EVENT_READABLE);
     return &self->link;
 }
 
 /* Frees a descriptor, if a connection that has ended still holds one. */
-static bool end_oldest_lingering(struct bgp_shared *shared)
+static bool end_oldest_lingering(struct bgp_tcp_shared *tcp)
 {
-    struct rd_list *lingering = &tcp_shared(shared)->lingering;
+    struct rd_list *lingering = &tcp->lingering;
 
     if (rd_list_empty(lingering))
         return false;
@@ -491,33 +474,43 @@ static bool end_oldest_lingering(struct bgp_shared *shared)
     return true;
 }
 
-static void report_shortage(struct bgp_shared *shared, const char *action,
+static void report_shortage(struct bgp_tcp_shared *tcp, const char *action,
                             const struct rd_addr *address, int error)
 {
-    rd_log_limited(&tcp_shared(shared)->shortages, event_loop_now(shared->loop), LOG_WARNING,
-                   "cannot %s %s: %s%s", action, rd_addr_text(address), strerror(error),
+    rd_log_limited(&tcp->shortages, event_loop_now(tcp->loop), LOG_WARNING, "cannot %s %s: %s%s",
+                   action, rd_addr_text(address), strerror(error),
                    error == EMFILE ? " (raise the limit with ulimit -n)" : "");
 }
 
-struct bgp_link *bgp_tcp_dial(struct bgp_peer *peer, int *error)
+static struct bgp_link *tcp_dial(struct bgp_transport *transport, void *owner,
+                                 const struct bgp_dial *dial, int *error)
 {
-    struct bgp_shared *shared = peer->router->shared;
-    int fd = bgp_socket_connect(peer);
+    struct bgp_tcp_shared *tcp = tcp_of(transport);
 
-    if (fd == -EMFILE && end_oldest_lingering(shared))
-        fd = bgp_socket_connect(peer);
-    *error = fd < 0 ? -fd : 0;
+    *error = 0;
+    if (dial->passive)
+        return NULL;
+
+    int fd = bgp_socket_connect(dial);
+
+    if (fd == -EMFILE && end_oldest_lingering(tcp))
+        fd = bgp_socket_connect(dial);
+    if (fd >= 0)
+        return new_link(tcp, owner, fd, true);
+    *error = -fd;
     if (fd == -EMFILE || fd == -ENFILE || fd == -ENOBUFS || fd == -ENOMEM)
-        report_shortage(shared, "dial", &peer->address, *error);
-    return fd < 0 ? NULL : new_link(shared, peer, fd, true);
+        report_shortage(tcp, "dial", &dial->remote, *error);
+    return NULL;
 }
 
-bool bgp_tcp_can_keep(struct bgp_shared *shared, int *fd, const struct rd_addr *from)
+bool bgp_tcp_can_keep(struct bgp_transport *transport, int *fd, const struct rd_addr *from)
 {
+    struct bgp_tcp_shared *tcp = tcp_of(transport);
+
     if (!bgp_socket_is_reserved(*fd))
         return true;
 
-    int lower = end_oldest_lingering(shared) ? fcntl(*fd, F_DUPFD_CLOEXEC, 0) : -1;
+    int lower = end_oldest_lingering(tcp) ? fcntl(*fd, F_DUPFD_CLOEXEC, 0) : -1;
 
     if (lower >= 0) {
         close(*fd);
@@ -525,35 +518,67 @@ bool bgp_tcp_can_keep(struct bgp_shared *shared, int *fd, const struct rd_addr *
     }
     if (!bgp_socket_is_reserved(*fd))
         return true;
-    report_shortage(shared, "keep the connection from", from, EMFILE);
+    report_shortage(tcp, "keep the connection from", from, EMFILE);
     return false;
 }
 
-struct bgp_link *bgp_tcp_adopt(struct bgp_peer *peer, int fd)
+struct bgp_link *bgp_tcp_adopt(struct bgp_transport *transport, void *owner, int fd)
 {
-    return new_link(peer->router->shared, peer, fd, false);
+    return new_link(tcp_of(transport), owner, fd, false);
 }
 
-void bgp_tcp_reject(struct bgp_shared *shared, int fd, enum bgp_cease_subcode reason)
+void bgp_tcp_reject(struct bgp_transport *transport, int fd, enum bgp_cease_subcode reason)
 {
-    struct bgp_link *link = new_link(shared, NULL, fd, false);
+    struct bgp_tcp_shared *tcp = tcp_of(transport);
+    struct bgp_link *link = new_link(tcp, NULL, fd, false);
+    struct rd_buf message = {0};
 
-    rd_buf_clear(&shared->message);
-    bgp_notification_write(&shared->message,
+    bgp_notification_write(&message,
                            &(struct bgp_error){.code = BGP_ERROR_CEASE, .subcode = reason});
-    tcp_send(link, shared->message.data, shared->message.size);
-    if (shared->tcp->lingering_count < MOST_LINGERING_STRANGERS && reason != BGP_CEASE_NO_RESOURCES)
+    tcp_send(link, message.data, message.size);
+    rd_buf_free(&message);
+    if (tcp->lingering_count < MOST_LINGERING_STRANGERS && reason != BGP_CEASE_NO_RESOURCES)
         tcp_close(link, true);
     else
         stop_lingering(tcp_link_of(link));
 }
 
-void bgp_tcp_shared_free(struct bgp_shared *shared)
+static const struct bgp_transport_ops tcp_ops = {
+    .routed = true,
+    .dial = tcp_dial,
+    .send = tcp_send,
+    .close = tcp_close,
+    .heard_at = tcp_heard_at,
+    .local_address = tcp_local_address,
+    .describe = tcp_describe,
+    .poll = tcp_poll,
+    .exchange = tcp_exchange,
+    .take = tcp_take,
+    .serve = tcp_serve,
+    .pause = tcp_pause,
+    .stalled_for = tcp_stalled_for,
+};
+
+struct bgp_transport *bgp_tcp_new(struct event_loop *loop, const struct bgp_link_events *events)
 {
-    if (!shared->tcp)
-        return;
-    rd_list_for_each_safe (node, &shared->tcp->lingering)
+    struct bgp_tcp_shared *tcp = rd_alloc(&tcp_memory, sizeof(*tcp));
+
+    /* The buffer's pages stay untouched until there is that much to read. */
+    memset(tcp, 0, offsetof(struct bgp_tcp_shared, input));
+    tcp->transport.ops = &tcp_ops;
+    tcp->events = events;
+    tcp->loop = loop;
+    rd_list_init(&tcp->lingering);
+    event_timer_init(&tcp->linger_timer, bgp_linger_timer);
+    return &tcp->transport;
+}
+
+void bgp_tcp_free(struct bgp_transport *transport)
+{
+    struct bgp_tcp_shared *tcp = tcp_of(transport);
+
+    rd_list_for_each_safe (node, &tcp->lingering)
         stop_lingering(rd_container_of(node, struct tcp_link, lingering));
-    bgp_ring_free(shared->tcp->ring);
-    rd_free(&tcp_memory, shared->tcp);
+    bgp_ring_free(tcp->ring);
+    rd_free(&tcp_memory, tcp);
 }

@@ -10,8 +10,8 @@
 #include "bgpd-sim/mrt/output.h"
 #include "bgpd-sim/mrt/record.h"
 #include "bgpd-sim/mrt/state.h"
-#include "bgpd-sim/peer.h"
-#include "bgpd-sim/rib/rib.h"
+#include "bgpd-sim/rib/table/rib.h"
+#include "bgpd-sim/session/peer.h"
 #include "bgpd-sim/wire/update.h"
 
 #define PEER_KEY_WORDS 4
@@ -117,9 +117,8 @@ static bool put_entry(struct dump *dump, const struct bgp_path *path)
 
     bgp_attrs_open(path->attrs, &attrs);
     if (!attrs.next_hop.family)
-        attrs.next_hop.family = bgp_family_af(dump->family);
-    bgp_attrs_encode(out, &attrs, dump->family, &format,
-                     bgp_shared_scratch(dump->task.router->shared));
+        attrs.next_hop.family = bgp_families[dump->family].af;
+    bgp_attrs_encode(out, &attrs, dump->family, &format, &dump->task.router->shared->scratch);
     if (out->size - attrs_at > UINT16_MAX) {
         out->size = start;
         return false;
@@ -130,9 +129,10 @@ static bool put_entry(struct dump *dump, const struct bgp_path *path)
 
 static struct record begin_record(struct dump *dump, bool add_path)
 {
-    uint16_t subtype = dump->family == BGP_IPV4 ? MRT_RIB_IPV4_UNICAST : MRT_RIB_IPV6_UNICAST;
+    static const uint16_t subtypes[BGP_FAMILIES] = {
+        [BGP_IPV4] = MRT_RIB_IPV4_UNICAST, [BGP_IPV6] = MRT_RIB_IPV6_UNICAST};
     size_t start = bgp_mrt_begin(&dump->out, dump->started, MRT_TABLE_DUMP_V2,
-                                 subtype + (add_path ? MRT_RIB_ADDPATH : 0));
+                                 subtypes[dump->family] + (add_path ? MRT_RIB_ADDPATH : 0));
 
     rd_buf_put32(&dump->out, dump->sequence);
     bgp_nlri_put(&dump->out, &dump->last);

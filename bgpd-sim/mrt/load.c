@@ -3,16 +3,16 @@
 
 #include <rondo/base/mem.h>
 
-#include "bgpd-sim/mrt/input.h"
+#include "bgpd-sim/core/file_input.h"
 #include "bgpd-sim/mrt/record.h"
 #include "bgpd-sim/mrt/replay.h"
 #include "bgpd-sim/mrt/state.h"
-#include "bgpd-sim/rib/rib.h"
+#include "bgpd-sim/rib/table/rib.h"
 
 struct load {
     struct bgp_mrt_task task;
-    struct bgp_mrt_input *input;
-    enum bgp_mrt_input_status status;
+    struct bgp_file_input *input;
+    enum bgp_file_input_status status;
     const char *problem;
     struct rd_buf bytes;
     size_t current;  /* the size of the record at the front of `bytes`, if it has been begun */
@@ -27,20 +27,20 @@ RD_MTYPE(load_memory, "bgpd", "MRT load");
 static void stop(struct load *load, const char *problem)
 {
     load->stopped = true;
-    load->status = MRT_INPUT_FAILED;
+    load->status = BGP_INPUT_FAILED;
     load->problem = problem;
 }
 
 static void read_more(struct load *load)
 {
-    if (load->status != MRT_INPUT_MORE) {
+    if (load->status != BGP_INPUT_MORE) {
         load->stopped = true;
         return;
     }
 
     size_t before = load->bytes.size;
 
-    load->status = bgp_mrt_input_read(load->input, &load->bytes, &load->problem);
+    load->status = bgp_file_input_read(load->input, &load->bytes, &load->problem);
     load->starved = load->bytes.size == before && !event_loop_is_virtual(load->task.router->loop);
 }
 
@@ -142,7 +142,7 @@ static void report_counts(struct rd_buf *out, const struct load *load)
 static void finish(struct load *load)
 {
     const struct bgp_mrt_replay *replay = &load->replay;
-    bool failed = load->status == MRT_INPUT_FAILED;
+    bool failed = load->status == BGP_INPUT_FAILED;
     bool peer_missing = replay->only_peer.family && !replay->met_peer;
     struct rd_buf report = {0};
 
@@ -151,7 +151,7 @@ static void finish(struct load *load)
     if (failed)
         rd_buf_printf(&report, "%% Cannot read %s at byte %" PRIu64 ": %s\n", load->task.path,
                       load->offset, load->problem);
-    else if (load->status == MRT_INPUT_CUT || load->bytes.size)
+    else if (load->status == BGP_INPUT_CUT || load->bytes.size)
         rd_buf_printf(&report,
                       "%% The file is cut off (truncated) after record %" PRIu64
                       "; all before the cut was loaded\n",
@@ -186,7 +186,7 @@ static void release(struct bgp_mrt_task *task)
 {
     struct load *load = rd_container_of(task, struct load, task);
 
-    bgp_mrt_input_close(load->input);
+    bgp_file_input_close(load->input);
     bgp_mrt_replay_free(&load->replay);
     rd_buf_free(&load->bytes);
     rd_free(&load_memory, load);
@@ -196,7 +196,7 @@ struct bgp_mrt_task *bgp_mrt_load(struct bgp_router *router, const char *path,
                                   const struct rd_addr *peer, bgp_mrt_done *done, void *context,
                                   const char **problem)
 {
-    struct bgp_mrt_input *input = bgp_mrt_input_open(path, problem);
+    struct bgp_file_input *input = bgp_file_input_open(path, problem);
 
     if (!input)
         return NULL;

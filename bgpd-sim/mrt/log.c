@@ -15,8 +15,8 @@
 
 #include "bgpd-sim/mrt/output.h"
 #include "bgpd-sim/mrt/record.h"
-#include "bgpd-sim/peer.h"
-#include "bgpd-sim/rib/intern.h"
+#include "bgpd-sim/rib/table/intern.h"
+#include "bgpd-sim/session/peer.h"
 #include "bgpd-sim/session/session.h"
 #include "bgpd-sim/wire/message.h"
 #include "bgpd-sim/wire/update.h"
@@ -97,7 +97,7 @@ static void retire_file(struct bgp_mrt_log *log)
         return;
     flush(log);
     bgp_mrt_output_finish(file->output);
-    rd_list_append(&log->router->mrt->closing, &file->link);
+    rd_list_append(&bgp_mrt_find(log->router)->closing, &file->link);
     file->log = NULL;
     log->file = NULL;
 }
@@ -206,7 +206,7 @@ static bool has_path_ids(const struct bgp_peer *peer, struct bgp_bytes message)
 
     struct bgp_wire_format format = {
         .as4 = agreed->as4, .add_path = agreed->add_path_rx, .recorded = true};
-    struct bgp_scratch *scratch = bgp_shared_scratch(peer->router->shared);
+    struct bgp_scratch *scratch = &peer->router->shared->scratch;
     size_t mark = scratch->used;
     struct bgp_update update;
 
@@ -280,7 +280,7 @@ static struct bgp_mrt_log *new_log(struct bgp_router *router, enum bgp_mrt_log_k
         rd_hook_add(&router->shared->on_message, &log->on_message);
         rd_hook_add(&router->shared->on_state_change, &log->on_state_change);
     }
-    return router->mrt->logs[kind] = log;
+    return bgp_mrt_find(router)->logs[kind] = log;
 }
 
 static void free_log(struct bgp_mrt_log *log)
@@ -296,7 +296,7 @@ static void free_log(struct bgp_mrt_log *log)
     flush(log);
     retire_file(log);
     report_dropped(log);
-    router->mrt->logs[log->kind] = NULL;
+    bgp_mrt_find(router)->logs[log->kind] = NULL;
     rd_name_unref(log->settings.path);
     rd_free(&log_memory, log);
 }
@@ -349,27 +349,29 @@ const char *bgp_mrt_configure_log(struct bgp_router *router, enum bgp_mrt_log_ki
 const struct bgp_mrt_log_settings *bgp_mrt_log_settings(const struct bgp_router *router,
                                                         enum bgp_mrt_log_kind kind)
 {
-    return router->mrt && router->mrt->logs[kind] ? &router->mrt->logs[kind]->settings : NULL;
+    return bgp_mrt_find(router) && bgp_mrt_find(router)->logs[kind]
+               ? &bgp_mrt_find(router)->logs[kind]->settings
+               : NULL;
 }
 
 void bgp_mrt_mark_logs(struct bgp_router *router)
 {
-    for (int kind = 0; router->mrt && kind < MRT_LOG_KINDS; kind++)
-        if (router->mrt->logs[kind])
-            router->mrt->logs[kind]->marked = true;
+    for (int kind = 0; bgp_mrt_find(router) && kind < MRT_LOG_KINDS; kind++)
+        if (bgp_mrt_find(router)->logs[kind])
+            bgp_mrt_find(router)->logs[kind]->marked = true;
 }
 
 void bgp_mrt_sweep_logs(struct bgp_router *router)
 {
-    for (int kind = 0; router->mrt && kind < MRT_LOG_KINDS; kind++)
-        if (router->mrt->logs[kind] && router->mrt->logs[kind]->marked)
-            free_log(router->mrt->logs[kind]);
+    for (int kind = 0; bgp_mrt_find(router) && kind < MRT_LOG_KINDS; kind++)
+        if (bgp_mrt_find(router)->logs[kind] && bgp_mrt_find(router)->logs[kind]->marked)
+            free_log(bgp_mrt_find(router)->logs[kind]);
 }
 
 void bgp_mrt_close_logs(struct bgp_router *router)
 {
     bgp_mrt_mark_logs(router);
     bgp_mrt_sweep_logs(router);
-    rd_list_for_each_safe (link, &router->mrt->closing)
+    rd_list_for_each_safe (link, &bgp_mrt_find(router)->closing)
         free_file(rd_container_of(link, struct file, link));
 }

@@ -14,8 +14,8 @@
 
 #include <rondo/base/log.h>
 
+#include "bgpd-sim/core/file_input.h"
 #include "bgpd-sim/mrt/chunk.h"
-#include "bgpd-sim/mrt/input.h"
 #include "bgpd-sim/mrt/record.h"
 
 #define SIGNATURE_BYTES 10
@@ -80,11 +80,13 @@ static bool begins_logged_record(const uint8_t *bytes, size_t size)
 
     enum bgp_family family = bgp_family_from_wire(rd_read16(&reader), BGP_SAFI_UNICAST);
 
-    rd_read_bytes(&reader, 2 * (size_t)rd_family_bytes(bgp_family_af(family)));
+    if (family == BGP_FAMILIES)
+        return false;
+    rd_read_bytes(&reader, 2 * (size_t)rd_family_bytes(bgp_families[family].af));
 
     size_t left = end - (size - reader.left);
 
-    if (reader.failed || family == BGP_FAMILIES)
+    if (reader.failed)
         return false;
     if (subtype == MRT_STATE_CHANGE_AS4)
         return left == 4;
@@ -133,29 +135,29 @@ static void take_records(struct mending *mending, struct rd_buf *bytes, bool end
 /* Reads the whole records, and passes them to the copy if there is one. */
 static int read_records(struct mending *mending, const char *path)
 {
-    enum bgp_mrt_input_status status = MRT_INPUT_MORE;
+    enum bgp_file_input_status status = BGP_INPUT_MORE;
     const char *problem;
-    struct bgp_mrt_input *input = bgp_mrt_input_open(path, &problem);
+    struct bgp_file_input *input = bgp_file_input_open(path, &problem);
     struct rd_buf bytes = {0};
     int error = 0;
 
     if (!input)
         return errno ?: EIO;
-    while (status == MRT_INPUT_MORE && !error) {
+    while (status == BGP_INPUT_MORE && !error) {
         size_t before = bytes.size;
 
-        status = bgp_mrt_input_read(input, &bytes, &problem);
+        status = bgp_file_input_read(input, &bytes, &problem);
         mending->read += (off_t)(bytes.size - before);
-        take_records(mending, &bytes, status != MRT_INPUT_MORE);
+        take_records(mending, &bytes, status != BGP_INPUT_MORE);
         error = write_records(mending, MRT_CHUNK_BYTES);
         mending->pause->call(mending->pause);
     }
     /* Being unable to read it says nothing about the file. */
-    if (status == MRT_INPUT_FAILED && strcmp(problem, MRT_INPUT_DAMAGED) != 0)
+    if (status == BGP_INPUT_FAILED && strcmp(problem, BGP_INPUT_DAMAGED) != 0)
         error = EIO;
-    mending->damaged |= status == MRT_INPUT_FAILED;
-    mending->cut |= status == MRT_INPUT_CUT || bytes.size;
-    bgp_mrt_input_close(input);
+    mending->damaged |= status == BGP_INPUT_FAILED;
+    mending->cut |= status == BGP_INPUT_CUT || bytes.size;
+    bgp_file_input_close(input);
     rd_buf_free(&bytes);
     return error;
 }

@@ -2,7 +2,7 @@
 #ifndef BGP_MRT_MRT_H
 #define BGP_MRT_MRT_H
 
-#include "bgpd-sim/router.h"
+#include "bgpd-sim/core/instance.h"
 
 /* A load or a dump in progress. It frees itself when it ends. */
 struct bgp_mrt_task;
@@ -27,7 +27,5 @@ void bgp_mrt_detach(struct bgp_mrt_task *task);
 size_t bgp_mrt_unload(struct bgp_router *router, const struct rd_addr *peer);
 /* For `no router bgp`: fails the tasks in progress, and unloads everything. */
 void bgp_mrt_reset(struct bgp_router *router);
-/* That, and closes the logs. Call it before the router's routing is freed. */
-void bgp_mrt_free(struct bgp_router *router);
 
 #endif

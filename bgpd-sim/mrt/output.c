@@ -13,9 +13,9 @@
 
 #include <rondo/base/mem.h>
 
+#include "bgpd-sim/core/worker.h"
 #include "bgpd-sim/mrt/chunk.h"
 #include "bgpd-sim/mrt/spool.h"
-#include "bgpd-sim/worker.h"
 
 #define BZIP2_BLOCK_SIZE 9
 /*

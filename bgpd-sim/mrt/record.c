@@ -39,7 +39,7 @@ static size_t begin_bgp4mp(struct rd_buf *out, rd_time time, const struct bgp_mr
     put_as(out, session->peer_as, as4);
     put_as(out, session->local_as, as4);
     rd_buf_put16(out, session->ifindex);
-    rd_buf_put16(out, bgp_family_afi(bgp_family_of(&session->peer)));
+    rd_buf_put16(out, bgp_families[bgp_family_of(&session->peer)].afi);
     rd_buf_append(out, session->peer.bytes, size);
     rd_buf_append(out, local.bytes, size);
     return start;

@@ -2,7 +2,7 @@
 
 #include "bgpd-sim/mrt/record.h"
 #include "bgpd-sim/mrt/state.h"
-#include "bgpd-sim/rpki/rpki.h"
+#include "bgpd-sim/rib/table/rib.h"
 #include "bgpd-sim/session/state.h"
 #include "bgpd-sim/wire/update.h"
 
@@ -60,9 +60,12 @@ static struct bgp_source *source_of(struct bgp_mrt_replay *replay, const struct 
 
 static struct rd_addr read_address(struct rd_reader *reader, enum bgp_family family)
 {
-    const uint8_t *bytes = rd_read_bytes(reader, rd_family_bytes(bgp_family_af(family)));
+    if (family == BGP_FAMILIES)
+        return (struct rd_addr){0};
 
-    return bytes ? rd_addr_of(bgp_family_af(family), bytes) : (struct rd_addr){0};
+    const uint8_t *bytes = rd_read_bytes(reader, rd_family_bytes(bgp_families[family].af));
+
+    return bytes ? rd_addr_of(bgp_families[family].af, bytes) : (struct rd_addr){0};
 }
 
 static uint32_t read_as(struct rd_reader *reader, bool as4)
@@ -111,7 +114,7 @@ static void add_table_route(struct bgp_mrt_replay *replay, const struct recorded
 {
     struct bgp_wire_format format = {.as4 = as4, .recorded = true, .table_dump = true};
     struct bgp_shared *shared = replay->router->shared;
-    struct bgp_scratch *scratch = bgp_shared_scratch(shared);
+    struct bgp_scratch *scratch = &shared->scratch;
     size_t mark = scratch->used;
     struct bgp_update update;
 
@@ -126,7 +129,7 @@ static void add_table_route(struct bgp_mrt_replay *replay, const struct recorded
     bgp_scratch_rewind(scratch, mark);
     if (!attrs)
         return;
-    bgp_rpki_add_route(replay->router, source_of(replay, peer, true), prefix, path_id, attrs);
+    bgp_rib_add_validated(replay->router, source_of(replay, peer, true), prefix, path_id, attrs);
     bgp_attrs_release(shared, attrs);
     replay->counts.routes++;
 }
@@ -180,7 +183,7 @@ static enum bgp_family read_rib_family(struct bgp_mrt_replay *replay, uint16_t s
                                        struct rd_reader *body)
 {
     bool multicast = subtype == MRT_RIB_IPV4_MULTICAST || subtype == MRT_RIB_IPV6_MULTICAST;
-    uint16_t afi = bgp_family_afi(subtype < MRT_RIB_IPV6_UNICAST ? BGP_IPV4 : BGP_IPV6);
+    uint16_t afi = bgp_families[subtype < MRT_RIB_IPV6_UNICAST ? BGP_IPV4 : BGP_IPV6].afi;
     uint8_t safi = multicast ? BGP_SAFI_MULTICAST : BGP_SAFI_UNICAST;
 
     if (subtype == MRT_RIB_GENERIC) {
@@ -261,7 +264,7 @@ static void apply_prefixes(struct bgp_mrt_replay *replay, const struct recorded_
 
     while (bgp_nlri_next(&nlri, &prefix, &path_id)) {
         if (attrs)
-            bgp_rpki_add_route(replay->router, source, &prefix, path_id, attrs);
+            bgp_rib_add_validated(replay->router, source, &prefix, path_id, attrs);
         else if (source)
             bgp_rib_withdraw(replay->router, source, &prefix, path_id);
         ++*(attrs ? &replay->counts.routes : &replay->counts.withdrawals);
@@ -284,7 +287,7 @@ static void announce(struct bgp_mrt_replay *replay, const struct recorded_peer *
 static void replay_update(struct bgp_mrt_replay *replay, const struct recorded_peer *peer,
                           struct bgp_bytes body, const struct bgp_wire_format *format)
 {
-    struct bgp_scratch *scratch = bgp_shared_scratch(replay->router->shared);
+    struct bgp_scratch *scratch = &replay->router->shared->scratch;
     size_t mark = scratch->used;
     struct bgp_update update;
 

@@ -2,8 +2,8 @@
 #ifndef BGP_MRT_REPLAY_H
 #define BGP_MRT_REPLAY_H
 
+#include "bgpd-sim/core/instance.h"
 #include "bgpd-sim/mrt/path_ids.h"
-#include "bgpd-sim/router.h"
 
 #define MRT_KINDS_NAMED 6
 

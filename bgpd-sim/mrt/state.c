@@ -6,21 +6,34 @@
 #include <rondo/base/mem.h>
 
 #include "bgpd-sim/mrt/log.h"
-#include "bgpd-sim/rib/rib.h"
+#include "bgpd-sim/rib/table/rib.h"
 
 #define SOURCE_KEY_WORDS 3
 
 RD_MTYPE(state_memory, "bgpd", "MRT state");
 
+static void free_mrt(struct bgp_router *router);
+
+static const struct bgp_attachment_ops mrt_ops = {
+    .reset = bgp_mrt_reset, .outlives_sessions = true, .free = free_mrt};
+
+struct bgp_mrt *bgp_mrt_find(const struct bgp_router *router)
+{
+    return bgp_attached(router, &mrt_ops);
+}
+
 struct bgp_mrt *bgp_mrt_of(struct bgp_router *router)
 {
-    if (!router->mrt) {
-        router->mrt = rd_zalloc(&state_memory, sizeof(*router->mrt));
-        rd_btree_init(&router->mrt->sources, SOURCE_KEY_WORDS);
-        rd_list_init(&router->mrt->tasks);
-        rd_list_init(&router->mrt->closing);
+    struct bgp_mrt *mrt = bgp_mrt_find(router);
+
+    if (!mrt) {
+        mrt = rd_zalloc(&state_memory, sizeof(*mrt));
+        bgp_attach(router, &mrt->attachment, &mrt_ops);
+        rd_btree_init(&mrt->sources, SOURCE_KEY_WORDS);
+        rd_list_init(&mrt->tasks);
+        rd_list_init(&mrt->closing);
     }
-    return router->mrt;
+    return mrt;
 }
 
 void bgp_mrt_task_start(struct bgp_mrt_task *task, struct bgp_router *router, const char *path)
@@ -108,18 +121,18 @@ size_t bgp_mrt_unload(struct bgp_router *router, const struct rd_addr *peer)
     struct rd_btree_cursor at;
     size_t count = 0;
 
-    for (; router->mrt && seek_source(router->mrt, peer, &at); count++) {
+    for (; bgp_mrt_find(router) && seek_source(bgp_mrt_find(router), peer, &at); count++) {
         bgp_source_drop(router, at.value->pointer);
-        rd_btree_remove(&router->mrt->sources, at.key, NULL);
+        rd_btree_remove(&bgp_mrt_find(router)->sources, at.key, NULL);
     }
     return count;
 }
 
 void bgp_mrt_reset(struct bgp_router *router)
 {
-    while (router->mrt && !rd_list_empty(&router->mrt->tasks)) {
+    while (bgp_mrt_find(router) && !rd_list_empty(&bgp_mrt_find(router)->tasks)) {
         struct bgp_mrt_task *task =
-            rd_container_of(router->mrt->tasks.next, struct bgp_mrt_task, link);
+            rd_container_of(bgp_mrt_find(router)->tasks.next, struct bgp_mrt_task, link);
         struct rd_buf report = {0};
 
         rd_buf_printf(&report, "%% Gave up on %s: the router is going away\n", task->path);
@@ -128,12 +141,12 @@ void bgp_mrt_reset(struct bgp_router *router)
     bgp_mrt_unload(router, NULL);
 }
 
-void bgp_mrt_free(struct bgp_router *router)
+static void free_mrt(struct bgp_router *router)
 {
-    if (!router->mrt)
-        return;
+    struct bgp_mrt *mrt = bgp_mrt_find(router);
+
     bgp_mrt_reset(router);
     bgp_mrt_close_logs(router);
-    rd_free(&state_memory, router->mrt);
-    router->mrt = NULL;
+    bgp_detach(router, &mrt->attachment);
+    rd_free(&state_memory, mrt);
 }

@@ -15,11 +15,15 @@ enum bgp_mrt_log_kind {
 };
 
 struct bgp_mrt {
+    struct bgp_attachment attachment;
     struct rd_btree sources; /* the recorded peers, by address and then AS */
     struct rd_list tasks;
     struct rd_list closing; /* log files that are still being written out */
     struct bgp_mrt_log *logs[MRT_LOG_KINDS];
 };
+
+/* NULL until the router has needed it. */
+struct bgp_mrt *bgp_mrt_find(const struct bgp_router *router);
 
 struct bgp_mrt_task {
     struct rd_list link;

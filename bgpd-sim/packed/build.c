@@ -4,9 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bgpd-sim/link/listener.h"
+#include <rondo/base/decimal.h>
+
 #include "bgpd-sim/packed/network.h"
 #include "bgpd-sim/policy/policy.h"
+#include "bgpd-sim/rib/routing.h"
+#include "bgpd-sim/router.h"
+#include "bgpd-sim/session/listener.h"
 
 #define BGP_PORT 179
 #define LONGEST_DELAY_US 3600000000U
@@ -132,22 +136,13 @@ static bool close_table(struct table_file *file)
     return !file->request->error.size;
 }
 
-static bool parse_number(const char *word, uint64_t most, uint32_t *number)
-{
-    char *end;
-    unsigned long long value = strtoull(word, &end, 10);
-
-    *number = (uint32_t)value;
-    return *word >= '0' && *word <= '9' && !*end && value <= most;
-}
-
 static bool add_node(struct network *network, struct table_file *file, uint64_t seed)
 {
     bool packed = strcmp(file->words[2], "packed") == 0;
     struct rd_addr address;
     uint32_t as, index = network->count;
 
-    if (!parse_number(file->words[0], UINT32_MAX, &as) || !as ||
+    if (!rd_decimal_parse(file->words[0], UINT32_MAX, &as) || !as ||
         !rd_addr_parse(file->words[1], &address) || address.family != AF_INET ||
         rd_addr_is_zero(&address) || (!packed && strcmp(file->words[2], "external") != 0))
         return refuse_line(file, "expected an AS, an IPv4 address, and packed or external");
@@ -195,9 +190,9 @@ static bool add_link(struct network *network, struct table_file *file)
     enum relation relations[2];
     struct bgp_peer *peers[2] = {0};
 
-    if (!parse_number(file->words[0], network->count - 1, &index[0]) ||
-        !parse_number(file->words[1], network->count - 1, &index[1]) || index[0] == index[1] ||
-        !parse_number(file->words[3], LONGEST_DELAY_US, &delay))
+    if (!rd_decimal_parse(file->words[0], network->count - 1, &index[0]) ||
+        !rd_decimal_parse(file->words[1], network->count - 1, &index[1]) || index[0] == index[1] ||
+        !rd_decimal_parse(file->words[3], LONGEST_DELAY_US, &delay))
         return refuse_line(file, "expected two routers, a relation and a delay of at most an hour");
     if (!parse_relations(file->words[2], network->nodes[index[0]].as == network->nodes[index[1]].as,
                          relations))
@@ -222,7 +217,7 @@ static bool add_link(struct network *network, struct table_file *file)
                                 strerror(error));
     }
     if (peers[0] && peers[1])
-        bgp_memory_join(peers[0], peers[1], rd_usec(delay));
+        bgp_session_join(peers[0], peers[1], rd_usec(delay));
     network->sessions += peers[0] || peers[1];
     return true;
 }
@@ -321,8 +316,8 @@ static void free_node(struct node *node)
     relations_free(node);
     /* Nobody is left to read a million farewells. */
     for (struct bgp_peer *peer = bgp_peer_first(node->router); peer; peer = bgp_peer_next(peer))
-        if (bgp_memory_far_peer(peer))
-            bgp_memory_set_state(peer, BGP_MEMORY_DOWN);
+        if (bgp_session_far_peer(peer))
+            bgp_memory_set_state(peer->session.transport, BGP_MEMORY_DOWN);
     if (node->forged)
         bgp_source_drop(node->router, node->forged);
     bgp_router_free(node->router);

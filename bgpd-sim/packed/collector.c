@@ -7,12 +7,11 @@
 
 #include "bgpd-sim/mrt/record.h"
 #include "bgpd-sim/packed/network.h"
+#include "bgpd-sim/wire/message.h"
 
 #define COLLECTOR_AS 4294967294U
 #define COLLECTOR_ADDRESS 0x0afffffeU
 /* The lengths of the two End-of-RIB messages. No other UPDATE of ours is as short as the second. */
-#define END_OF_IPV4 23
-#define END_OF_IPV6 29
 
 RD_MTYPE(collector_memory, "bgpd", "Route collector");
 
@@ -49,19 +48,13 @@ static void write_record(struct collector *collector)
     rd_buf_clear(&collector->record);
 }
 
-static bool is_end_of_rib(struct bgp_bytes update)
-{
-    return update.size == END_OF_IPV4 ||
-           (update.size == END_OF_IPV6 && !rd_load16(update.data + BGP_HEADER_SIZE));
-}
-
 static void record_message(struct bgp_message_hook *hook, struct bgp_peer *peer,
                            struct bgp_bytes message)
 {
     struct collector *collector = rd_container_of(hook, struct collector, listener);
     struct event_loop *loop = collector->network->loop;
 
-    if (message.data[BGP_HEADER_SIZE - 1] != BGP_UPDATE || is_end_of_rib(message))
+    if (bgp_message_type(message) != BGP_UPDATE || bgp_is_end_of_rib(bgp_message_body(message)))
         return;
     if (!is_collectors(collector, peer)) {
         collector->last_update = event_loop_now(loop);
@@ -102,9 +95,9 @@ static void connect_feeder(struct network *network, struct node *feeder)
     sending.advertisement_interval = (struct bgp_optional){0};
     sending.description = "route collector";
     if (!bgp_peer_find_address(collector->router, &feeder_address))
-        bgp_memory_join(bgp_peer_configure_address(feeder->router, &address, &sending),
-                        bgp_peer_configure_address(collector->router, &feeder_address, &listening),
-                        rd_nsec(0));
+        bgp_session_join(bgp_peer_configure_address(feeder->router, &address, &sending),
+                         bgp_peer_configure_address(collector->router, &feeder_address, &listening),
+                         rd_nsec(0));
 }
 
 bool handle_collect(struct request *request)

@@ -1,8 +1,9 @@
 /* What a scenario does to the network. */
 #include "bgpd-sim/mrt/mrt.h"
 #include "bgpd-sim/packed/network.h"
-#include "bgpd-sim/rib/filters.h"
-#include "bgpd-sim/rib/local.h"
+#include "bgpd-sim/rib/origin/local.h"
+#include "bgpd-sim/rib/table/filters.h"
+#include "bgpd-sim/router.h"
 
 #include <string.h>
 
@@ -100,14 +101,15 @@ enum bgp_memory_state network_link_state(const struct network *network, uint32_t
 /* A crashed router's links are down, whatever else has been done to them. */
 static void update_cable(struct network *network, struct bgp_peer *peer)
 {
-    const struct bgp_peer *far = bgp_memory_far_peer(peer);
+    const struct bgp_peer *far = bgp_session_far_peer(peer);
 
     if (!far)
         return;
     uint32_t a = peer->router->number, b = far->router->number;
     bool crashed = network->nodes[a].crashed || network->nodes[b].crashed;
 
-    bgp_memory_set_state(peer, crashed ? BGP_MEMORY_DOWN : network_link_state(network, a, b));
+    bgp_memory_set_state(peer->session.transport,
+                         crashed ? BGP_MEMORY_DOWN : network_link_state(network, a, b));
 }
 
 static struct bgp_peer *neighbor(struct request *request, const struct node *at,
@@ -145,7 +147,7 @@ bool handle_link(struct request *request)
         rd_btree_remove(&network->failed_links, &key, NULL);
     else
         rd_btree_insert(&network->failed_links, &key)->number = state;
-    if (peer->session.memory)
+    if (bgp_session_is_joined(peer))
         update_cable(network, peer);
     else if (state == BGP_MEMORY_DOWN)
         bgp_session_abort(peer);

@@ -7,7 +7,8 @@
 #include <rondo/base/json.h>
 
 #include "bgpd-sim/link/memory.h"
-#include "bgpd-sim/rib/rib.h"
+#include "bgpd-sim/rib/table/rib.h"
+#include "bgpd-sim/session/peer.h"
 
 #define NO_NODE UINT32_MAX
 

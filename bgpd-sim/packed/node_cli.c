@@ -7,6 +7,7 @@
 
 #include "bgpd-sim/config/config.h"
 #include "bgpd-sim/packed/network.h"
+#include "bgpd-sim/rib/routing.h"
 #include "lib/daemon/module_host.h"
 
 RD_MTYPE(cli_memory, "bgpd", "Packed router CLI");

@@ -1,6 +1,6 @@
 /* How many sessions are up, and whether the network has converged. */
 #include "bgpd-sim/packed/network.h"
-#include "bgpd-sim/rib/damping.h"
+#include "bgpd-sim/rib/table/damping.h"
 
 /* A link counts once: when its last packed end comes up, and when its first goes down. */
 static void count_session(struct bgp_state_hook *hook, struct bgp_peer *peer, int old_state)
@@ -10,14 +10,14 @@ static void count_session(struct bgp_state_hook *hook, struct bgp_peer *peer, in
 
     if (!up && old_state != BGP_ESTABLISHED)
         return;
-    const struct bgp_peer *far = bgp_memory_far_peer(peer);
+    const struct bgp_peer *far = bgp_session_far_peer(peer);
 
     if (far) {
         if (!bgp_peer_is_established(far) ||
             (network->collector &&
              RD_MAX(peer->router->number, far->router->number) == network->count))
             return;
-    } else if (peer->session.memory || network_find(network, &peer->address) == NO_NODE) {
+    } else if (bgp_session_is_joined(peer) || network_find(network, &peer->address) == NO_NODE) {
         return;
     }
     network->established += up ? 1 : -1;
@@ -32,19 +32,19 @@ void progress_start(struct network *network)
 
 static bool session_is_due_to_change(const struct bgp_peer *peer)
 {
-    const struct bgp_peer *far = bgp_memory_far_peer(peer);
+    const struct bgp_peer *far = bgp_session_far_peer(peer);
 
-    if (!peer->session.memory)
+    if (!bgp_session_is_joined(peer))
         return false;
-    bool can_run = far && bgp_memory_state(peer) == BGP_MEMORY_UP && bgp_session_may_run(peer) &&
-                   bgp_session_may_run(far);
+    bool can_run = far && bgp_memory_state(peer->session.transport) == BGP_MEMORY_UP &&
+                   bgp_session_may_run(peer) && bgp_session_may_run(far);
 
     return bgp_peer_is_established(peer) != can_run;
 }
 
 static size_t suppressed_paths(const struct bgp_router *router)
 {
-    return bgp_damping_suppressed(router, BGP_IPV4) + bgp_damping_suppressed(router, BGP_IPV6);
+    return bgp_damping_suppressed(router);
 }
 
 static bool has_settled(const struct bgp_router *router, bool sessions_in_doubt)
@@ -63,7 +63,7 @@ bool network_has_converged(struct network *network)
     bool sessions_in_doubt =
         network->established != network->sessions || network->failed_links.count;
 
-    if (network->loads || bgp_memory_routes_in_flight(network->shared))
+    if (network->loads || bgp_memory_routes_in_flight(network->shared->cables))
         return false;
     /* The router that was unsettled last time usually still is, so a "no" is cheap. */
     for (uint32_t left = network->count + 1; left; left--) {

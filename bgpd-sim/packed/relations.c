@@ -12,6 +12,7 @@
 
 #include "bgpd-sim/packed/network.h"
 #include "bgpd-sim/policy/edit.h"
+#include "bgpd-sim/rib/routing.h"
 #include "bgpd-sim/rpki/rpki.h"
 
 #define LEAK_LIST "LAB-LEAK"
@@ -86,11 +87,6 @@ const char *relation_group(enum relation relation)
     return kinds[relation].group;
 }
 
-static unsigned full_length(enum bgp_family family)
-{
-    return 8 * rd_family_bytes(bgp_family_af(family));
-}
-
 struct bgp_peer_settings relation_settings(const struct network *network, enum relation relation)
 {
     struct bgp_peer_settings settings = {
@@ -104,9 +100,10 @@ struct bgp_peer_settings relation_settings(const struct network *network, enum r
             .activate = BGP_ON,
             .route_map_in = kinds[relation].map_in,
             .route_map_out = kinds[relation].map_out,
-            .prefix_list_in = (unsigned)network->settings.max_length[family] < full_length(family)
-                                  ? LENGTH_LIST
-                                  : NULL,
+            .prefix_list_in =
+                (unsigned)network->settings.max_length[family] < bgp_families[family].longest
+                    ? LENGTH_LIST
+                    : NULL,
             .next_hop_self = relation == INTERNAL ? BGP_ON : BGP_UNSET,
         };
     }
@@ -115,11 +112,6 @@ struct bgp_peer_settings relation_settings(const struct network *network, enum r
 
 #define SET_ENTRY(policy, map, ...) \
     rd_assert(bgp_route_map_set(policy, map, &(struct bgp_route_map_entry){__VA_ARGS__}))
-
-static enum bgp_policy_kind prefix_list_kind(enum bgp_family family)
-{
-    return family == BGP_IPV6 ? BGP_PREFIX_LIST_IPV6 : BGP_PREFIX_LIST_IPV4;
-}
 
 static void permit_in_list(struct bgp_policy *policy, enum bgp_policy_kind kind, const char *name,
                            struct bgp_list_entry entry)
@@ -172,9 +164,9 @@ static void write_relations(const struct network *network, struct bgp_policy *po
     for (const struct kind *kind = kinds; kind < kinds + RELATIONS; kind++)
         (kind->marked ? write_marking_maps : write_sibling_maps)(policy, kind);
     for (int family = 0; family < BGP_FAMILIES; family++)
-        if ((unsigned)network->settings.max_length[family] < full_length(family))
-            permit_in_list(policy, prefix_list_kind(family), LENGTH_LIST,
-                           (struct bgp_list_entry){.prefix.addr.family = bgp_family_af(family),
+        if ((unsigned)network->settings.max_length[family] < bgp_families[family].longest)
+            permit_in_list(policy, bgp_family_lists[family].prefix_list, LENGTH_LIST,
+                           (struct bgp_list_entry){.prefix.addr.family = bgp_families[family].af,
                                                    .le = network->settings.max_length[family]});
 }
 
@@ -222,11 +214,11 @@ static bool guard(struct bgp_peer_settings *settings, const struct kind *kind, u
 {
     if (limit) {
         for (int family = 0; family < BGP_FAMILIES; family++)
-            settings->family[family].max_prefix.limit = limit;
+            settings->family[family].max_prefix = limit;
         return kind->limited;
     }
-    settings->role.local = kind->role;
-    settings->role.unannounced = true;
+    settings->role = kind->role;
+    settings->role_unannounced = true;
     return kind->role;
 }
 
@@ -250,7 +242,7 @@ static void take_up_roles(const struct node *node)
         const struct kind *kind = kind_of_peer(node, peer);
         struct bgp_peer_settings new = *peer->own;
 
-        if (kind && !peer->settings->role.local && guard(&new, kind, 0))
+        if (kind && !peer->settings->role && guard(&new, kind, 0))
             bgp_peer_configure_address(node->router, &peer->address, &new);
     }
 }
@@ -319,11 +311,10 @@ static void leak(struct bgp_policy *policy, const struct rd_prefix *only)
     if (only) {
         enum bgp_family family = bgp_family_of(&only->addr);
 
-        permit_in_list(policy, prefix_list_kind(family), LEAK_LIST,
+        permit_in_list(policy, bgp_family_lists[family].prefix_list, LEAK_LIST,
                        (struct bgp_list_entry){.prefix = *only});
         entry.seq = LEAK_LISTED_SEQ + family;
-        entry.values[family == BGP_IPV6 ? BGP_MATCH_IPV6_ADDRESS_LIST : BGP_MATCH_IP_ADDRESS_LIST] =
-            LEAK_LIST;
+        entry.values[bgp_prefix_list_match[family]] = LEAK_LIST;
     }
     for (const struct kind *kind = kinds; kind < kinds + RELATIONS; kind++)
         if (kind->upstream)
@@ -336,7 +327,7 @@ static void stop_leaks(struct bgp_policy *policy)
         for (uint32_t seq = LEAK_LISTED_SEQ; kind->upstream && seq <= LEAK_ALL_SEQ; seq++)
             bgp_policy_delete_entry(policy, BGP_ROUTE_MAP, kind->map_out, seq);
     for (int family = 0; family < BGP_FAMILIES; family++)
-        bgp_policy_delete(policy, prefix_list_kind(family), LEAK_LIST);
+        bgp_policy_delete(policy, bgp_family_lists[family].prefix_list, LEAK_LIST);
 }
 
 bool handle_leak(struct request *request)

@@ -76,14 +76,14 @@ static bool parse_aspa(struct bgp_words *words, struct bgp_compiled_clause *clau
             take_form(words, clause, "downstream", BGP_FORM_DOWNSTREAM));
 }
 
-static bool parse_number(struct bgp_words *words, struct bgp_compiled_clause *clause)
+static bool parse_value(struct bgp_words *words, struct bgp_compiled_clause *clause)
 {
     return bgp_words_number(words, 0, UINT32_MAX, &clause->number);
 }
 
 static bool parse_tag(struct bgp_words *words, struct bgp_compiled_clause *clause)
 {
-    return bgp_words_keyword(words, "untagged") || parse_number(words, clause);
+    return bgp_words_keyword(words, "untagged") || parse_value(words, clause);
 }
 
 static bool parse_adjustment(struct bgp_words *words, struct bgp_compiled_clause *clause)
@@ -164,7 +164,7 @@ static bool parse_communities(struct bgp_words *words, struct bgp_compiled_claus
         return true;
     if (!bgp_words_communities(words, kind, &clause->values))
         return false;
-    take_form(words, clause, "additive", BGP_FORM_ADDITIVE);
+    take_form(words, clause, "additive", BGP_FORM_PARTIAL);
     return true;
 }
 
@@ -172,7 +172,7 @@ static bool parse_extended(struct bgp_words *words, struct bgp_compiled_clause *
 {
     bool is_target = clause->clause == BGP_ACTION_EXTCOMMUNITY_RT;
 
-    clause->form = BGP_FORM_ADDITIVE;
+    clause->form = BGP_FORM_PARTIAL;
     return bgp_words_extended(words, is_target ? BGP_ROUTE_TARGET : BGP_SITE_OF_ORIGIN,
                               &clause->values);
 }
@@ -201,7 +201,7 @@ static bool parse_on_match(struct bgp_words *words, struct bgp_compiled_clause *
 #define DELETION(kind) parse_deletion, "NAME delete", kind
 #define VALUE(parser, expected) parser, expected, BGP_POLICY_KINDS
 #define NO_VALUE VALUE(parse_nothing, "no value")
-#define NUMBER VALUE(parse_number, "a number up to 4294967295")
+#define NUMBER VALUE(parse_value, "a number up to 4294967295")
 #define TAG VALUE(parse_tag, "a number up to 4294967295, or untagged")
 #define ADJUSTMENT VALUE(parse_adjustment, "a number up to 4294967295, alone or after + or -")
 #define ORIGIN VALUE(parse_choice, "igp|egp|incomplete")

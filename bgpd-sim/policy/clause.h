@@ -8,7 +8,7 @@
 enum {
     BGP_FORM_PLAIN,
     BGP_FORM_NONE, /* also `as-path exclude all` and `peer local` */
-    BGP_FORM_ADDITIVE,
+    BGP_FORM_PARTIAL,
     BGP_FORM_LAST_AS,
     BGP_FORM_PEER_ADDRESS,
     BGP_FORM_UNCHANGED,

@@ -92,7 +92,7 @@ static void edit_communities(const struct bgp_policy *policy, struct bgp_compile
 
     if (clause->name)
         *list = bgp_list_strip_communities(bgp_clause_object(policy, clause), *list, scratch);
-    else if (clause->form == BGP_FORM_ADDITIVE)
+    else if (clause->form == BGP_FORM_PARTIAL)
         *list = bgp_communities_merge(scratch, kind, *list, values);
     else
         *list = values;

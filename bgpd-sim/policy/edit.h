@@ -145,6 +145,10 @@ enum bgp_clause {
     BGP_CLAUSES
 };
 
+/* The clause that matches a family's prefix list. */
+static const uint8_t bgp_prefix_list_match[BGP_FAMILIES] = {
+    [BGP_IPV4] = BGP_MATCH_IP_ADDRESS_LIST, [BGP_IPV6] = BGP_MATCH_IPV6_ADDRESS_LIST};
+
 struct bgp_route_map_entry {
     uint32_t seq;
     bool permit;

@@ -2,7 +2,7 @@
 #ifndef BGP_POLICY_POLICY_H
 #define BGP_POLICY_POLICY_H
 
-#include "bgpd-sim/settings.h"
+#include "bgpd-sim/core/settings.h"
 #include "bgpd-sim/wire/attrs.h"
 
 /* A counted set of named objects, which any number of routers may share while none edits it. */
@@ -26,6 +26,14 @@ enum bgp_policy_kind {
     BGP_LARGE_COMMUNITY_LIST,
     BGP_EXTENDED_COMMUNITY_LIST,
     BGP_POLICY_KINDS
+};
+
+/* The lists that hold a family's prefixes. */
+static const struct bgp_family_lists {
+    enum bgp_policy_kind prefix_list, access_list;
+} bgp_family_lists[BGP_FAMILIES] = {
+    [BGP_IPV4] = {BGP_PREFIX_LIST_IPV4, BGP_ACCESS_LIST_IPV4},
+    [BGP_IPV6] = {BGP_PREFIX_LIST_IPV6, BGP_ACCESS_LIST_IPV6},
 };
 
 /* A number that grows with each edit. */

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "bgpd-sim/policy/map_index.h"
-#include "bgpd-sim/wire/attr_codes.h"
 
 /* A route that goes deeper, or through more calls in all, is denied. */
 #define MAX_CALL_DEPTH 10
@@ -297,34 +296,19 @@ static bool run_map(struct trip *trip, struct bgp_policy_object *map, unsigned d
     return permitted;
 }
 
-/* The optional transitive attributes that a map can add, as bits of `partial`. */
-static uint8_t addable(const struct bgp_attr_set *attrs)
-{
-    return (attrs->has & BGP_HAS_AGGREGATOR ? bgp_partial_bit(BGP_ATTR_AGGREGATOR) : 0) |
-           (attrs->communities.size ? bgp_partial_bit(BGP_ATTR_COMMUNITIES) : 0) |
-           (attrs->large_communities.size ? bgp_partial_bit(BGP_ATTR_LARGE_COMMUNITIES) : 0) |
-           (attrs->extended_communities.size ? bgp_partial_bit(BGP_ATTR_EXTENDED_COMMUNITIES) : 0);
-}
-
 bool bgp_route_map_apply(const struct bgp_policy *policy, struct bgp_policy_object *map,
                          struct bgp_route *route)
 {
     struct trip trip = {.policy = policy, .subject = route, .route = route};
-    uint8_t before = addable(&route->attrs);
 
-    if (!map || !run_map(&trip, map, 0))
-        return false;
-    /* What anyone but the originator attaches is marked Partial (RFC 4271 section 5). */
-    if (route->peer)
-        route->attrs.partial |= addable(&route->attrs) & ~before;
-    return true;
+    return map && run_map(&trip, map, 0);
 }
 
 struct bgp_policy_object *bgp_route_map_first_list(const struct bgp_policy *policy,
                                                    struct bgp_policy_object *map,
                                                    enum bgp_family family)
 {
-    unsigned wanted = family == BGP_IPV4 ? BGP_MATCH_IP_ADDRESS_LIST : BGP_MATCH_IPV6_ADDRESS_LIST;
+    unsigned wanted = bgp_prefix_list_match[family];
     struct rd_btree_cursor first;
 
     if (!map || !rd_btree_seek(&map->entries, NULL, &first))

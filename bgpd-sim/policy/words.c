@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include <rondo/base/decimal.h>
+
 enum {
     TWO_BYTE_AS_TYPE,
     IPV4_ADDRESS_TYPE,
@@ -78,30 +80,15 @@ bool bgp_words_choice(struct bgp_words *words, const char *choices, uint32_t *in
     return false;
 }
 
-/* Parses the digits up to `end`, or with NULL all of the text. */
-static bool parse_number(const char *text, const char *end, uint32_t max, uint32_t *number)
-{
-    uint64_t value = 0;
-
-    end = end ? end : strchr(text, '\0');
-    for (const char *digit = text; digit < end; digit++) {
-        value = value * 10 + (*digit - '0');
-        if (*digit < '0' || *digit > '9' || value > max)
-            return false;
-    }
-    *number = (uint32_t)value;
-    return text < end;
-}
-
 static bool parse_as(const char *text, const char *end, uint32_t *as)
 {
     const char *dot = memchr(text, '.', end - text);
     uint32_t high, low;
 
     if (!dot)
-        return parse_number(text, end, UINT32_MAX, as);
-    if (!parse_number(text, dot, UINT16_MAX, &high) ||
-        !parse_number(dot + 1, end, UINT16_MAX, &low))
+        return rd_decimal_read(text, UINT32_MAX, as) == end;
+    if (rd_decimal_read(text, UINT16_MAX, &high) != dot ||
+        rd_decimal_read(dot + 1, UINT16_MAX, &low) != end)
         return false;
     *as = high << 16 | low;
     return true;
@@ -109,13 +96,13 @@ static bool parse_as(const char *text, const char *end, uint32_t *as)
 
 bool bgp_words_number(struct bgp_words *words, uint32_t min, uint32_t max, uint32_t *number)
 {
-    return take_if(words, parse_number(words->word, NULL, max, number) && *number >= min);
+    return take_if(words, rd_decimal_parse(words->word, max, number) && *number >= min);
 }
 
 bool bgp_words_adjustment(struct bgp_words *words, uint32_t *number, uint8_t *sign)
 {
     *sign = *words->word == '+' || *words->word == '-' ? *words->word : 0;
-    return take_if(words, parse_number(words->word + (*sign != 0), NULL, UINT32_MAX, number));
+    return take_if(words, rd_decimal_parse(words->word + (*sign != 0), UINT32_MAX, number));
 }
 
 bool bgp_words_as(struct bgp_words *words, uint32_t *as)
@@ -184,7 +171,7 @@ static bool parse_extended(const char *word, uint8_t item[BGP_EXTENDED_COMMUNITY
 
     bool wide_number = item[0] == TWO_BYTE_AS_TYPE;
 
-    if (!parse_number(colon + 1, NULL, wide_number ? UINT32_MAX : UINT16_MAX, &number))
+    if (!rd_decimal_parse(colon + 1, wide_number ? UINT32_MAX : UINT16_MAX, &number))
         return false;
     if (wide_number) {
         rd_store16(item + 2, administrator);

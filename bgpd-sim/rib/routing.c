@@ -1,15 +1,17 @@
 /* The RIB's life, and what it does when a session, a setting or the policy changes. */
+#include "bgpd-sim/rib/routing.h"
+
 #include <string.h>
 
-#include "bgpd-sim/host/overlay.h"
-#include "bgpd-sim/rib/aggregate.h"
-#include "bgpd-sim/rib/damping.h"
-#include "bgpd-sim/rib/group.h"
-#include "bgpd-sim/rib/import.h"
-#include "bgpd-sim/rib/next_hop.h"
-#include "bgpd-sim/rib/origination.h"
-#include "bgpd-sim/rib/receive.h"
-#include "bgpd-sim/rib/source.h"
+#include "bgpd-sim/overlay/overlay.h"
+#include "bgpd-sim/rib/in/import.h"
+#include "bgpd-sim/rib/in/receive.h"
+#include "bgpd-sim/rib/origin/aggregate.h"
+#include "bgpd-sim/rib/origin/origination.h"
+#include "bgpd-sim/rib/out/group.h"
+#include "bgpd-sim/rib/table/damping.h"
+#include "bgpd-sim/rib/table/next_hop.h"
+#include "bgpd-sim/rib/table/source.h"
 #include "bgpd-sim/session/session.h"
 
 /* Lines typed or pasted together are applied together. */
@@ -18,10 +20,19 @@
 RD_MTYPE(rib_memory, "bgpd", "Routing tables");
 RD_MTYPE(path_memory, "bgpd", "Paths");
 
+static const struct bgp_table_ops table_ops = {
+    .export = bgp_groups_export,
+    .reimport = bgp_import_pass,
+    .reimported = bgp_import_enforce_limit,
+    .aggregate = bgp_aggregates_notice,
+    .is_suppressed = bgp_aggregates_suppress,
+};
+
 void bgp_routing_shared_init(struct bgp_shared *shared)
 {
     struct bgp_rib_shared *rib = shared->rib = rd_zalloc(&rib_memory, sizeof(*rib));
 
+    rib->ops = &table_ops;
     rib->attrs = rd_hash_new("BGP attributes");
     rib->empty_policy = bgp_policy_new();
     rd_slab_init(&rib->paths, &path_memory, sizeof(struct bgp_path));
@@ -33,15 +44,8 @@ void bgp_routing_shared_free(struct bgp_shared *shared)
 {
     rd_hash_free(shared->rib->attrs);
     bgp_policy_release(shared->rib->empty_policy);
-    bgp_scratch_free(&shared->rib->scratch);
     bgp_batch_free(shared->rib->batch);
     rd_free(&rib_memory, shared->rib);
-}
-
-static void review_member(struct bgp_peer *peer, enum bgp_family family)
-{
-    if (peer->routing.member[family])
-        bgp_member_review(peer->routing.member[family]);
 }
 
 /* A peer that has announced nothing has nothing to send again. */
@@ -59,10 +63,11 @@ static void feed_groups(struct bgp_table *table, bool all)
         return;
     rd_list_for_each (node, &table->groups) {
         struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
+        struct bgp_filter_names names = bgp_filters_out(group->key.family);
 
-        if (all || bgp_filters_edited(router, &group->key.filters, table->family) ||
-            bgp_route_map_edited(router, group->key.unsuppress_map) ||
-            bgp_route_map_edited(router, group->key.default_map))
+        if (all || bgp_filters_edited(router, &names, table->family) ||
+            bgp_route_map_edited(router, group->key.family->unsuppress_map) ||
+            bgp_route_map_edited(router, bgp_default_map(&group->key)))
             bgp_group_feed(group);
     }
 }
@@ -99,7 +104,7 @@ static void apply_policy_changes(struct event_timer *timer)
 {
     struct bgp_router *router = rd_container_of(timer, struct bgp_rib, policy_timer)->router;
 
-    if (router->changing)
+    if (router->holds)
         event_timer_start(router->loop, timer, POLICY_SETTLING);
     else
         bgp_routing_apply_policy(router);
@@ -108,10 +113,12 @@ static void apply_policy_changes(struct event_timer *timer)
 struct bgp_policy *bgp_routing_edit_policy(struct bgp_router *router)
 {
     struct bgp_rib *rib = router->rib;
-    /* The delay spares peers a half-made change; while there are none it only holds up the start.
-     */
-    bool has_peers = !rd_list_empty(&rib->tables[BGP_IPV4].groups) ||
-                     !rd_list_empty(&rib->tables[BGP_IPV6].groups);
+    bool has_peers = false;
+
+    for (int family = 0; family < BGP_FAMILIES; family++)
+        has_peers |= !rd_list_empty(&rib->tables[family].groups);
+
+    /* The delay spares peers a half-made change; without any it only holds up the start. */
     rd_time delay = has_peers && router->settings.policy_delay
                         ? rd_seconds(router->settings.policy_delay)
                         : POLICY_SETTLING;
@@ -176,78 +183,47 @@ void bgp_routing_free(struct bgp_router *router)
     rd_free(&rib_memory, rib);
 }
 
-#define CHANGED(member) (old->member != new->member)
-
-static bool selection_differs(const struct bgp_router_settings *old,
-                              const struct bgp_router_settings *new, enum bgp_family family)
-{
-    return CHANGED(default_local_pref) || CHANGED(always_compare_med) ||
-           CHANGED(deterministic_med) || CHANGED(med_missing_as_worst) ||
-           CHANGED(compare_router_id) || CHANGED(ignore_as_path) || CHANGED(multipath_relax) ||
-           CHANGED(count_confed_path) || CHANGED(peer_type_relax) || CHANGED(import_check) ||
-           CHANGED(disable_connected_check) || CHANGED(family[family].max_ebgp_paths) ||
-           CHANGED(family[family].max_ibgp_paths);
-}
-
 void bgp_routing_reconfigured(struct bgp_router *router, const struct bgp_router_settings *old,
                               uint32_t old_id)
 {
     const struct bgp_router_settings *new = &router->settings;
-    bool identity =
-        router->id != old_id || CHANGED(as) || CHANGED(cluster_id) || CHANGED(confederation_id);
 
     if (old->as && !new->as)
         stop_originating(router);
-    if (identity || CHANGED(ebgp_requires_policy) || CHANGED(reject_as_sets) ||
-        CHANGED(allow_martian_next_hop) || CHANGED(enforce_first_as) || CHANGED(default_local_pref))
+    if (router->id != old_id || bgp_router_changes(old, new, BGP_FAMILIES) & BGP_IMPORTS)
         reapply_policy(router, true);
     for (int family = 0; family < BGP_FAMILIES; family++) {
         struct bgp_table *table = &router->rib->tables[family];
+        unsigned changes = bgp_router_changes(old, new, family);
 
-        if (selection_differs(old, new, family))
+        if (changes & BGP_SELECTS)
             bgp_select_all_again(table);
-        if (CHANGED(no_client_reflection) || CHANGED(reflector_outbound_policy) ||
-            CHANGED(multipath_as_set))
+        if (changes & BGP_EXPORTS)
             feed_groups(table, true);
         bgp_damping_configure(table);
     }
 }
 
-static bool import_differs(const struct bgp_peer_family_settings *old,
-                           const struct bgp_peer_family_settings *new)
+static void peer_reconfigured(struct bgp_peer *peer, const struct bgp_peer_settings *old)
 {
-    return CHANGED(route_map_in) || CHANGED(prefix_list_in) || CHANGED(filter_list_in) ||
-           CHANGED(distribute_list_in) || CHANGED(weight.value) || CHANGED(allowas_in.count) ||
-           CHANGED(allowas_in.origin);
-}
-
-void bgp_routing_peer_reconfigured(struct bgp_peer *peer, const struct bgp_peer_settings *old)
-{
-    const struct bgp_peer_settings *new = peer->settings;
-    struct bgp_router *router = peer->router;
     struct bgp_source *source = peer->routing.source;
 
     for (int family = 0; family < BGP_FAMILIES; family++) {
         if (!peer->routing.member[family])
             continue;
-        review_member(peer, family);
-        if (CHANGED(family[family].soft_reconfiguration) && peer->negotiated.route_refresh) {
-            /* Copies that were not kept must be sent again, and those no longer wanted go. */
-            bgp_refresh_send(peer, family, BGP_REFRESH_REQUEST);
-        } else if (import_differs(&old->family[family], &new->family[family]) ||
-                   CHANGED(local_as.no_prepend) || CHANGED(enforce_first_as) || CHANGED(group) ||
-                   CHANGED(role.local)) {
+        unsigned changes = bgp_peer_changes(old, peer->settings, family);
+
+        bgp_member_review(peer->routing.member[family]);
+        /* Copies that were not kept must be sent again, and those no longer wanted go. */
+        if (changes & BGP_REFRESHES && peer->negotiated.route_refresh)
+            bgp_session_send_refresh(peer, family, BGP_REFRESH_REQUEST);
+        else if (changes & BGP_IMPORTS)
             import_again(peer, family);
-        }
         /* The limit is enforced at the end of a pass. */
-        if (source && (CHANGED(family[family].max_prefix.limit) ||
-                       CHANGED(family[family].max_prefix.warning_only) ||
-                       CHANGED(family[family].max_prefix.force)))
-            bgp_source_reimport(router, source, family);
-        if (source && (CHANGED(family[family].reflector_client) ||
-                       CHANGED(family[family].route_server_client) ||
-                       CHANGED(disable_connected_check) || CHANGED(multihop_ttl)))
-            bgp_select_all_again(&router->rib->tables[family]);
+        if (source && changes & BGP_RECOUNTS)
+            bgp_source_reimport(peer->router, source, family);
+        if (source && changes & BGP_SELECTS)
+            bgp_select_all_again(&peer->router->rib->tables[family]);
     }
 }
 
@@ -256,7 +232,7 @@ void bgp_routing_soft_in(struct bgp_peer *peer, enum bgp_family family)
     if (!peer->routing.member[family])
         return;
     if (!bgp_import_keeps_received(peer, family))
-        bgp_refresh_send(peer, family, BGP_REFRESH_REQUEST);
+        bgp_session_send_refresh(peer, family, BGP_REFRESH_REQUEST);
     else if (peer->routing.source)
         bgp_source_reimport(peer->router, peer->routing.source, family);
 }
@@ -274,7 +250,7 @@ void bgp_routing_host_route_changed(struct bgp_router *router, const struct rd_p
     bgp_redistribution_host_changed(router, prefix);
 }
 
-void bgp_routing_peer_gone(struct bgp_peer *peer)
+static void peer_gone(struct bgp_peer *peer)
 {
     if (peer->routing.source)
         bgp_source_drop(peer->router, peer->routing.source);
@@ -289,10 +265,10 @@ static void resume_source(struct bgp_peer *peer)
     unsigned preserved =
         negotiated->families & negotiated->restart_families & negotiated->forwarding_families;
 
-    if (!preserved || source->as != peer->remote_as || source->sort != peer->sort ||
+    if (!preserved || source->as != peer->remote_as || source->peer_type != peer->peer_type ||
         source->router_id != peer->remote_id ||
         (peer->ifindex && source->ifindex != peer->ifindex)) {
-        bgp_routing_peer_gone(peer);
+        peer_gone(peer);
         return;
     }
     bgp_source_sweep(peer->router, source, ~preserved);
@@ -301,7 +277,7 @@ static void resume_source(struct bgp_peer *peer)
                                rd_seconds(peer->router->settings.stalepath_time));
 }
 
-void bgp_routing_peer_up(struct bgp_peer *peer)
+static void peer_up(struct bgp_peer *peer)
 {
     if (peer->routing.source)
         resume_source(peer);
@@ -310,18 +286,17 @@ void bgp_routing_peer_up(struct bgp_peer *peer)
             bgp_member_join(peer, family);
 }
 
-void bgp_routing_peer_down(struct bgp_peer *peer, bool graceful)
+static void peer_down(struct bgp_peer *peer, bool graceful)
 {
     struct bgp_source *source = peer->routing.source;
     unsigned kept = graceful ? peer->negotiated.families & peer->negotiated.restart_families : 0;
 
-    bgp_backlog_drop(peer);
     for (int family = 0; family < BGP_FAMILIES; family++)
         if (peer->routing.member[family])
             bgp_member_leave(peer->routing.member[family]);
     peer->routing.end_of_rib_sent = peer->routing.end_of_rib_received = 0;
     if (!source || !kept || !peer->negotiated.restart_time) {
-        bgp_routing_peer_gone(peer);
+        peer_gone(peer);
         return;
     }
     /* What is still stale from the restart before this one goes now. */
@@ -332,12 +307,39 @@ void bgp_routing_peer_down(struct bgp_peer *peer, bool graceful)
     bgp_source_sweep_after(peer->router, source, rd_seconds(peer->negotiated.restart_time));
 }
 
-void bgp_routing_writable(struct bgp_peer *peer)
+static void peer_drained(struct bgp_peer *peer)
 {
     for (int family = 0; family < BGP_FAMILIES; family++)
         if (peer->routing.member[family])
             bgp_group_wake(peer->routing.member[family]->group);
 }
+
+static enum bgp_receipt refresh_received(struct bgp_peer *peer, struct bgp_refresh refresh)
+{
+    if (refresh.subtype != BGP_REFRESH_REQUEST)
+        return bgp_receive_marker(peer, refresh);
+    bgp_member_resend(peer->routing.member[refresh.family], peer->negotiated.enhanced_refresh);
+    return BGP_RECEIVED;
+}
+
+static bool expect_peer(const struct bgp_peer *peer, unsigned depth)
+{
+    if (!depth && peer->routing.source)
+        rd_prefetch(peer->routing.source, sizeof(struct bgp_source));
+    return bgp_rib_prefetch(peer->router, depth);
+}
+
+const struct bgp_consumer bgp_routing_consumer = {
+    .up = peer_up,
+    .down = peer_down,
+    .gone = peer_gone,
+    .reconfigured = peer_reconfigured,
+    .drained = peer_drained,
+    .update = bgp_receive_update,
+    .refresh = refresh_received,
+    .expect_updates = bgp_receive_prefetch,
+    .expect_peer = expect_peer,
+};
 
 struct bgp_peer_route_counts bgp_routing_peer_counts(const struct bgp_peer *peer,
                                                      enum bgp_family family)
@@ -351,9 +353,9 @@ struct bgp_peer_route_counts bgp_routing_peer_counts(const struct bgp_peer *peer
         .sent = member ? member->sent : 0,
         .pending = member ? bgp_idset_count(&member->owed) : 0,
         .update_group = member ? member->group->id : 0,
-        .policy_missing_in = bgp_filters_missing(peer->router, &in, peer->sort),
+        .policy_missing_in = bgp_filters_missing(peer->router, &in, peer->peer_type),
         .policy_missing_out =
-            !settings->unsuppress_map && bgp_filters_missing(peer->router, &out, peer->sort),
+            !settings->unsuppress_map && bgp_filters_missing(peer->router, &out, peer->peer_type),
     };
 }
 
@@ -388,7 +390,7 @@ bool bgp_rib_busy(const struct bgp_router *router)
         if (bgp_aggregates_busy(&rib->tables[family]) || rib->tables[family].reviews ||
             owes_anything(&rib->tables[family]))
             return true;
-    return rib->backlogs || event_job_is_running(&rib->select_job) ||
+    return router->backlogged_peers || event_job_is_running(&rib->select_job) ||
            event_job_is_running(&rib->send_job) || event_timer_is_running(&rib->policy_timer) ||
            bgp_networks_busy(rib) || bgp_redistribution_busy(rib) || bgp_next_hops_busy(rib) ||
            bgp_overlay_busy(router->overlay);

@@ -216,7 +216,7 @@ static struct bgp_rpki_config *existing_config(struct rd_cli *cli)
 {
     const struct bgp_router *router = rd_cli_instance(cli);
 
-    return router->rpki ? router->rpki->config : NULL;
+    return bgp_rpki_find(router) ? bgp_rpki_find(router)->config : NULL;
 }
 
 /* A reload without the block takes it away. */

@@ -1,4 +1,5 @@
 #include "bgpd-sim/rpki/config.h"
+#include "bgpd-sim/session/session.h"
 
 #include <string.h>
 
@@ -46,7 +47,7 @@ static void rpki_check_hold(struct event_timer *timer)
         rd_time_before(held, prospect == BGP_RTR_LOADING ? HOLD_LOADING : HOLD_ASKING))
         event_timer_start(loop, timer, SETTLING);
     else
-        bgp_router_end_changes(config->router);
+        bgp_sessions_release(config->router);
 }
 
 /* A router that is starting would otherwise take in, and pass on, what it is about to deny. */
@@ -54,7 +55,7 @@ static void hold_sessions(struct bgp_rpki_config *config)
 {
     if (config->router->established_peers || event_timer_is_running(&config->hold))
         return;
-    bgp_router_begin_changes(config->router);
+    bgp_sessions_hold(config->router);
     config->held_since = event_loop_now(config->router->loop);
     event_timer_start(config->router->loop, &config->hold, SETTLING);
 }
@@ -72,7 +73,7 @@ struct bgp_rpki_config *bgp_rpki_config_of(struct bgp_router *router)
     config->crew.loop = router->loop;
     rd_list_init(&config->crew.works);
     rd_list_init(&config->files);
-    rd_list_append(&rpki->inputs, &config->cached.link);
+    rd_list_append(&rpki->checks.inputs, &config->cached.link);
     bgp_rtr_init(&config->client, &config->crew, take_roas);
     event_timer_init(&config->restart, rpki_restart_client);
     event_timer_init(&config->hold, rpki_check_hold);
@@ -92,7 +93,7 @@ static void forget_file(struct bgp_rpki_followed *file)
 
 void bgp_rpki_config_free(struct bgp_router *router)
 {
-    struct bgp_rpki_config *config = router->rpki->config;
+    struct bgp_rpki_config *config = bgp_rpki_find(router)->config;
 
     if (!config)
         return;
@@ -104,7 +105,7 @@ void bgp_rpki_config_free(struct bgp_router *router)
     event_timer_stop(router->loop, &config->hold);
     rd_list_remove(&config->cached.link);
     rd_free(&config_memory, config);
-    router->rpki->config = NULL;
+    bgp_rpki_find(router)->config = NULL;
 }
 
 static bool same_file(const struct bgp_rpki_reading *a, const struct bgp_rpki_reading *b)

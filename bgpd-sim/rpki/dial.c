@@ -62,7 +62,7 @@ static int start_resolver(int fd)
     return error;
 }
 
-static void close_watched(struct bgp_dial *dial)
+static void close_watched(struct bgp_cache_dial *dial)
 {
     if (event_watch_is_running(&dial->watch)) {
         event_watch_stop(dial->loop, &dial->watch);
@@ -70,7 +70,7 @@ static void close_watched(struct bgp_dial *dial)
     }
 }
 
-void bgp_dial_stop(struct bgp_dial *dial)
+void bgp_cache_dial_stop(struct bgp_cache_dial *dial)
 {
     if (!dial->loop)
         return;
@@ -98,13 +98,13 @@ static bool begin_connecting(int fd, const struct sockaddr_storage *to, const ch
 static void describe(const struct event_watch *watch, struct rd_buf *out)
 {
     rd_buf_printf(out, "dialling RPKI cache %s",
-                  rd_container_of(watch, struct bgp_dial, watch)->cache->host);
+                  rd_container_of(watch, struct bgp_cache_dial, watch)->cache->host);
 }
 
 static void rpki_cache_connected(struct event_watch *watch, unsigned ready);
 
 /* `problem` is why the last attempt failed. */
-static void try_next(struct bgp_dial *dial, const char *problem)
+static void try_next(struct bgp_cache_dial *dial, const char *problem)
 {
     close_watched(dial);
     while (dial->addresses.size) {
@@ -125,13 +125,13 @@ static void try_next(struct bgp_dial *dial, const char *problem)
         if (fd >= 0)
             close(fd);
     }
-    bgp_dial_stop(dial);
+    bgp_cache_dial_stop(dial);
     dial->done(dial, -1, problem);
 }
 
 static void rpki_cache_connected(struct event_watch *watch, unsigned ready)
 {
-    struct bgp_dial *dial = rd_container_of(watch, struct bgp_dial, watch);
+    struct bgp_cache_dial *dial = rd_container_of(watch, struct bgp_cache_dial, watch);
     int fd = event_watch_fd(watch), error = 0;
 
     getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof(error)});
@@ -140,13 +140,13 @@ static void rpki_cache_connected(struct event_watch *watch, unsigned ready)
         return;
     }
     event_watch_stop(dial->loop, watch);
-    bgp_dial_stop(dial);
+    bgp_cache_dial_stop(dial);
     dial->done(dial, fd, NULL);
 }
 
 static void rpki_cache_resolved(struct event_watch *watch, unsigned ready)
 {
-    struct bgp_dial *dial = rd_container_of(watch, struct bgp_dial, watch);
+    struct bgp_cache_dial *dial = rd_container_of(watch, struct bgp_cache_dial, watch);
     struct answer answer = {.error = EAI_FAIL};
 
     if (recv(event_watch_fd(watch), &answer, sizeof(answer), MSG_DONTWAIT) < 0 && errno == EAGAIN)
@@ -157,11 +157,11 @@ static void rpki_cache_resolved(struct event_watch *watch, unsigned ready)
 
 static void rpki_dial_timed_out(struct event_timer *timer)
 {
-    try_next(rd_container_of(timer, struct bgp_dial, patience), strerror(ETIMEDOUT));
+    try_next(rd_container_of(timer, struct bgp_cache_dial, patience), strerror(ETIMEDOUT));
 }
 
-int bgp_dial_start(struct bgp_dial *dial, struct event_loop *loop, const struct bgp_cache *cache,
-                   bgp_dial_done *done)
+int bgp_cache_dial_start(struct bgp_cache_dial *dial, struct event_loop *loop,
+                         const struct bgp_cache *cache, bgp_cache_dial_done *done)
 {
     int ends[2];
 
@@ -175,7 +175,7 @@ int bgp_dial_start(struct bgp_dial *dial, struct event_loop *loop, const struct 
         close(ends[1]);
         return error;
     }
-    *dial = (struct bgp_dial){.loop = loop, .cache = cache, .done = done};
+    *dial = (struct bgp_cache_dial){.loop = loop, .cache = cache, .done = done};
     event_watch_init(&dial->watch, rpki_cache_resolved, describe);
     event_watch_start(loop, &dial->watch, ends[0], EVENT_READABLE);
     event_timer_init(&dial->patience, rpki_dial_timed_out);

@@ -12,25 +12,25 @@ struct bgp_cache {
     uint8_t preference;        /* the lowest is tried first; no two are equal */
 };
 
-struct bgp_dial;
+struct bgp_cache_dial;
 
 /* `fd` is the callee's. If it is -1, `problem` says why. */
-typedef void bgp_dial_done(struct bgp_dial *dial, int fd, const char *problem);
+typedef void bgp_cache_dial_done(struct bgp_cache_dial *dial, int fd, const char *problem);
 
 /* All zeroes may be stopped. */
-struct bgp_dial {
+struct bgp_cache_dial {
     struct event_loop *loop;
     const struct bgp_cache *cache;
-    bgp_dial_done *done;
+    bgp_cache_dial_done *done;
     struct event_watch watch; /* on the resolver's answer, and then on each socket in turn */
     struct event_timer patience;
     struct rd_buf addresses; /* those not yet tried */
 };
 
 /* Tries each of the cache's addresses. Returns an errno, or 0 if `done` will be called. */
-int bgp_dial_start(struct bgp_dial *dial, struct event_loop *loop, const struct bgp_cache *cache,
-                   bgp_dial_done *done);
+int bgp_cache_dial_start(struct bgp_cache_dial *dial, struct event_loop *loop,
+                         const struct bgp_cache *cache, bgp_cache_dial_done *done);
 /* `done` will not be called. */
-void bgp_dial_stop(struct bgp_dial *dial);
+void bgp_cache_dial_stop(struct bgp_cache_dial *dial);
 
 #endif

@@ -8,7 +8,10 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "bgpd-sim/mrt/input.h"
+#include <rondo/base/decimal.h>
+
+#include "bgpd-sim/core/file_input.h"
+#include "bgpd-sim/rpki/rpki.h"
 
 #define MAX_FILE_SIZE (512 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -37,26 +40,28 @@ static bool is_exact_scientific(const char *text)
            decimals < 10 && strspn(text + 1 + !!decimals, "0123456789") == decimals;
 }
 
-/* A spreadsheet may add ".0" or ",00". Three zeroes could be thousands. */
-static bool parse_number(const char *text, uint32_t *number)
+/* As a spreadsheet may write a whole number: 24, 24.0 or 4.2E+09. */
+static bool parse_cell(const char *text, uint32_t *number)
 {
-    const char *rest = text + strspn(text, "0123456789");
-    unsigned long long value = strtoull(text, NULL, 10);
-    bool whole = !*rest || ((*rest == '.' || *rest == ',') &&
-                            (!strcmp(rest + 1, "0") || !strcmp(rest + 1, "00")));
+    const char *rest = rd_decimal_read(text, UINT32_MAX, number);
 
-    if (!whole && rest == text + 1 && (whole = is_exact_scientific(text)))
-        value = (unsigned long long)strtod(text, NULL);
-    *number = (uint32_t)value;
-    return rest != text && whole && value <= UINT32_MAX;
+    if (!rest)
+        return false;
+    if (!*rest ||
+        ((*rest == '.' || *rest == ',') && (!strcmp(rest + 1, "0") || !strcmp(rest + 1, "00"))))
+        return true;
+    if (rest != text + 1 || !is_exact_scientific(text) || strtod(text, NULL) > UINT32_MAX)
+        return false;
+    *number = (uint32_t)strtod(text, NULL);
+    return true;
 }
 
 bool bgp_rpki_parse_as(const char *text, uint32_t *as)
 {
     /* "AS1.0" is from no spreadsheet: it is asdot. */
     if (!strncasecmp(text, "AS", 2))
-        return !strchr(text, '.') && parse_number(text + 2, as);
-    return parse_number(text, as);
+        return !strchr(text, '.') && parse_cell(text + 2, as);
+    return parse_cell(text, as);
 }
 
 bool bgp_rpki_file_as(struct bgp_rpki_file *file, const char *text, uint32_t *as)
@@ -97,7 +102,7 @@ static bool parse_seconds(const char *text, time_t *time)
 
     if (!text[digits])
         *time = strtoll(text, NULL, 10);
-    else if (parse_number(text, &number))
+    else if (parse_cell(text, &number))
         *time = number;
     else
         return false;
@@ -147,7 +152,7 @@ bool bgp_rpki_file_roa(struct bgp_rpki_file *file, const char *as, const char *p
     uint32_t longest = parsed.length, bits = 8 * rd_family_bytes(parsed.addr.family);
 
     if (*max_length &&
-        (!parse_number(max_length, &longest) || longest < parsed.length || longest > bits))
+        (!parse_cell(max_length, &longest) || longest < parsed.length || longest > bits))
         return bgp_rpki_file_fail(file, "the maximum length of %s is '%.60s', not from %u to %u",
                                   prefix, max_length, parsed.length, bits);
     if (bgp_rpki_file_keeps(file, expires))
@@ -159,18 +164,18 @@ bool bgp_rpki_file_roa(struct bgp_rpki_file *file, const char *as, const char *p
 static const char *read_whole(const char *path, struct rd_buf *text)
 {
     const char *problem = NULL;
-    struct bgp_mrt_input *input = bgp_mrt_input_open(path, &problem);
-    enum bgp_mrt_input_status status = MRT_INPUT_MORE;
+    struct bgp_file_input *input = bgp_file_input_open(path, &problem);
+    enum bgp_file_input_status status = BGP_INPUT_MORE;
 
     if (!input)
         return problem;
-    while (status == MRT_INPUT_MORE && text->size <= MAX_FILE_SIZE)
-        status = bgp_mrt_input_read(input, text, &problem);
-    bgp_mrt_input_close(input);
-    if (status == MRT_INPUT_MORE)
+    while (status == BGP_INPUT_MORE && text->size <= MAX_FILE_SIZE)
+        status = bgp_file_input_read(input, text, &problem);
+    bgp_file_input_close(input);
+    if (status == BGP_INPUT_MORE)
         return "it is larger than 512 MiB";
-    if (status != MRT_INPUT_END)
-        return status == MRT_INPUT_CUT ? "it is cut off" : problem;
+    if (status != BGP_INPUT_END)
+        return status == BGP_INPUT_CUT ? "it is cut off" : problem;
     return text->size ? NULL : "it is empty";
 }
 

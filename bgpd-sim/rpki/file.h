@@ -2,7 +2,7 @@
 #ifndef BGP_RPKI_FILE_H
 #define BGP_RPKI_FILE_H
 
-#include "bgpd-sim/rpki/records.h"
+#include "bgpd-sim/defence/records.h"
 
 /* Tells one version of a file from another. All zeroes if there is no file; for memcmp(). */
 struct bgp_file_stamp {

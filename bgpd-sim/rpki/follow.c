@@ -117,7 +117,7 @@ struct bgp_rpki_followed *bgp_rpki_follow(struct bgp_router *router, struct bgp_
                                        .inotify = -1,
                                        .watched = -1};
     event_timer_init(&file->tick, rpki_check_file);
-    rd_list_append(&bgp_rpki_of(router)->inputs, &file->input.link);
+    rd_list_append(&bgp_rpki_of(router)->checks.inputs, &file->input.link);
     return file;
 }
 

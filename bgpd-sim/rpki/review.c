@@ -1,10 +1,10 @@
 /* The job that validates routes anew. It visits only the parts of the table that it was given. */
 #include <rondo/base/mem.h>
 
-#include "bgpd-sim/rib/aggregate.h"
-#include "bgpd-sim/rib/group.h"
-#include "bgpd-sim/rib/import.h"
-#include "bgpd-sim/rib/origination.h"
+#include "bgpd-sim/rib/in/import.h"
+#include "bgpd-sim/rib/origin/aggregate.h"
+#include "bgpd-sim/rib/origin/origination.h"
+#include "bgpd-sim/rib/out/group.h"
 #include "bgpd-sim/rpki/state.h"
 
 /* With more than this waiting, the whole table is reviewed instead. */
@@ -32,7 +32,7 @@ static void review_path(struct bgp_router *router, const struct bgp_dest *dest,
     if (path->epoch != source->epoch[dest->family])
         return;
     if (source->kind != BGP_SOURCE_PEER && bgp_path_listed(path)) {
-        bgp_rpki_add_route(router, source, &prefix, bgp_path_rx_id(path), path->attrs);
+        bgp_rib_add_validated(router, source, &prefix, bgp_path_rx_id(path), path->attrs);
     } else if (source->peer && source->peer->routing.member[dest->family] &&
                bgp_path_received(path)) {
         bgp_import_begin(&import, source->peer, dest->family);
@@ -51,7 +51,7 @@ static void export_again(struct bgp_router *router, const struct rd_prefix *pref
         struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
 
         if (id != BGP_NO_ID && group->count &&
-            (group->key.filters.name[BGP_FILTER_ROUTE_MAP] || group->key.unsuppress_map))
+            (group->key.family->route_map_out || group->key.family->unsuppress_map))
             bgp_adverts_export(group, id / 64, 1ULL << id % 64);
     }
 }
@@ -88,7 +88,7 @@ static void originate_again(struct bgp_router *router, bool defaults)
         rd_list_for_each (node, &table->groups) {
             struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
 
-            if (defaults && group->key.default_originate)
+            if (defaults && group->key.family->default_originate)
                 bgp_group_feed(group);
         }
     }
@@ -143,13 +143,16 @@ void bgp_rpki_review(struct bgp_router *router, const struct rd_prefix *prefix)
 {
     static const struct rd_prefix everything[] = {{.addr.family = AF_INET},
                                                   {.addr.family = AF_INET6}};
-    struct bgp_rpki_review *review = router->rpki->review;
+    struct bgp_rpki_review *review = bgp_rpki_find(router)->review;
 
-    if (!router->rib->tables[BGP_IPV4].id_limit && !router->rib->tables[BGP_IPV6].id_limit &&
-        !router->validation.asked_on_origination)
+    bool needed = router->validation.asked_on_origination;
+
+    for (int family = 0; family < BGP_FAMILIES; family++)
+        needed |= router->rib->tables[family].id_limit != 0;
+    if (!needed)
         return;
     if (!review) {
-        review = router->rpki->review = rd_zalloc(&review_memory, sizeof(*review));
+        review = bgp_rpki_find(router)->review = rd_zalloc(&review_memory, sizeof(*review));
         review->router = router;
         event_job_init(&review->job, rpki_review_step);
         event_job_start(router->loop, &review->job);
@@ -164,12 +167,12 @@ void bgp_rpki_review(struct bgp_router *router, const struct rd_prefix *prefix)
 
 void bgp_rpki_stop_review(struct bgp_router *router)
 {
-    struct bgp_rpki_review *review = router->rpki->review;
+    struct bgp_rpki_review *review = bgp_rpki_find(router)->review;
 
     if (!review)
         return;
     event_job_stop(router->loop, &review->job);
     rd_buf_free(&review->waiting);
     rd_free(&review_memory, review);
-    router->rpki->review = NULL;
+    bgp_rpki_find(router)->review = NULL;
 }

@@ -69,7 +69,7 @@ struct bgp_rtr_session {
     bgp_rtr_news *news;
     void *context;
 
-    struct bgp_dial dial;
+    struct bgp_cache_dial dial;
     struct event_watch watch;
     struct event_timer next, late; /* `next` is for whatever the state waits for */
     uint32_t redial_delay;
@@ -125,7 +125,7 @@ static void disconnect(struct bgp_rtr_session *session)
         event_watch_stop(session->crew->loop, &session->watch);
         close(event_watch_fd(&session->watch));
     }
-    bgp_dial_stop(&session->dial);
+    bgp_cache_dial_stop(&session->dial);
     bgp_rpki_work_abandon(&session->work);
     rd_buf_free(&session->input);
     forget_roas(session);
@@ -480,7 +480,7 @@ static void describe(const struct event_watch *watch, struct rd_buf *out)
                   rd_container_of(watch, struct bgp_rtr_session, watch)->cache->host);
 }
 
-static void dialled(struct bgp_dial *dial, int fd, const char *problem)
+static void dialled(struct bgp_cache_dial *dial, int fd, const char *problem)
 {
     struct bgp_rtr_session *session = rd_container_of(dial, struct bgp_rtr_session, dial);
 
@@ -501,7 +501,8 @@ static void rpki_cache_due(struct event_timer *timer)
         ask(session);
     else if (session->state != DISCONNECTED)
         fail(session, "it does not answer");
-    else if ((error = bgp_dial_start(&session->dial, session->crew->loop, session->cache, dialled)))
+    else if ((error = bgp_cache_dial_start(&session->dial, session->crew->loop, session->cache,
+                                           dialled)))
         fail(session, strerror(error));
 }
 

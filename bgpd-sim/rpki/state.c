@@ -2,7 +2,8 @@
 
 #include <rondo/base/mem.h>
 
-#include "bgpd-sim/rib/import.h"
+#include "bgpd-sim/rib/in/import.h"
+#include "bgpd-sim/rib/routing.h"
 #include "bgpd-sim/rpki/config.h"
 
 /* Beyond this many changed ROAs, finding the rest saves little. */
@@ -10,14 +11,26 @@
 
 RD_MTYPE(state_memory, "bgpd", "RPKI state");
 
+static void free_rpki(struct bgp_router *router);
+
+static const struct bgp_attachment_ops rpki_ops = {.outlives_sessions = true, .free = free_rpki};
+
+struct bgp_rpki *bgp_rpki_find(const struct bgp_router *router)
+{
+    return bgp_attached(router, &rpki_ops);
+}
+
 struct bgp_rpki *bgp_rpki_of(struct bgp_router *router)
 {
-    if (!router->rpki) {
-        router->rpki = rd_zalloc(&state_memory, sizeof(*router->rpki));
-        rd_list_init(&router->rpki->inputs);
-        router->validation.of_origin = bgp_rpki_validate_origin;
+    struct bgp_rpki *rpki = bgp_rpki_find(router);
+
+    if (!rpki) {
+        rpki = rd_zalloc(&state_memory, sizeof(*rpki));
+        bgp_attach(router, &rpki->attachment, &rpki_ops);
+        bgp_rpki_validator_init(&rpki->checks, router->validation.chain);
+        router->validation.chain = &rpki->checks.validator;
     }
-    return router->rpki;
+    return rpki;
 }
 
 /* False if there are too many. */
@@ -61,14 +74,9 @@ static void refresh_peers(struct bgp_router *router)
 
 void bgp_rpki_keep_received(struct bgp_router *router, bool keep)
 {
-    if (keep && !router->rpki->keeps_received)
+    if (keep && !router->validation.keeps_received)
         refresh_peers(router);
-    router->rpki->keeps_received = keep;
-}
-
-bool bgp_rpki_keeps_received(const struct bgp_router *router)
-{
-    return router->rpki->keeps_received;
+    router->validation.keeps_received = keep;
 }
 
 void bgp_rpki_share(struct bgp_router *router, struct bgp_rpki_records *records)
@@ -79,21 +87,21 @@ void bgp_rpki_share(struct bgp_router *router, struct bgp_rpki_records *records)
         return;
     if (!input->records) {
         input->kind = records->kind;
-        rd_list_append(&router->rpki->inputs, &input->link);
+        rd_list_append(&bgp_rpki_find(router)->checks.inputs, &input->link);
     }
     bgp_rpki_replace(router, input, bgp_rpki_hold(records));
     refresh_peers(router);
 }
 
-void bgp_rpki_free(struct bgp_router *router)
+static void free_rpki(struct bgp_router *router)
 {
-    if (!router->rpki)
-        return;
+    struct bgp_rpki *rpki = bgp_rpki_find(router);
+
     bgp_rpki_config_free(router);
     bgp_rpki_stop_review(router);
-    for (size_t kind = 0; kind < RD_COUNT(router->rpki->shared); kind++)
-        bgp_rpki_release(router->rpki->shared[kind].records);
-    rd_free(&state_memory, router->rpki);
-    router->rpki = NULL;
-    router->validation.of_origin = NULL;
+    router->validation.chain = rpki->checks.validator.next;
+    for (size_t kind = 0; kind < RD_COUNT(rpki->shared); kind++)
+        bgp_rpki_release(rpki->shared[kind].records);
+    bgp_detach(router, &rpki->attachment);
+    rd_free(&state_memory, rpki);
 }

@@ -2,29 +2,21 @@
 #ifndef BGP_RPKI_STATE_H
 #define BGP_RPKI_STATE_H
 
-#include "bgpd-sim/rpki/records.h"
-
-/* One file, the caches, or what was shared. Routes are judged by all of them together. */
-struct bgp_rpki_input {
-    struct rd_list link;
-    enum bgp_rpki_kind kind;
-    struct bgp_rpki_records *records; /* NULL while there are none */
-};
+#include "bgpd-sim/defence/rpki.h"
+#include "bgpd-sim/rpki/rpki.h"
 
 struct bgp_rpki {
-    struct rd_list inputs;
+    struct bgp_attachment attachment;
+    struct bgp_rpki_validator checks;
     struct bgp_rpki_input shared[2];
-    bool keeps_received;
     struct bgp_rpki_review *review; /* NULL unless routes are being validated anew */
     struct bgp_rpki_config *config; /* NULL until something is configured */
 };
 
-struct bgp_rpki *bgp_rpki_of(struct bgp_router *router);
+/* NULL until the router has needed it. */
+struct bgp_rpki *bgp_rpki_find(const struct bgp_router *router);
 
-static inline struct bgp_rpki_input *bgp_rpki_input_of(struct rd_list *link)
-{
-    return rd_container_of(link, struct bgp_rpki_input, link);
-}
+struct bgp_rpki *bgp_rpki_of(struct bgp_router *router);
 
 /* Takes over a reference to `records`, which may be NULL, and reviews the routes it bears on. */
 void bgp_rpki_replace(struct bgp_router *router, struct bgp_rpki_input *input,

@@ -3,8 +3,8 @@
 #ifndef BGP_RPKI_WORK_H
 #define BGP_RPKI_WORK_H
 
+#include "bgpd-sim/core/worker.h"
 #include "bgpd-sim/rpki/file.h"
-#include "bgpd-sim/worker.h"
 
 /* The work under way for a router, wanted or not. */
 struct bgp_rpki_crew {

@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 
+#include "bgpd-sim/session/listener.h"
 #include "bgpd-sim/session/private.h"
 
 #define SOCKETS_PER_TURN 8
@@ -19,9 +20,10 @@ bool bgp_dialler_can_reach(const struct bgp_peer *peer)
     struct bgp_host *host = peer->router->host;
     struct bgp_resolution way;
 
-    if (!host || peer->session.memory || peer->interface || peer->sort == BGP_IBGP ||
-        bgp_peer_max_hops(peer) > 1 || peer->settings->disable_connected_check ||
-        rd_addr_is_loopback(&peer->address) || rd_addr_is_link_local(&peer->address))
+    if (!host || !peer->session.transport->ops->routed || peer->interface ||
+        peer->peer_type == BGP_IBGP || bgp_peer_max_hops(peer) > 1 ||
+        peer->settings->disable_connected_check || rd_addr_is_loopback(&peer->address) ||
+        rd_addr_is_link_local(&peer->address))
         return true;
     return host->ops->resolve(host, &peer->address, &way) && (way.connected || way.own);
 }
@@ -91,7 +93,7 @@ void bgp_session_review(struct bgp_peer *peer)
 {
     struct bgp_session *session = &peer->session;
     const struct bgp_reset *reset = &session->reset;
-    bool moved = peer->interface && !session->memory && follow_neighbor(peer);
+    bool moved = peer->interface && session->transport->ops->routed && follow_neighbor(peer);
 
     if (!bgp_dialler_can_reach(peer)) {
         session->unreachable = true;
@@ -117,7 +119,7 @@ void bgp_dialler_retry(struct bgp_peer *peer)
     session->failures += session->failures < MOST_DOUBLINGS;
     /* The jitter of RFC 4271 10. */
     wait -= (int64_t)rd_random_below(&peer->router->random, wait / 4);
-    if (peer->settings->passive && !session->memory)
+    if (peer->settings->passive && session->transport->ops->routed)
         event_timer_stop(peer->router->loop, &session->timer);
     else
         event_timer_start(peer->router->loop, &session->timer, rd_nsec(wait));
@@ -130,40 +132,37 @@ static void give_up(struct bgp_peer *peer, enum bgp_reset_reason reason, int err
     bgp_dialler_retry(peer);
 }
 
-static void dial_memory(struct bgp_peer *peer)
-{
-    struct bgp_link *link = bgp_memory_dial(peer);
-
-    if (!link) {
-        give_up(peer, BGP_RESET_WAITING_FOR_OPEN, 0);
-        return;
-    }
-    bgp_session_set_state(peer, BGP_CONNECT);
-    bgp_handshake_begin(peer, link);
-}
-
 /* True if it took a socket. */
-static bool dial_tcp(struct bgp_peer *peer)
+static bool dial(struct bgp_peer *peer)
 {
     struct bgp_session *session = &peer->session;
+    bool routed = session->transport->ops->routed;
     int error;
 
-    if (peer->interface)
+    if (routed && peer->interface)
         follow_neighbor(peer);
-    session->unreachable = !peer->address.family || !bgp_dialler_can_reach(peer);
+    session->unreachable = routed && (!peer->address.family || !bgp_dialler_can_reach(peer));
     if (session->unreachable) {
         give_up(peer, peer->interface ? BGP_RESET_NO_NEIGHBOR : BGP_RESET_UNREACHABLE, 0);
         return false;
     }
-    if (peer->settings->passive) {
-        give_up(peer, BGP_RESET_WAITING_FOR_OPEN, 0);
+
+    struct bgp_link *link = bgp_session_dial(peer, &error);
+
+    if (!link) {
+        give_up(peer,
+                !error                ? BGP_RESET_WAITING_FOR_OPEN
+                : means_no_way(error) ? BGP_RESET_UNREACHABLE
+                                      : BGP_RESET_SOCKET_ERROR,
+                error);
+        return error;
+    }
+    if (!link->connecting) {
+        bgp_session_set_state(peer, BGP_CONNECT);
+        bgp_handshake_begin(peer, link);
         return false;
     }
-    session->link = bgp_tcp_dial(peer, &error);
-    if (!session->link) {
-        give_up(peer, means_no_way(error) ? BGP_RESET_UNREACHABLE : BGP_RESET_SOCKET_ERROR, error);
-        return true;
-    }
+    session->link = link;
     event_timer_start(peer->router->loop, &session->timer,
                       rd_seconds(RD_MAX(peer->settings->connect_retry, 1)));
     bgp_session_note_waiting(peer, BGP_RESET_WAITING_FOR_OPEN, session->reset.os_error);
@@ -187,6 +186,13 @@ static struct bgp_peer *take_next(struct bgp_router *router)
     return peer;
 }
 
+static void resume(struct bgp_router *router)
+{
+    if (router->dialler.queue.count && !router->holds &&
+        !event_timer_is_running(&router->dialler.timer))
+        event_timer_start_at(router->loop, &router->dialler.timer, router->dialler.not_before);
+}
+
 static void bgp_dial_timer(struct event_timer *timer)
 {
     struct bgp_router *router = rd_container_of(timer, struct bgp_router, dialler.timer);
@@ -194,33 +200,20 @@ static void bgp_dial_timer(struct event_timer *timer)
     rd_time late = rd_time_sub(now, event_timer_deadline(timer));
     unsigned sockets = 0;
 
-    while (router->dialler.queue.count && !router->changing && sockets < SOCKETS_PER_TURN &&
-           !event_job_should_yield(router->loop)) {
-        struct bgp_peer *peer = take_next(router);
-
-        if (peer->session.memory)
-            dial_memory(peer);
-        else
-            sockets += dial_tcp(peer);
-    }
+    while (router->dialler.queue.count && !router->holds && sockets < SOCKETS_PER_TURN &&
+           !event_job_should_yield(router->loop))
+        sockets += dial(take_next(router));
     if (sockets) {
         int64_t turn = RD_MIN(TURN.ns + 4 * late.ns, LONGEST_TURN.ns);
 
         router->dialler.not_before = rd_time_add(now, rd_nsec(turn * sockets / SOCKETS_PER_TURN));
     }
-    bgp_dialler_resume(router);
+    resume(router);
 }
 
 void bgp_dialler_init(struct bgp_router *router)
 {
     event_timer_init(&router->dialler.timer, bgp_dial_timer);
-}
-
-void bgp_dialler_resume(struct bgp_router *router)
-{
-    if (router->dialler.queue.count && !router->changing &&
-        !event_timer_is_running(&router->dialler.timer))
-        event_timer_start_at(router->loop, &router->dialler.timer, router->dialler.not_before);
 }
 
 void bgp_dialler_enqueue(struct bgp_peer *peer)
@@ -239,7 +232,7 @@ void bgp_dialler_enqueue(struct bgp_peer *peer)
     peer->session.slot = (uint32_t)key;
     peer->session.queued = true;
     event_timer_stop(router->loop, &peer->session.timer);
-    bgp_dialler_resume(router);
+    resume(router);
 }
 
 void bgp_dialler_dequeue(struct bgp_peer *peer)
@@ -249,4 +242,19 @@ void bgp_dialler_dequeue(struct bgp_peer *peer)
     if (peer->session.queued)
         rd_btree_remove(&peer->router->dialler.queue, &key, NULL);
     peer->session.queued = false;
+}
+
+void bgp_sessions_hold(struct bgp_router *router)
+{
+    if (!router->holds++)
+        bgp_listeners_pause(router, true);
+}
+
+void bgp_sessions_release(struct bgp_router *router)
+{
+    rd_assert(router->holds);
+    if (--router->holds)
+        return;
+    bgp_listeners_pause(router, false);
+    resume(router);
 }

@@ -17,6 +17,7 @@
 
 #include <rondo/base/name.h>
 
+#include "bgpd-sim/session/input.h"
 #include "bgpd-sim/session/private.h"
 #include "bgpd-sim/wire/notification.h"
 
@@ -93,7 +94,7 @@ bool bgp_session_may_run(const struct bgp_peer *peer)
 void bgp_session_hang_up(struct bgp_link *link, const struct bgp_error *error)
 {
     if (error) {
-        struct rd_buf *out = &link->peer->router->shared->message;
+        struct rd_buf *out = &bgp_owner_of(link)->router->shared->message;
 
         rd_buf_clear(out);
         bgp_notification_write(out, error);
@@ -117,7 +118,7 @@ void bgp_session_establish(struct bgp_peer *peer)
     bgp_keepalive_serve(peer);
     bgp_session_set_state(peer, BGP_ESTABLISHED);
     bgp_report_adjacency(peer);
-    bgp_routing_peer_up(peer);
+    bgp_consumer_of(peer)->up(peer);
 }
 
 /* Goes to Idle. The reason has been set. A rival is left alone. */
@@ -151,9 +152,10 @@ static void end(struct bgp_peer *peer, const struct bgp_error *error, bool grace
     if (link)
         bgp_session_hang_up(link, error);
     if (was_established) {
+        bgp_backlog_drop(peer);
         bgp_report_adjacency(peer);
         session->restarting = graceful && peer->negotiated.restart_families;
-        bgp_routing_peer_down(peer, session->restarting);
+        bgp_consumer_of(peer)->down(peer, session->restarting);
     }
 }
 
@@ -179,9 +181,8 @@ static void carry_on(struct bgp_peer *peer)
 
 static void hold_down(struct bgp_peer *peer, const struct bgp_error *error)
 {
-    struct rd_reader data = rd_reader_of(error->data.data, error->data.size);
-    enum bgp_family family = rd_read16(&data) == bgp_family_afi(BGP_IPV6) ? BGP_IPV6 : BGP_IPV4;
-    unsigned minutes = peer->settings->family[family].max_prefix.restart_minutes;
+    enum bgp_family family = bgp_max_prefix_family(error);
+    unsigned minutes = peer->settings->family[family].max_prefix_restart_minutes;
 
     bgp_rival_close(peer, error);
     peer->session.over_limit = true;
@@ -218,7 +219,7 @@ static bool is_collision(const struct bgp_error *error)
 
 void bgp_session_refuse(struct bgp_link *link, const struct bgp_error *error)
 {
-    struct bgp_peer *peer = link->peer;
+    struct bgp_peer *peer = link->owner;
 
     if (link != peer->session.link) {
         bgp_report_notification(link, error, true);
@@ -241,7 +242,7 @@ static void lose_rival(struct bgp_peer *peer)
 
 void bgp_session_notified(struct bgp_link *link, const struct bgp_error *error)
 {
-    struct bgp_peer *peer = link->peer;
+    struct bgp_peer *peer = link->owner;
     bool established = bgp_peer_is_established(peer);
     bool rejected = error->code == BGP_ERROR_CEASE && error->subcode == BGP_CEASE_REJECTED;
 
@@ -265,7 +266,7 @@ void bgp_session_notified(struct bgp_link *link, const struct bgp_error *error)
 
 void bgp_session_lost(struct bgp_link *link, int error)
 {
-    struct bgp_peer *peer = link->peer;
+    struct bgp_peer *peer = link->owner;
     struct bgp_session *session = &peer->session;
 
     if (link != session->link) {
@@ -330,7 +331,7 @@ void bgp_session_stop(struct bgp_peer *peer, enum bgp_reset_reason reason, const
         event_timer_stop(peer->router->loop, &session->timer);
     session->failures = 0;
     session->restarting = false;
-    bgp_routing_peer_gone(peer);
+    bgp_consumer_of(peer)->gone(peer);
 }
 
 void bgp_session_start(struct bgp_peer *peer)
@@ -415,14 +416,15 @@ static void bgp_session_timer(struct event_timer *timer)
 void bgp_session_init(struct bgp_peer *peer)
 {
     peer->session.state = BGP_IDLE;
+    peer->session.transport = peer->router->shared->tcp;
     event_timer_init(&peer->session.timer, bgp_session_timer);
 }
 
 void bgp_session_free(struct bgp_peer *peer)
 {
     event_timer_stop(peer->router->loop, &peer->session.timer);
-    if (peer->session.memory)
-        bgp_memory_leave(peer);
+    if (peer->session.transport->ops->release)
+        peer->session.transport->ops->release(peer->session.transport);
     rd_name_unref(peer->session.reset.message);
     rd_name_unref(peer->hostname);
 }

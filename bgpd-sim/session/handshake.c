@@ -30,7 +30,8 @@ RD_MTYPE(rival_memory, "bgpd", "BGP second connection");
 
 static const struct bgp_error collision = {.code = BGP_ERROR_CEASE, .subcode = BGP_CEASE_COLLISION};
 
-static struct bgp_capabilities capabilities_for(const struct bgp_peer *peer, enum bgp_sort sort)
+static struct bgp_capabilities capabilities_for(const struct bgp_peer *peer,
+                                                enum bgp_peer_type peer_type)
 {
     const struct bgp_peer_settings *settings = peer->settings;
     const struct bgp_router_settings *router = &peer->router->settings;
@@ -41,7 +42,7 @@ static struct bgp_capabilities capabilities_for(const struct bgp_peer *peer, enu
 
     struct bgp_capabilities own = {
         .families = families,
-        .role = sort == BGP_EBGP ? bgp_announced_role(settings) : BGP_ROLE_NONE,
+        .role = peer_type == BGP_EBGP ? bgp_announced_role(settings) : BGP_ROLE_NONE,
         .multiprotocol = true,
         .as4 = true,
         .extended_message = true,
@@ -68,20 +69,20 @@ static struct bgp_capabilities capabilities_for(const struct bgp_peer *peer, enu
 
 struct bgp_capabilities bgp_session_own_capabilities(const struct bgp_peer *peer)
 {
-    return capabilities_for(peer, peer->sort);
+    return capabilities_for(peer, peer->peer_type);
 }
 
-static void send_open(struct bgp_link *link, enum bgp_sort sort)
+static void send_open(struct bgp_link *link, enum bgp_peer_type peer_type)
 {
-    struct bgp_peer *peer = link->peer;
+    struct bgp_peer *peer = link->owner;
     struct rd_buf *out = &peer->router->shared->message;
     const char *hostname = peer->settings->dont_negotiate ? NULL : peer->router->settings.hostname;
     struct bgp_open open = {
-        .as = bgp_peer_local_as_for(peer, sort),
+        .as = bgp_peer_local_as_for(peer, peer_type),
         .id = peer->router->id,
-        .hold = peer->settings->timers.hold,
+        .hold = peer->settings->hold.value,
         .extended_parameters = peer->settings->extended_optional_parameters,
-        .capabilities = capabilities_for(peer, sort),
+        .capabilities = capabilities_for(peer, peer_type),
         .hostname = {(const uint8_t *)hostname, hostname ? strlen(hostname) : 0},
     };
 
@@ -96,7 +97,7 @@ static void send_open(struct bgp_link *link, enum bgp_sort sort)
 
 static rd_time open_wait(const struct bgp_peer *peer)
 {
-    unsigned hold = peer->settings->timers.hold;
+    unsigned hold = peer->settings->hold.value;
 
     return rd_seconds(hold ? RD_MIN(RD_MAX(hold, SHORTEST_OPEN_WAIT), LONGEST_OPEN_WAIT)
                            : LONGEST_OPEN_WAIT);
@@ -185,32 +186,27 @@ void bgp_handshake_begin(struct bgp_peer *peer, struct bgp_link *link)
     else
         add_rival(peer, link);
     if (!waits)
-        send_open(link, peer->sort);
+        send_open(link, peer->peer_type);
 }
 
 bool bgp_handshake_stop_waiting(struct bgp_peer *peer)
 {
     struct bgp_session *session = &peer->session;
     /* A peer that refuses a wrong guess may never say who it is, so the guesses take turns. */
-    enum bgp_sort guess = session->sent.of[BGP_OPEN - 1] % 2 ? BGP_EBGP : BGP_CONFED;
+    enum bgp_peer_type guess = session->sent.of[BGP_OPEN - 1] % 2 ? BGP_EBGP : BGP_CONFED;
 
     if (session->link->opened_as)
         return false;
-    send_open(session->link, peer->remote_as ? peer->sort : guess);
+    send_open(session->link, peer->remote_as ? peer->peer_type : guess);
     event_timer_start(peer->router->loop, &session->timer, open_wait(peer));
     return true;
-}
-
-void bgp_session_connected(struct bgp_link *link)
-{
-    bgp_handshake_begin(link->peer, link);
 }
 
 bool bgp_session_would_accept(struct bgp_peer *peer)
 {
     if (!bgp_session_may_run(peer))
         return false;
-    if (!peer->router->changing)
+    if (!peer->router->holds)
         return bgp_dialler_can_reach(peer);
     /* It will get in touch itself when the change is done. */
     bgp_session_wake(peer);
@@ -245,7 +241,7 @@ static bool roles_suit(const struct bgp_peer *peer, enum bgp_role own, enum bgp_
 {
     if (!own)
         return true;
-    return remote ? bgp_roles_match(own, remote) : !peer->settings->role.strict;
+    return remote ? bgp_roles_match(own, remote) : !peer->settings->strict_role;
 }
 
 static struct bgp_negotiated negotiate(const struct bgp_peer *peer,
@@ -274,7 +270,7 @@ static struct bgp_negotiated negotiate(const struct bgp_peer *peer,
 static bool suits(const struct bgp_peer *peer, const struct bgp_open *open,
                   const struct bgp_capabilities *own, struct bgp_error *error, struct rd_buf *data)
 {
-    enum bgp_sort sort = bgp_peer_sort_for(peer, open->as);
+    enum bgp_peer_type peer_type = bgp_peer_type_for(peer, open->as);
     enum bgp_open_subcode subcode;
 
     if (!bgp_peer_allows_as(peer, open->as)) {
@@ -283,13 +279,13 @@ static bool suits(const struct bgp_peer *peer, const struct bgp_open *open,
             rd_buf_put32(data, open->as);
         else
             rd_buf_put16(data, (uint16_t)open->as);
-    } else if (sort == BGP_IBGP && open->id == peer->router->id) {
+    } else if (peer_type == BGP_IBGP && open->id == peer->router->id) {
         subcode = BGP_OPEN_BAD_ID;
         rd_buf_put32(data, open->id);
     } else if (open->hold && open->hold < peer->router->settings.minimum_hold) {
         subcode = BGP_OPEN_BAD_HOLD_TIME;
         rd_buf_put16(data, open->hold);
-    } else if (sort == BGP_EBGP && !roles_suit(peer, own->role, open->capabilities.role)) {
+    } else if (peer_type == BGP_EBGP && !roles_suit(peer, own->role, open->capabilities.role)) {
         subcode = BGP_OPEN_ROLE_MISMATCH;
     } else if (!negotiate(peer, own, &open->capabilities).families) {
         subcode = BGP_OPEN_BAD_CAPABILITY;
@@ -316,11 +312,11 @@ static void enter_open_confirm(struct bgp_peer *peer, const struct bgp_open *ope
                                const struct bgp_capabilities *own)
 {
     struct bgp_session *session = &peer->session;
-    unsigned keepalive = peer->settings->timers.keepalive;
+    unsigned keepalive = peer->settings->keepalive.value;
 
     peer->remote_as = open->as;
     peer->remote_id = open->id;
-    peer->sort = bgp_peer_sort_for(peer, open->as);
+    peer->peer_type = bgp_peer_type_for(peer, open->as);
     peer->negotiated = negotiate(peer, own, &open->capabilities);
     set_hostname(peer, open->hostname);
     session->extended = peer->negotiated.extended_message;
@@ -339,7 +335,7 @@ static void enter_open_confirm(struct bgp_peer *peer, const struct bgp_open *ope
 static bool wins(const struct bgp_link *link, const struct bgp_link *other,
                  const struct bgp_open *open)
 {
-    const struct bgp_peer *peer = link->peer;
+    const struct bgp_peer *peer = link->owner;
     uint32_t id = peer->router->id;
 
     if (link->outgoing == other->outgoing)
@@ -370,16 +366,16 @@ static bool challenge(struct bgp_peer *peer, const struct bgp_open *open)
 /* Sends our OPEN if it has waited for theirs. False if it has gone out with the wrong AS. */
 static bool answer_open(struct bgp_link *link, uint32_t remote_as)
 {
-    struct bgp_peer *peer = link->peer;
-    enum bgp_sort sort = bgp_peer_sort_for(peer, remote_as);
+    struct bgp_peer *peer = link->owner;
+    enum bgp_peer_type peer_type = bgp_peer_type_for(peer, remote_as);
 
     if (!link->opened_as)
-        send_open(link, sort);
-    if (link->opened_as == bgp_peer_local_as_for(peer, sort))
+        send_open(link, peer_type);
+    if (link->opened_as == bgp_peer_local_as_for(peer, peer_type))
         return true;
     if (peer->session.state < BGP_OPEN_CONFIRM) {
         peer->remote_as = remote_as;
-        peer->sort = sort;
+        peer->peer_type = peer_type;
     }
     bgp_session_refuse(
         link, &(struct bgp_error){.code = BGP_ERROR_CEASE, .subcode = BGP_CEASE_CONFIG_CHANGE});
@@ -388,7 +384,7 @@ static bool answer_open(struct bgp_link *link, uint32_t remote_as)
 
 void bgp_handshake_receive_open(struct bgp_link *link, struct bgp_bytes body)
 {
-    struct bgp_peer *peer = link->peer;
+    struct bgp_peer *peer = link->owner;
     struct bgp_session *session = &peer->session;
     struct rd_buf data = {0};
     struct bgp_open open;
@@ -399,7 +395,7 @@ void bgp_handshake_receive_open(struct bgp_link *link, struct bgp_bytes body)
         return;
     }
 
-    struct bgp_capabilities own = capabilities_for(peer, bgp_peer_sort_for(peer, open.as));
+    struct bgp_capabilities own = capabilities_for(peer, bgp_peer_type_for(peer, open.as));
 
     if (!suits(peer, &open, &own, &error, &data)) {
         bgp_session_refuse(link, &error);

@@ -11,7 +11,6 @@
  * Under a virtual clock a healthy memory link is quiet: nothing could stop its keepalives, so none
  * is sent, and they are counted when someone asks.
  */
-#include "bgpd-sim/link/memory.h"
 #include "bgpd-sim/session/private.h"
 #include "bgpd-sim/wire/message.h"
 
@@ -134,25 +133,31 @@ static bool can_exchange(const struct bgp_session *session)
 static bool serve_several(struct bgp_ticker *ticker, rd_time next_tick)
 {
     struct bgp_peer *peers[BGP_EXCHANGE_LIMIT];
+    struct bgp_link *links[BGP_EXCHANGE_LIMIT];
+    struct bgp_exchange results[BGP_EXCHANGE_LIMIT];
     unsigned count = 0;
 
     for (; count < RD_MIN(ticker->unserved, BGP_EXCHANGE_LIMIT); count++) {
         peers[count] = ticker->peers[ticker->unserved - 1 - count];
+        links[count] = peers[count]->session.link;
         if (!can_exchange(&peers[count]->session))
             break;
     }
     if (count < WORTH_EXCHANGING)
         return false;
-    /* First, since a session that ends there leaves the ticker. */
-    ticker->unserved -= count;
-    if (!peers[0]->session.link->ops->exchange(peers, count)) {
-        ticker->unserved += count;
-        ticker->one_by_one = true;
+    ticker->one_by_one = !links[0]->ops->exchange(links, results, count);
+    if (ticker->one_by_one)
         return false;
-    }
+    /* First, since a session that ends below leaves the ticker. */
+    ticker->unserved -= count;
     for (unsigned i = 0; i < count; i++)
-        if (peers[i]->session.state == BGP_ESTABLISHED)
+        bgp_session_keepalive_sent(peers[i]);
+    for (unsigned i = 0; i < count; i++) {
+        if (bgp_peer_is_established(peers[i]))
+            links[i]->ops->take(links[i], &results[i]);
+        if (bgp_peer_is_established(peers[i]))
             watch_hold_if_near(peers[i], next_tick);
+    }
     return true;
 }
 
@@ -305,7 +310,7 @@ struct bgp_session_activity bgp_session_activity(const struct bgp_peer *peer)
     if (!session->quiet)
         return activity;
 
-    const struct bgp_peer *far = bgp_memory_far_peer(peer);
+    const struct bgp_peer *far = bgp_session_far_peer(peer);
     unsigned far_interval = far ? far->session.keepalive : session->keepalive;
 
     activity.sent.of[BGP_KEEPALIVE - 1] +=
@@ -336,7 +341,7 @@ void bgp_keepalive_start(struct bgp_peer *peer)
         return;
     event_timer_stop(peer->router->loop, &session->timer);
     session->quiet =
-        session->memory && event_loop_is_virtual(peer->router->loop) && bgp_memory_is_healthy(peer);
+        session->transport->ops->is_quiet && session->transport->ops->is_quiet(session->transport);
     if (session->quiet)
         session->quiet_since = bgp_now(peer);
     else

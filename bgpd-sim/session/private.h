@@ -2,8 +2,8 @@
 #ifndef BGP_SESSION_PRIVATE_H
 #define BGP_SESSION_PRIVATE_H
 
-#include "bgpd-sim/peer_private.h"
 #include "bgpd-sim/session/events.h"
+#include "bgpd-sim/session/peer_private.h"
 
 /* A second connection, on which our OPEN has gone out and theirs is awaited. */
 struct bgp_rival {
@@ -18,7 +18,18 @@ static inline rd_time bgp_now(const struct bgp_peer *peer)
     return event_loop_now(peer->router->loop);
 }
 
+static inline struct bgp_peer *bgp_owner_of(const struct bgp_link *link)
+{
+    return link->owner;
+}
+
+static inline const struct bgp_consumer *bgp_consumer_of(const struct bgp_peer *peer)
+{
+    return peer->router->shared->consumer;
+}
+
 /* fsm.c */
+void bgp_session_lost(struct bgp_link *link, int error);
 void bgp_session_set_state(struct bgp_peer *peer, enum bgp_state state);
 void bgp_session_establish(struct bgp_peer *peer);
 /* Notes why a session that has had no other trouble is not coming up. */
@@ -47,6 +58,9 @@ void bgp_rival_close(struct bgp_peer *peer, const struct bgp_error *error);
 bool bgp_rival_promote(struct bgp_peer *peer);
 
 /* traffic.c */
+size_t bgp_session_receive(struct bgp_link *link, const uint8_t *bytes, size_t size);
+/* Counts a KEEPALIVE that the link has sent in exchange(). */
+void bgp_session_keepalive_sent(struct bgp_peer *peer);
 void bgp_session_write(struct bgp_link *link, enum bgp_message_type type, const uint8_t *messages,
                        size_t size, size_t count);
 
@@ -65,6 +79,11 @@ void bgp_dialler_dequeue(struct bgp_peer *peer);
 void bgp_dialler_retry(struct bgp_peer *peer);
 /* The connected check, for the peers that it applies to. */
 bool bgp_dialler_can_reach(const struct bgp_peer *peer);
+
+/* transport.c */
+struct bgp_hop_limit bgp_session_hop_limit(const struct bgp_peer *peer);
+/* As the transport's dial(). */
+struct bgp_link *bgp_session_dial(struct bgp_peer *peer, int *error);
 
 /* report.c */
 void bgp_report_adjacency(const struct bgp_peer *peer);

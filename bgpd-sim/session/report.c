@@ -86,7 +86,7 @@ void bgp_report_adjacency(const struct bgp_peer *peer)
 
 void bgp_report_notification(const struct bgp_link *link, const struct bgp_error *error, bool sent)
 {
-    const struct bgp_peer *peer = link->peer;
+    const struct bgp_peer *peer = link->owner;
     bool ends_session = link == peer->session.link && bgp_peer_is_established(peer);
     bool cease = error->code == BGP_ERROR_CEASE;
     bool routine =

@@ -3,19 +3,21 @@
 #define BGP_SESSION_SESSION_H
 
 #include "bgpd-sim/session/state.h"
+#include "bgpd-sim/wire/refresh.h"
 
 RD_BEGIN_DECLS
 
 struct bgp_peer;
+struct bgp_router;
 struct bgp_update;
 
 /* Sends `count` whole messages of one type, or queues a copy. It never ends the session itself. */
 void bgp_session_send(struct bgp_peer *peer, enum bgp_message_type type, const uint8_t *messages,
                       size_t size, size_t count);
-/* Whether output waits for the link. If so, bgp_routing_writable() follows once it has left. */
+void bgp_session_send_refresh(struct bgp_peer *peer, enum bgp_family family,
+                              enum bgp_refresh_subtype subtype);
+/* Whether output waits for the link. If so, the consumer hears once it has left. */
 bool bgp_session_backed_up(const struct bgp_peer *peer);
-/* Stops or resumes reading, if the link can. The hold timer does not expire during a pause. */
-void bgp_session_pause_input(struct bgp_peer *peer, bool paused);
 /* Ends the session with a NOTIFICATION. After Cease 1 it stays down, as maximum-prefix says. */
 void bgp_session_fail(struct bgp_peer *peer, const struct bgp_error *error);
 /* Logs the fault in an UPDATE, the prefixes at stake, and the message (RFC 7606 section 6). */
@@ -23,6 +25,22 @@ void bgp_report_malformed(const struct bgp_peer *peer, const struct bgp_update *
                           struct bgp_bytes body);
 /* The address of our end of the link. */
 struct rd_addr bgp_session_local_address(const struct bgp_peer *peer);
+
+/* Fetches what sending to these peers will touch. */
+void bgp_sessions_prefetch(const struct bgp_peer *const *peers, unsigned count);
+
+/*
+ * Gives two peers, of different routers, that have no connection a cable in place of TCP. Each
+ * one's address is the other's local address. `a` dials, unless it is passive.
+ */
+void bgp_session_join(struct bgp_peer *a, struct bgp_peer *b, rd_time delay);
+/* Whether it has been joined; and to which peer, or NULL if that has been deleted. */
+bool bgp_session_is_joined(const struct bgp_peer *peer);
+struct bgp_peer *bgp_session_far_peer(const struct bgp_peer *peer);
+
+/* Between these two, which nest, no session starts: a configuration is still being loaded, say. */
+void bgp_sessions_hold(struct bgp_router *router);
+void bgp_sessions_release(struct bgp_router *router);
 
 /* `clear bgp`: ends the session, lifts a maximum-prefix hold, and starts again. */
 void bgp_session_clear(struct bgp_peer *peer);
@@ -44,13 +62,6 @@ struct bgp_session_activity bgp_session_activity(const struct bgp_peer *peer);
 uint32_t bgp_message_total(const struct bgp_message_counts *counts);
 /* How many times it has left Established. */
 uint32_t bgp_session_drops(const struct bgp_peer *peer);
-
-struct bgp_link_info {
-    struct rd_addr local;
-    uint16_t local_port, remote_port;
-    int fd;      /* -1 for a memory link */
-    rd_time rtt; /* zero if it is not known */
-};
 
 /* False, with everything zero and no descriptor, if there is no connection. */
 bool bgp_session_link_info(const struct bgp_peer *peer, struct bgp_link_info *info);

@@ -4,6 +4,7 @@
 
 #include <rondo/event/timer.h>
 
+#include "bgpd-sim/link/link.h"
 #include "bgpd-sim/wire/open.h"
 
 /* The numbers are those of BGP4-MIB and MRT. */
@@ -89,6 +90,7 @@ struct bgp_session {
     bool confirmed : 1;       /* ...and the peer's has come */
     bool restart_offered : 1; /* our OPEN had the graceful-restart capability */
     bool restarting : 1;      /* its routes are kept until it is back */
+    bool backlogged : 1;      /* messages of it wait for their turn */
 
     union {
         struct bgp_ticker *ticker;
@@ -97,9 +99,9 @@ struct bgp_session {
     uint32_t slot;        /* its place in the ticker, or in the dial queue */
     uint32_t established; /* how many times */
     struct event_timer timer;
-    struct bgp_memory_end *memory; /* its end of a memory link; NULL for TCP */
-    struct bgp_rival *rival;       /* a second connection */
-    rd_time changed_at;            /* when it last entered or left Established */
+    struct bgp_transport *transport;
+    struct bgp_rival *rival; /* a second connection */
+    rd_time changed_at;      /* when it last entered or left Established */
     struct bgp_reset reset;
     uint32_t last_update; /* seconds on the loop's clock; meaningless before the first UPDATE */
     struct bgp_capabilities offered; /* by the peer; valid from OpenConfirm on */

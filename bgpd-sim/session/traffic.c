@@ -1,5 +1,5 @@
 /* Messages in and out of a session, and what others may ask of its connection. */
-#include "bgpd-sim/rib/read_ahead.h"
+#include "bgpd-sim/session/input.h"
 #include "bgpd-sim/session/private.h"
 #include "bgpd-sim/wire/message.h"
 #include "bgpd-sim/wire/notification.h"
@@ -14,15 +14,15 @@ static void note_sent(struct bgp_peer *peer, enum bgp_message_type type, const u
     rd_hook_call(peer->router->shared->on_send, peer, ((struct bgp_bytes){messages, size}));
 }
 
-void bgp_session_keepalive_sent(struct bgp_link *link)
+void bgp_session_keepalive_sent(struct bgp_peer *peer)
 {
-    note_sent(link->peer, BGP_KEEPALIVE, bgp_keepalive, sizeof(bgp_keepalive), 1);
+    note_sent(peer, BGP_KEEPALIVE, bgp_keepalive, sizeof(bgp_keepalive), 1);
 }
 
 void bgp_session_write(struct bgp_link *link, enum bgp_message_type type, const uint8_t *messages,
                        size_t size, size_t count)
 {
-    note_sent(link->peer, type, messages, size, count);
+    note_sent(link->owner, type, messages, size, count);
     link->ops->send(link, messages, size);
 }
 
@@ -31,30 +31,27 @@ void bgp_session_send(struct bgp_peer *peer, enum bgp_message_type type, const u
 {
     if (peer->session.state != BGP_ESTABLISHED || !size)
         return;
-    if (type == BGP_UPDATE && !bgp_is_end_of_rib(messages, size)) {
+    if (type == BGP_UPDATE &&
+        !bgp_is_end_of_rib(bgp_message_body((struct bgp_bytes){messages, size}))) {
         peer->router->updates_sent += count;
         peer->router->shared->totals.updates_sent += count;
     }
     bgp_session_write(peer->session.link, type, messages, size, count);
 }
 
+void bgp_session_send_refresh(struct bgp_peer *peer, enum bgp_family family,
+                              enum bgp_refresh_subtype subtype)
+{
+    struct rd_buf *out = &peer->router->shared->message;
+
+    rd_buf_clear(out);
+    bgp_refresh_write(out, (struct bgp_refresh){family, subtype});
+    bgp_session_send(peer, BGP_ROUTE_REFRESH, out->data, out->size, 1);
+}
+
 bool bgp_session_backed_up(const struct bgp_peer *peer)
 {
     return peer->session.link && peer->session.link->backed_up;
-}
-
-void bgp_session_pause_input(struct bgp_peer *peer, bool paused)
-{
-    struct bgp_link *link = peer->session.link;
-
-    if (link && link->ops->pause)
-        link->ops->pause(link, paused);
-}
-
-void bgp_session_drained(struct bgp_link *link)
-{
-    if (link == link->peer->session.link && bgp_peer_is_established(link->peer))
-        bgp_routing_writable(link->peer);
 }
 
 void bgp_session_catch_up(struct bgp_peer *peer)
@@ -69,7 +66,14 @@ struct rd_addr bgp_session_local_address(const struct bgp_peer *peer)
 {
     const struct bgp_link *link = peer->session.link;
 
-    return link ? link->ops->local_address(link) : (struct rd_addr){AF_UNSPEC, {0}};
+    if (!link)
+        return (struct rd_addr){AF_UNSPEC, {0}};
+    if (link->ops->local_address)
+        return link->ops->local_address(link);
+
+    const struct bgp_peer *far = bgp_session_far_peer(peer);
+
+    return far ? far->address : rd_addr_ipv4(peer->router->id);
 }
 
 bool bgp_session_link_info(const struct bgp_peer *peer, struct bgp_link_info *info)
@@ -79,14 +83,14 @@ bool bgp_session_link_info(const struct bgp_peer *peer, struct bgp_link_info *in
     *info = (struct bgp_link_info){.fd = -1};
     if (!link || peer->session.state == BGP_CONNECT)
         return false;
-    info->local = link->ops->local_address(link);
+    info->local = bgp_session_local_address(peer);
     link->ops->describe(link, info);
     return true;
 }
 
 static enum bgp_state state_of(const struct bgp_link *link)
 {
-    const struct bgp_session *session = &link->peer->session;
+    const struct bgp_session *session = &bgp_owner_of(link)->session;
 
     return link == session->link ? session->state : BGP_OPEN_SENT;
 }
@@ -99,27 +103,10 @@ static void refuse_unexpected(struct bgp_link *link, uint8_t type)
     bgp_session_refuse(link, &(struct bgp_error){BGP_ERROR_FSM, subcode, {&type, 1}});
 }
 
-/* The bytes from the current message on. */
-struct input {
-    struct bgp_bytes rest;
-    struct bgp_read_ahead ahead;
-};
-
-static void pass_to_routing(struct bgp_peer *peer, struct bgp_bytes message, struct input *input)
-{
-    if (bgp_message_type(message) == BGP_UPDATE) {
-        peer->session.last_update = (uint32_t)rd_to_seconds(peer->session.last_read);
-        if (!bgp_is_end_of_rib(message.data, message.size))
-            peer->router->shared->totals.last_update = peer->router->last_update =
-                peer->session.last_read;
-    }
-    bgp_routing_receive(peer, message, input->rest, &input->ahead);
-}
-
 static void handle_in_handshake(struct bgp_link *link, struct bgp_bytes message,
-                                struct input *input)
+                                struct bgp_input *input)
 {
-    struct bgp_peer *peer = link->peer;
+    struct bgp_peer *peer = link->owner;
     enum bgp_message_type type = bgp_message_type(message);
 
     if (state_of(link) == BGP_OPEN_SENT) {
@@ -132,14 +119,14 @@ static void handle_in_handshake(struct bgp_link *link, struct bgp_bytes message,
     } else if (type != BGP_OPEN && peer->session.confirmed) {
         /* The peer has made up its mind about the collision. */
         bgp_handshake_release(peer);
-        if (link->peer)
-            pass_to_routing(peer, message, input);
+        if (link->owner)
+            bgp_input_pass(peer, message, input);
     } else {
         refuse_unexpected(link, type);
     }
 }
 
-static void handle(struct bgp_link *link, struct bgp_bytes message, struct input *input)
+static void handle(struct bgp_link *link, struct bgp_bytes message, struct bgp_input *input)
 {
     enum bgp_message_type type = bgp_message_type(message);
 
@@ -152,21 +139,20 @@ static void handle(struct bgp_link *link, struct bgp_bytes message, struct input
     } else if (type == BGP_OPEN) {
         refuse_unexpected(link, type);
     } else if (type != BGP_KEEPALIVE) {
-        pass_to_routing(link->peer, message, input);
+        bgp_input_pass(link->owner, message, input);
     }
 }
 
 size_t bgp_session_receive(struct bgp_link *link, const uint8_t *bytes, size_t size)
 {
-    struct bgp_peer *peer = link->peer;
+    struct bgp_peer *peer = link->owner;
     struct bgp_session *session = &peer->session;
     rd_time now = bgp_now(peer);
-    struct input input;
+    struct bgp_input input;
     size_t unused = 0;
 
-    input.rest = (struct bgp_bytes){bytes, size};
-    input.ahead.scratch = NULL;
-    while (input.rest.size && link->peer) {
+    bgp_input_begin(&input, peer, (struct bgp_bytes){bytes, size});
+    while (input.rest.size && link->owner) {
         bool extended = state_of(link) >= BGP_OPEN_CONFIRM && session->extended;
         struct bgp_bytes message;
         struct bgp_error error;
@@ -188,6 +174,6 @@ size_t bgp_session_receive(struct bgp_link *link, const uint8_t *bytes, size_t s
         input.rest.data += message.size;
         input.rest.size -= message.size;
     }
-    bgp_read_ahead_end(&input.ahead);
+    bgp_input_end(&input);
     return size - unused;
 }

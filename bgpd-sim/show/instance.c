@@ -3,7 +3,8 @@
 
 #include <rondo/base/mem.h>
 
-#include "bgpd-sim/rib/damping.h"
+#include "bgpd-sim/rib/routing.h"
+#include "bgpd-sim/rib/table/damping.h"
 #include "bgpd-sim/show/peers.h"
 
 #define NO_MAC "00:00:00:00:00:00"
@@ -91,13 +92,17 @@ RD_COMMAND(show_bgp_memory, "view", "show [ip] bgp memory [json]",
         {"Route map entry", "route-map entries", "routeMapEntries"},
     };
     struct rd_json *json = rd_arg_has(args, "json") ? rd_cli_json(cli) : NULL;
-    struct bgp_table_counts ipv4 = bgp_routing_table_counts(rd_cli_instance(cli), BGP_IPV4);
-    struct bgp_table_counts ipv6 = bgp_routing_table_counts(rd_cli_instance(cli), BGP_IPV6);
+    size_t prefixes = 0, bytes = 0;
 
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
+        struct bgp_table_counts counts = bgp_routing_table_counts(rd_cli_instance(cli), family);
+
+        prefixes += counts.prefixes;
+        bytes += counts.bytes;
+    }
     if (json)
         rd_json_object(json, NULL);
-    show_usage(cli, json, "RIB nodes", "ribNodes", ipv4.prefixes + ipv6.prefixes,
-               ipv4.bytes + ipv6.bytes);
+    show_usage(cli, json, "RIB nodes", "ribNodes", prefixes, bytes);
     for (size_t i = 0; i < RD_COUNT(rows); i++) {
         struct rd_mtype_stats usage = usage_of(rows[i].type);
 
@@ -139,9 +144,7 @@ RD_COMMAND(show_activity, "view", "show bgp activity [json]", "Totals over all n
     rd_json_uint(json, "prefixesReceived", prefixes);
     rd_json_int(json, "lastUpdateNs", router->last_update.ns);
     rd_json_bool(json, "updatesPending", pending);
-    rd_json_uint(json, "pathsSuppressed",
-                 bgp_damping_suppressed(router, BGP_IPV4) +
-                     bgp_damping_suppressed(router, BGP_IPV6));
+    rd_json_uint(json, "pathsSuppressed", bgp_damping_suppressed(router));
     rd_json_end(json);
     return RD_CLI_OK;
 }

@@ -37,7 +37,7 @@ static void show_add_path_way(struct bgp_facts *facts, enum bgp_family family, b
         return;
     snprintf(key, sizeof(key), "%s%s", sending ? "tx" : "rx", words->suffix);
     bgp_facts_flag(facts, true, "", key);
-    bgp_facts_say(facts, "      %s: %s %s\n", bgp_show_family_title(family), sending ? "TX" : "RX",
+    bgp_facts_say(facts, "      %s: %s %s\n", bgp_families[family].title, sending ? "TX" : "RX",
                   words->text);
 }
 
@@ -52,7 +52,7 @@ static void show_add_path(struct bgp_facts *facts, const struct bgp_capabilities
     for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
         if (!have(any, family))
             continue;
-        bgp_facts_open(facts, NULL, bgp_show_family_key(family));
+        bgp_facts_open(facts, NULL, bgp_families[family].json_key);
         show_add_path_way(facts, family, true, own->add_path_tx, remote->add_path_tx);
         show_add_path_way(facts, family, false, own->add_path_rx, remote->add_path_rx);
         bgp_facts_close(facts);
@@ -68,9 +68,9 @@ static void show_multiprotocol(struct bgp_facts *facts, unsigned own, unsigned r
 
         if (!words->text)
             continue;
-        bgp_facts_open(facts, NULL, bgp_show_family_key(family));
+        bgp_facts_open(facts, NULL, bgp_families[family].json_key);
         bgp_facts_flag(facts, true, "", words->key);
-        bgp_facts_say(facts, "    Address Family %s: %s\n", bgp_show_family_title(family),
+        bgp_facts_say(facts, "    Address Family %s: %s\n", bgp_families[family].title,
                       words->text);
         bgp_facts_close(facts);
     }
@@ -111,9 +111,9 @@ static void show_restart_offer(struct bgp_facts *facts, const struct bgp_capabil
 
         if (!have(remote->restart_families, family))
             continue;
-        bgp_facts_open(facts, separator, bgp_show_family_key(family));
+        bgp_facts_open(facts, separator, bgp_families[family].json_key);
         bgp_facts_flag(facts, preserved, "", "preserved");
-        bgp_facts_say(facts, "%s(%spreserved)", bgp_show_family_title(family),
+        bgp_facts_say(facts, "%s(%spreserved)", bgp_families[family].title,
                       preserved ? "" : "not ");
         bgp_facts_close(facts);
         separator = ", ";
@@ -131,8 +131,8 @@ static void show_long_lived(struct bgp_facts *facts, const struct bgp_capabiliti
     for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
         if (!have(remote->long_lived_families, family))
             continue;
-        bgp_facts_flag(facts, true, "", bgp_show_family_key(family));
-        bgp_facts_say(facts, "           %s\n", bgp_show_family_title(family));
+        bgp_facts_flag(facts, true, "", bgp_families[family].json_key);
+        bgp_facts_say(facts, "           %s\n", bgp_families[family].title);
     }
     bgp_facts_close(facts);
 }
@@ -172,8 +172,8 @@ static void show_family_list(struct bgp_facts *facts, const char *label, const c
 {
     bgp_facts_open(facts, label, key);
     for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
-        bgp_facts_flag(facts, have(families, family), bgp_show_family_title(family),
-                       bgp_show_family_key(family));
+        bgp_facts_flag(facts, have(families, family), bgp_families[family].title,
+                       bgp_families[family].json_key);
         if (have(families, family) && families >> family >> 1)
             bgp_facts_say(facts, ", ");
     }
@@ -208,8 +208,8 @@ static const char *remote_mode(const struct bgp_peer *peer)
 static void show_family_restart(struct bgp_facts *facts, const struct bgp_peer *peer,
                                 enum bgp_family family)
 {
-    bgp_facts_say(facts, "    %s:\n", bgp_show_family_title(family));
-    bgp_facts_open(facts, NULL, bgp_show_family_key(family));
+    bgp_facts_say(facts, "    %s:\n", bgp_families[family].title);
+    bgp_facts_open(facts, NULL, bgp_families[family].json_key);
     bgp_facts_truth(facts, "      F bit: ", have(peer->negotiated.forwarding_families, family),
                     "fBit");
     bgp_facts_open(facts, NULL, "endOfRibStatus");

@@ -1,5 +1,6 @@
 /* One address family of a neighbor, in `show bgp neighbors`. The keys are spelt as FRR has them. */
 #include "bgpd-sim/policy/policy.h"
+#include "bgpd-sim/rib/routing.h"
 #include "bgpd-sim/show/neighbors.h"
 
 static void show_update_group(struct bgp_facts *facts, const struct bgp_peer_route_counts *routes)
@@ -125,13 +126,13 @@ static void show_policy(struct bgp_facts *facts, const struct bgp_peer *peer,
 
 static void show_limit(struct bgp_facts *facts, const struct bgp_peer_family_settings *part)
 {
-    unsigned minutes = part->max_prefix.restart_minutes;
+    unsigned minutes = part->max_prefix_restart_minutes;
 
-    bgp_facts_number(facts, "  Maximum prefixes allowed ", part->max_prefix.limit, "",
+    bgp_facts_number(facts, "  Maximum prefixes allowed ", part->max_prefix, "",
                      "prefixAllowedMax");
-    bgp_facts_flag(facts, part->max_prefix.warning_only, " (warning-only)",
+    bgp_facts_flag(facts, part->max_prefix_warning_only, " (warning-only)",
                    "prefixAllowedMaxWarning");
-    bgp_facts_number(facts, "\n  Threshold for warning message ", part->max_prefix.threshold, "%",
+    bgp_facts_number(facts, "\n  Threshold for warning message ", part->max_prefix_threshold, "%",
                      "prefixAllowedWarningThresh");
     if (minutes) {
         bgp_facts_number(facts, NULL, (int64_t)minutes * 60000, "",
@@ -147,8 +148,8 @@ void bgp_show_neighbor_family(struct bgp_facts *facts, const struct bgp_peer *pe
     const struct bgp_peer_family_settings *part = &peer->settings->family[family];
     struct bgp_peer_route_counts routes = bgp_routing_peer_counts(peer, family);
 
-    bgp_facts_say(facts, " For address family: %s\n", bgp_show_family_title(family));
-    bgp_facts_open(facts, NULL, bgp_show_family_key(family));
+    bgp_facts_say(facts, " For address family: %s\n", bgp_families[family].title);
+    bgp_facts_open(facts, NULL, bgp_families[family].json_key);
     bgp_facts_string(facts, "  ", peer->settings->group, " peer-group member\n", "peerGroupMember");
     show_update_group(facts, &routes);
     show_switches(facts, part);
@@ -162,7 +163,7 @@ void bgp_show_neighbor_family(struct bgp_facts *facts, const struct bgp_peer *pe
     bgp_facts_number(facts, "  ", routes.accepted, " accepted prefixes\n", "acceptedPrefixCounter");
     if (bgp_peer_is_established(peer))
         bgp_facts_number(facts, NULL, routes.sent, "", "sentPrefixCounter");
-    if (part->max_prefix.limit)
+    if (part->max_prefix)
         show_limit(facts, part);
     bgp_facts_say(facts, "\n");
     bgp_facts_close(facts);

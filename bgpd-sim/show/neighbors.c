@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "bgpd-sim/link/memory.h"
+#include "bgpd-sim/rib/routing.h"
 
 #define USUAL_CONDITIONAL_INTERVAL 60
 
@@ -18,12 +19,12 @@ static void show_link_kind(struct bgp_facts *facts, const struct bgp_peer *peer)
 {
     bool confederation = peer->router->settings.confederation_id;
 
-    bgp_facts_flag(facts, peer->sort == BGP_EBGP, "external link\n", "nbrExternalLink");
-    bgp_facts_flag(facts, peer->sort == BGP_CONFED, "confed-external link\n",
+    bgp_facts_flag(facts, peer->peer_type == BGP_EBGP, "external link\n", "nbrExternalLink");
+    bgp_facts_flag(facts, peer->peer_type == BGP_CONFED, "confed-external link\n",
                    "nbrConfedExternalLink");
-    bgp_facts_flag(facts, peer->sort == BGP_IBGP && !confederation, "internal link\n",
+    bgp_facts_flag(facts, peer->peer_type == BGP_IBGP && !confederation, "internal link\n",
                    "nbrInternalLink");
-    bgp_facts_flag(facts, peer->sort == BGP_IBGP && confederation, "confed-internal link\n",
+    bgp_facts_flag(facts, peer->peer_type == BGP_IBGP && confederation, "confed-internal link\n",
                    "nbrConfedInternalLink");
 }
 
@@ -45,12 +46,11 @@ static void show_identity(struct bgp_facts *facts, const struct bgp_peer *peer)
     }
     bgp_facts_number(facts, ", remote AS ", peer->remote_as, "", "remoteAs");
     bgp_facts_number(facts, ", local AS ", bgp_peer_local_as(peer), "", "localAs");
-    bgp_facts_flag(facts, settings->local_as.no_prepend, " no-prepend", "localAsNoPrepend");
-    bgp_facts_flag(facts, settings->local_as.replace_as, " replace-as", "localAsReplaceAs");
+    bgp_facts_flag(facts, settings->local_as_no_prepend, " no-prepend", "localAsNoPrepend");
+    bgp_facts_flag(facts, settings->local_as_replace, " replace-as", "localAsReplaceAs");
     bgp_facts_say(facts, ", ");
     show_link_kind(facts, peer);
-    bgp_facts_string(facts, "  Local Role: ", bgp_role_name(settings->role.local), "\n",
-                     "localRole");
+    bgp_facts_string(facts, "  Local Role: ", bgp_role_name(settings->role), "\n", "localRole");
     bgp_facts_string(facts, "  Remote Role: ", bgp_role_name(peer->session.offered.role), "\n",
                      "remoteRole");
     bgp_facts_string(facts, " Description: ", settings->description, "\n", "nbrDesc");
@@ -106,8 +106,8 @@ static void show_timers(struct bgp_facts *facts, const struct bgp_peer *peer,
                         const struct bgp_session_activity *activity)
 {
     const struct bgp_session *session = &peer->session;
-    unsigned own_hold = peer->settings->timers.hold;
-    unsigned own_keepalive = RD_MIN(peer->settings->timers.keepalive, own_hold / 3);
+    unsigned own_hold = peer->settings->hold.value;
+    unsigned own_keepalive = RD_MIN(peer->settings->keepalive.value, own_hold / 3);
     bool agreed = session->state >= BGP_OPEN_CONFIRM;
     unsigned hold = agreed ? session->hold : own_hold;
     unsigned keepalive = agreed ? session->keepalive : own_keepalive;
@@ -156,8 +156,10 @@ static void show_messages(struct bgp_facts *facts, const struct bgp_peer *peer,
         {BGP_KEEPALIVE, "Keepalives:", "keepalives"},
         {BGP_ROUTE_REFRESH, "Route Refresh:", "routeRefresh"},
     };
-    uint32_t pending = bgp_routing_peer_counts(peer, BGP_IPV4).pending +
-                       bgp_routing_peer_counts(peer, BGP_IPV6).pending;
+    uint32_t pending = 0;
+
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++)
+        pending += bgp_routing_peer_counts(peer, family).pending;
 
     bgp_facts_open(facts, "  Message statistics:\n", "messageStats");
     bgp_facts_number(facts, "    Inq depth is ", 0, "\n", "depthInq");
@@ -280,7 +282,7 @@ static void show_ends(struct bgp_facts *facts, const struct bgp_peer *peer,
 static void show_connection(struct bgp_facts *facts, const struct bgp_peer *peer)
 {
     const struct bgp_session *session = &peer->session;
-    bool internal = peer->sort == BGP_IBGP;
+    bool internal = peer->peer_type == BGP_IBGP;
     struct bgp_link_info link;
     bool connected = bgp_session_link_info(peer, &link);
     const char *served = connected ? "on" : "off";
@@ -303,9 +305,10 @@ static void show_connection(struct bgp_facts *facts, const struct bgp_peer *peer
     }
     bgp_facts_flag(facts, peer->settings->password, "Peer Authentication Enabled\n",
                    "authenticationEnabled");
-    if (session->memory)
-        bgp_facts_number(facts, "Memory link with a delay of ", rd_to_usec(bgp_memory_delay(peer)),
-                         " us\n", "memoryLinkDelayUsecs");
+    if (bgp_session_is_joined(peer))
+        bgp_facts_number(facts, "Memory link with a delay of ",
+                         rd_to_usec(bgp_memory_delay(peer->session.transport)), " us\n",
+                         "memoryLinkDelayUsecs");
     bgp_facts_string(facts, "Read thread: ", served, "", "readThread");
     bgp_facts_string(facts, "  Write thread: ", served, "", "writeThread");
     bgp_facts_say(facts, "  FD used: %d\n", link.fd);

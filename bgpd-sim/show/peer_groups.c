@@ -10,18 +10,10 @@ struct groups {
     struct bgp_peer_cursor cursor;
 };
 
-static bool is_active(const struct bgp_router *router, const struct bgp_peer_settings *own,
-                      enum bgp_family family)
-{
-    uint8_t setting = own->family[family].activate;
-
-    return setting ? setting == BGP_ON : router->settings.family[family].default_active;
-}
-
 static void show_ranges(struct bgp_facts *facts, const struct bgp_router *router, const char *group,
                         enum bgp_family family, bool *any)
 {
-    const char *version = family == BGP_IPV6 ? "IPv6" : "IPv4";
+    const char *version = bgp_families[family].version;
     struct rd_buf found = {0};
     struct rd_prefix range;
 
@@ -55,8 +47,10 @@ static void show_head(struct bgp_facts *facts, const struct bgp_router *router, 
 {
     const struct bgp_peer_settings *own = bgp_peer_group_settings(router, name);
     uint32_t as = own->remote_as.kind == BGP_AS_NUMBER ? own->remote_as.number : 0;
+    struct bgp_peer_settings effective = *own;
     bool any_range = false;
 
+    bgp_peer_apply_defaults(&effective, &router->settings, false);
     if (own->remote_as.kind == BGP_AS_INTERNAL)
         as = router->settings.as;
     bgp_facts_say(facts, "\nBGP peer-group %s", name);
@@ -69,8 +63,8 @@ static void show_head(struct bgp_facts *facts, const struct bgp_router *router, 
     if (facts->json)
         rd_json_array(facts->json, "addressFamiliesConfigured");
     for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
-        if (is_active(router, own, family))
-            bgp_facts_string(facts, " ", bgp_show_family_title(family), ";", NULL);
+        if (effective.family[family].activate)
+            bgp_facts_string(facts, " ", bgp_families[family].title, ";", NULL);
     }
     bgp_facts_say(facts, "\n");
     bgp_facts_close(facts);

@@ -35,7 +35,7 @@ unsigned bgp_show_families(const struct rd_args *args, unsigned otherwise)
 {
     const char *family = rd_arg(args, "family");
 
-    return family ? 1u << (strcmp(family, "ipv6") == 0 ? BGP_IPV6 : BGP_IPV4) : otherwise;
+    return family ? 1u << bgp_family_named(family) : otherwise;
 }
 
 struct bgp_peer *bgp_peer_cursor_next(struct bgp_peer_cursor *cursor,
@@ -60,16 +60,6 @@ struct bgp_peer *bgp_show_find_peer(const struct bgp_router *router, const char 
             break;
     }
     return peer;
-}
-
-const char *bgp_show_family_title(enum bgp_family family)
-{
-    return family == BGP_IPV6 ? "IPv6 Unicast" : "IPv4 Unicast";
-}
-
-const char *bgp_show_family_key(enum bgp_family family)
-{
-    return family == BGP_IPV6 ? "ipv6Unicast" : "ipv4Unicast";
 }
 
 int64_t bgp_show_age(const struct bgp_peer *peer, rd_time then)

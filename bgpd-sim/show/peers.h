@@ -4,7 +4,7 @@
 
 #include <rondo/cli/session.h>
 
-#include "bgpd-sim/peer.h"
+#include "bgpd-sim/session/peer.h"
 
 #define BGP_SHOW "show [ip] bgp [vrf WORD$vrf] "
 #define BGP_FAMILY_WORDS "[<ipv4|ipv6>$family [unicast]] "
@@ -31,9 +31,6 @@ struct bgp_peer *bgp_peer_cursor_next(struct bgp_peer_cursor *cursor,
 /* As bgp_peer_find(), and also by the host name in its OPEN. */
 struct bgp_peer *bgp_show_find_peer(const struct bgp_router *router, const char *name);
 
-/* "IPv4 Unicast" and "ipv4Unicast". */
-const char *bgp_show_family_title(enum bgp_family family);
-const char *bgp_show_family_key(enum bgp_family family);
 /* How long ago, in whole seconds; 0 for never. */
 int64_t bgp_show_age(const struct bgp_peer *peer, rd_time then);
 /* The same as "00:01:24", "2d03h04m", "03w2d04h" or "never". */

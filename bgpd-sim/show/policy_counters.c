@@ -1,15 +1,13 @@
-/* What policy has done and would do: the hits of chosen entries, clearing them, and a dry run. */
-#include "bgpd-sim/router.h"
+/* What policy has done and would do: the hits of chosen entries, and a dry run. */
+#include "bgpd-sim/core/instance.h"
 #include "bgpd-sim/show/policy_walk.h"
 
-#define NO_LIST "Can't find specified prefix-list"
-
-static enum bgp_policy_kind typed_kind(const struct rd_args *args)
+enum bgp_policy_kind bgp_typed_prefix_list(const struct rd_args *args)
 {
     return rd_arg_has(args, "ipv6") ? BGP_PREFIX_LIST_IPV6 : BGP_PREFIX_LIST_IPV4;
 }
 
-static bool is_for_prefix(const struct bgp_policy_walk *walk, uint32_t seq)
+bool bgp_entry_is_for_prefix(const struct bgp_policy_walk *walk, uint32_t seq)
 {
     const struct bgp_list_entry *entry = bgp_list_get(walk->object, seq);
 
@@ -18,20 +16,20 @@ static bool is_for_prefix(const struct bgp_policy_walk *walk, uint32_t seq)
 
 static void show_exact(struct bgp_policy_walk *walk, uint32_t seq)
 {
-    if (is_for_prefix(walk, seq))
+    if (bgp_entry_is_for_prefix(walk, seq))
         bgp_show_prefix_line(walk, seq, true);
 }
 
 static void show_first(struct bgp_policy_walk *walk, uint32_t seq)
 {
     show_exact(walk, seq);
-    if (is_for_prefix(walk, seq))
+    if (bgp_entry_is_for_prefix(walk, seq))
         walk->last_seq = seq;
 }
 
 static void show_longer(struct bgp_policy_walk *walk, uint32_t seq)
 {
-    if (is_for_prefix(walk, seq) ||
+    if (bgp_entry_is_for_prefix(walk, seq) ||
         rd_prefix_covers(&walk->prefix, &bgp_list_get(walk->object, seq)->prefix))
         bgp_show_prefix_line(walk, seq, false);
 }
@@ -44,52 +42,17 @@ RD_COMMAND(show_entries, "view",
            "longer: And for those under it\n"
            "first-match: Only the first\n")
 {
-    static const struct bgp_policy_view exact = {.entry = show_exact, .not_found = NO_LIST},
-                                        first = {.entry = show_first, .not_found = NO_LIST},
-                                        longer = {.entry = show_longer, .not_found = NO_LIST};
+    static const struct bgp_policy_view exact = {.entry = show_exact,
+                                                 .not_found = BGP_NO_PREFIX_LIST},
+                                        first = {.entry = show_first,
+                                                 .not_found = BGP_NO_PREFIX_LIST},
+                                        longer = {.entry = show_longer,
+                                                  .not_found = BGP_NO_PREFIX_LIST};
 
-    return bgp_show_policy(cli, args, typed_kind(args),
+    return bgp_show_policy(cli, args, bgp_typed_prefix_list(args),
                            rd_arg_has(args, "longer")        ? &longer
                            : rd_arg_has(args, "first-match") ? &first
                                                              : &exact);
-}
-
-static void clear_hits(struct bgp_policy_walk *walk, uint32_t seq)
-{
-    if (!walk->prefix.addr.family || is_for_prefix(walk, seq))
-        bgp_list_clear_hits(walk->object, seq);
-}
-
-RD_COMMAND(clear_prefix_list, "enable",
-           "clear <ip prefix-list [WORD$name [A.B.C.D/M$prefix]]|"
-           "ipv6 prefix-list [WORD$name [X:X::X:X/M$prefix]]>",
-           "Set hit counts to zero\n"
-           "name: The list's name\n"
-           "prefix: Only of the entries for this prefix\n")
-{
-    static const struct bgp_policy_view view = {.entry = clear_hits, .not_found = NO_LIST};
-
-    return bgp_show_policy(cli, args, typed_kind(args), &view);
-}
-
-static void clear_map_entry(struct bgp_policy_walk *walk, uint32_t seq)
-{
-    bgp_route_map_clear_invoked(walk->object, seq);
-}
-
-static void clear_map(struct bgp_policy_walk *walk)
-{
-    clear_map_entry(walk, 0);
-}
-
-RD_COMMAND(clear_route_map, "enable", "clear route-map counters [WORD$name]",
-           "Set a route-map's counts to zero\nname: The route-map's name\n")
-{
-    static const struct bgp_policy_view view = {.begin = clear_map,
-                                                .entry = clear_map_entry,
-                                                .not_found = "Can't find specified route-map"};
-
-    return bgp_show_policy(cli, args, BGP_ROUTE_MAP, &view);
 }
 
 RD_COMMAND(try_prefix_list, "view",
@@ -106,7 +69,7 @@ RD_COMMAND(try_prefix_list, "view",
         router->policy, ipv6 ? BGP_PREFIX_LIST_IPV6 : BGP_PREFIX_LIST_IPV4, rd_arg(args, "name"));
 
     if (!list)
-        return rd_cli_warn(cli, NO_LIST);
+        return rd_cli_warn(cli, BGP_NO_PREFIX_LIST);
 
     const struct bgp_list_entry *entry = bgp_list_deciding(list, &prefix);
     bool permits = entry ? entry->permit : !bgp_policy_entry_count(list);

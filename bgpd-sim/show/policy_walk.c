@@ -1,6 +1,6 @@
 #include "bgpd-sim/show/policy_walk.h"
 
-#include "bgpd-sim/router.h"
+#include "bgpd-sim/core/instance.h"
 
 static const struct bgp_policy *policy_of(struct rd_cli *cli)
 {

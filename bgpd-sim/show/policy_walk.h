@@ -43,4 +43,9 @@ static inline const char *bgp_verdict_word(bool permit)
     return permit ? "permit" : "deny";
 }
 
+/* policy_counters.c, for commands about one prefix list's entries. */
+#define BGP_NO_PREFIX_LIST "Can't find specified prefix-list"
+enum bgp_policy_kind bgp_typed_prefix_list(const struct rd_args *args);
+bool bgp_entry_is_for_prefix(const struct bgp_policy_walk *walk, uint32_t seq);
+
 #endif

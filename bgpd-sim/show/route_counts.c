@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "bgpd-sim/rib/routing.h"
 #include "bgpd-sim/show/route_filter.h"
 
 struct tally {
@@ -85,12 +86,13 @@ static void show_space(const struct bgp_view *view, double space)
     static const struct share {
         const char *label, *key;
         double unit;
+        bool rounded;
     } shares[BGP_FAMILIES][3] = {
-        [BGP_IPV4] = {{"% announced ", "%announced", 0x1p32 / 100},
-                      {"/8 equivalent ", "/8equivalent", 0x1p24},
-                      {"/24 equivalent ", "/24equivalent", 0x1p8}},
-        [BGP_IPV6] = {{"/32 equivalent ", "/32equivalent", 0x1p96},
-                      {"/48 equivalent ", "/48equivalent", 0x1p80}},
+        [BGP_IPV4] = {{"% announced ", "%announced", 0x1p32 / 100, true},
+                      {"/8 equivalent ", "/8equivalent", 0x1p24, true},
+                      {"/24 equivalent ", "/24equivalent", 0x1p8, true}},
+        [BGP_IPV6] = {{"/32 equivalent ", "/32equivalent", 0x1p96, false},
+                      {"/48 equivalent ", "/48equivalent", 0x1p80, false}},
     };
 
     if (view->json)
@@ -103,7 +105,7 @@ static void show_space(const struct bgp_view *view, double space)
         if (view->json)
             rd_json_double(view->json, share->key, space / share->unit);
         else
-            rd_buf_printf(view->out, view->family == BGP_IPV6 ? "%30s: %12g\n" : "%30s: %12.2f\n",
+            rd_buf_printf(view->out, share->rounded ? "%30s: %12.2f\n" : "%30s: %12g\n",
                           share->label, space / share->unit);
     }
     if (!view->json)
@@ -129,12 +131,12 @@ static void json_lengths(struct rd_json *json, const struct tally *tally)
 static void show_tally(const struct bgp_view *view, const struct tally *tally)
 {
     if (view->json) {
-        rd_json_array(view->json, bgp_show_family_key(view->family));
+        rd_json_array(view->json, bgp_families[view->family].json_key);
         rd_json_object(view->json, NULL);
         rd_json_string(view->json, "instance", "VRF default");
     } else {
         rd_buf_printf(view->out, "BGP %s RIB statistics (VRF default)\n",
-                      bgp_show_family_title(view->family));
+                      bgp_families[view->family].title);
     }
     show_count(view, "Total Advertisements", "totalAdvertisements", tally->paths);
     show_count(view, "Total Prefixes", "totalPrefixes", tally->prefixes);
@@ -196,8 +198,8 @@ RD_COMMAND(show_statistics, "view",
     struct statistics *self = rd_cli_stream(cli, sizeof(*self), statistics_step, NULL);
 
     self->view = view;
-    self->view.family = all ? BGP_IPV4 : view.family;
-    self->last = all ? BGP_IPV6 : view.family;
+    self->view.family = all ? 0 : view.family;
+    self->last = all ? BGP_FAMILIES - 1 : view.family;
     return RD_CLI_LATER;
 }
 
@@ -248,14 +250,14 @@ static void show_peer_counts(const struct peer_counts *counts, uint32_t accepted
     if (!view->json) {
         rd_buf_printf(view->out,
                       "Prefix counts for %s, %s\nPfxCt: %u\n\nCounts from RIB table walk:\n\n",
-                      counts->neighbor, bgp_show_family_title(view->family), accepted);
+                      counts->neighbor, bgp_families[view->family].title, accepted);
         for (enum counter i = 0; i < COUNTERS; i++)
             rd_buf_printf(view->out, "%20s: %-10ju\n", names[i], (uintmax_t)counts->of[i]);
         return;
     }
     rd_json_object(view->json, NULL);
     rd_json_string(view->json, "prefixCountsFor", counts->neighbor);
-    rd_json_string(view->json, "multiProtocol", bgp_show_family_key(view->family));
+    rd_json_string(view->json, "multiProtocol", bgp_families[view->family].json_key);
     rd_json_uint(view->json, "pfxCounter", accepted);
     rd_json_object(view->json, "ribTableWalkCounters");
     for (enum counter i = 0; i < COUNTERS; i++)

@@ -1,6 +1,6 @@
 /* Everything about one prefix: who has been sent it, and each of its paths. */
-#include "bgpd-sim/rib/aggregate.h"
-#include "bgpd-sim/rib/group.h"
+#include "bgpd-sim/rib/origin/aggregate.h"
+#include "bgpd-sim/rib/out/group.h"
 #include "bgpd-sim/show/route_view.h"
 
 static void list_receiver(const struct bgp_view *view, const struct bgp_peer *peer, bool first)

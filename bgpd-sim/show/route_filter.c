@@ -5,8 +5,8 @@
 #include <rondo/base/name.h>
 
 #include "bgpd-sim/policy/pattern.h"
-#include "bgpd-sim/rib/damping.h"
-#include "bgpd-sim/rib/filters.h"
+#include "bgpd-sim/rib/table/damping.h"
+#include "bgpd-sim/rib/table/filters.h"
 
 static bool RD_PRINTF(2, 3) refuse(struct bgp_view *view, const char *format, ...)
 {

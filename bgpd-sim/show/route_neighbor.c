@@ -3,8 +3,8 @@
 
 #include <rondo/base/name.h>
 
-#include "bgpd-sim/rib/group.h"
-#include "bgpd-sim/rib/import.h"
+#include "bgpd-sim/rib/in/import.h"
+#include "bgpd-sim/rib/out/group.h"
 #include "bgpd-sim/show/route_filter.h"
 
 enum direction {
@@ -23,11 +23,6 @@ struct exchange {
     bool headed, keyed; /* the text has its heading; the JSON has this prefix */
     size_t total, filtered;
 };
-
-static const char *default_network(const struct bgp_view *view)
-{
-    return view->family == BGP_IPV6 ? "::/0" : "0.0.0.0/0";
-}
 
 static void json_entry(struct bgp_view *view, const struct rd_prefix *prefix,
                        const struct bgp_attr_set *attrs)
@@ -211,7 +206,7 @@ static void json_heading(const struct exchange *exchange, bool originates_defaul
     json_legend(json, "bgpStatusCodes", statuses, RD_COUNT(statuses));
     json_legend(json, "bgpOriginCodes", origins, RD_COUNT(origins));
     if (originates_default)
-        rd_json_string(json, "bgpOriginatingDefaultNetwork", default_network(view));
+        rd_json_string(json, "bgpOriginatingDefaultNetwork", bgp_families[view->family].everything);
     rd_json_object(json, exchange->direction == ADVERTISED ? "advertisedRoutes" : "receivedRoutes");
 }
 
@@ -247,7 +242,8 @@ RD_COMMAND(show_exchange, "view",
         json_heading(&exchange, originates_default);
     } else if (originates_default) {
         bgp_view_legend(view);
-        rd_buf_printf(view->out, "Originating default network %s\n\n", default_network(view));
+        rd_buf_printf(view->out, "Originating default network %s\n\n",
+                      bgp_families[view->family].everything);
         exchange.headed = true;
     }
     exchange.neighbor = rd_name_intern(rd_arg(args, "peer"));

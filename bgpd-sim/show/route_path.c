@@ -1,8 +1,8 @@
 /* Everything about one path. */
-#include "bgpd-sim/rib/aggregate.h"
-#include "bgpd-sim/rib/damping.h"
-#include "bgpd-sim/rib/decide.h"
-#include "bgpd-sim/rib/next_hop.h"
+#include "bgpd-sim/rib/origin/aggregate.h"
+#include "bgpd-sim/rib/table/damping.h"
+#include "bgpd-sim/rib/table/decide.h"
+#include "bgpd-sim/rib/table/next_hop.h"
 #include "bgpd-sim/show/route_view.h"
 #include "bgpd-sim/wire/community.h"
 
@@ -40,10 +40,10 @@ static void gather(struct facts *facts, const struct bgp_router *router,
     facts->router_id = rd_addr_ipv4(local ? router->id : source->router_id);
     if (local)
         facts->from = (struct rd_addr){.family = facts->attrs.next_hop.family};
-    else if (source->sort == BGP_IBGP)
+    else if (source->peer_type == BGP_IBGP)
         facts->type = confederation ? "confed-internal" : "internal";
     else
-        facts->type = source->sort == BGP_CONFED ? "confed-external" : "external";
+        facts->type = source->peer_type == BGP_CONFED ? "confed-external" : "external";
     if (source->peer) {
         facts->reflector_client = source->peer->settings->family[dest->family].reflector_client;
         facts->route_server_client =

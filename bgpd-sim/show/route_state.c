@@ -1,9 +1,9 @@
 /* The state behind the table: next hops, update groups and damping. */
 #include <string.h>
 
-#include "bgpd-sim/rib/damping.h"
-#include "bgpd-sim/rib/group.h"
-#include "bgpd-sim/rib/next_hop.h"
+#include "bgpd-sim/rib/out/group.h"
+#include "bgpd-sim/rib/table/damping.h"
+#include "bgpd-sim/rib/table/next_hop.h"
 #include "bgpd-sim/show/route_view.h"
 
 struct next_hop_listing {
@@ -81,8 +81,8 @@ RD_COMMAND(show_next_hops, "view", BGP_SHOW "nexthop [json]",
 
 static void show_group(const struct bgp_view *view, const struct bgp_group *group)
 {
-    const char *route_map = group->key.filters.name[BGP_FILTER_ROUTE_MAP];
-    const char *family = group->table->family == BGP_IPV6 ? "IPv6" : "IPv4";
+    const char *route_map = group->key.family->route_map_out;
+    const char *family = bgp_families[group->table->family].version;
     struct rd_json *json = view->json;
     char name[RD_ADDR_TEXT];
 
@@ -165,21 +165,5 @@ RD_COMMAND(show_damping_parameters, "view", BGP_SHOW_ROUTES " dampening paramete
     rd_json_uint(view.json, "maxSuppressTimeSecs", 60 * settings->max_suppress);
     rd_json_uint(view.json, "maxSuppressPenalty", ceiling);
     rd_json_end(view.json);
-    return RD_CLI_OK;
-}
-
-RD_COMMAND(clear_damping, "enable", "clear [ip] bgp dampening [A.B.C.D/M|X:X::X:X/M]$prefix",
-           "Forget flaps, and use suppressed routes again\n"
-           "prefix: Only those of this prefix\n")
-{
-    struct bgp_router *router = rd_cli_instance(cli);
-    struct rd_prefix prefix;
-
-    if (rd_arg_prefix(args, "prefix", &prefix)) {
-        bgp_damping_clear(bgp_table_of(router, &prefix), &prefix);
-        return RD_CLI_OK;
-    }
-    for (int family = 0; family < BGP_FAMILIES; family++)
-        bgp_damping_clear(&router->rib->tables[family], NULL);
     return RD_CLI_OK;
 }

@@ -1,16 +1,16 @@
 /* Listings of the table, whole or filtered. They stream, a prefix at a step. */
 #include <string.h>
 
-#include "bgpd-sim/rib/aggregate.h"
-#include "bgpd-sim/rib/damping.h"
-#include "bgpd-sim/rib/decide.h"
+#include "bgpd-sim/rib/origin/aggregate.h"
+#include "bgpd-sim/rib/table/damping.h"
+#include "bgpd-sim/rib/table/decide.h"
 #include "bgpd-sim/show/route_filter.h"
 
 struct listing {
     struct bgp_view view;
     struct bgp_route_filter filter;
     bool unfiltered, detail;
-    bool titled, then_ipv6; /* under `all` */
+    bool titled, every_family; /* under `all` */
     struct rd_prefix after;
     uint16_t paused_at; /* among the paths of that prefix */
     bool begun;         /* one of them has been listed */
@@ -58,7 +58,7 @@ static void text_status(const struct bgp_view *view, const struct row *row)
         status[1] = path->flags & BGP_PATH_HISTORY ? 'h' : 'd';
     else if (path->flags & (BGP_PATH_BEST | BGP_PATH_MULTIPATH))
         status[1] = path->flags & BGP_PATH_BEST ? '>' : '=';
-    if (path->source->sort == BGP_IBGP)
+    if (path->source->peer_type == BGP_IBGP)
         status[2] = 'i';
     bgp_view_row_start(view, status, row->first ? &row->prefix : NULL);
 }
@@ -99,7 +99,7 @@ static void json_status(struct rd_json *json, const struct row *row)
     if (path->flags & BGP_PATH_BEST)
         rd_json_string(json, "selectionReason", bgp_reason_name(row->dest->reason));
     json_flag(json, "multipath", path->flags & BGP_PATH_MULTIPATH);
-    rd_json_string(json, "pathFrom", path->source->sort == BGP_IBGP ? "internal" : "external");
+    rd_json_string(json, "pathFrom", path->source->peer_type == BGP_IBGP ? "internal" : "external");
 }
 
 static void json_row(struct bgp_view *view, const struct row *row)
@@ -225,9 +225,9 @@ static void start(struct listing *listing)
     listing->after = (struct rd_prefix){0};
     listing->shown = 0;
     if (view->json)
-        json_heading(view, listing->titled ? bgp_show_family_key(view->family) : NULL);
+        json_heading(view, listing->titled ? bgp_families[view->family].json_key : NULL);
     else if (listing->titled)
-        rd_buf_printf(view->out, "\nFor address family: %s\n", bgp_show_family_title(view->family));
+        rd_buf_printf(view->out, "\nFor address family: %s\n", bgp_families[view->family].title);
 }
 
 static void finish(const struct listing *listing)
@@ -249,13 +249,12 @@ static void finish(const struct listing *listing)
 /* After a family's listing. False if it was the last. */
 static bool start_next_family(struct listing *listing)
 {
-    if (!listing->then_ipv6) {
+    if (!listing->every_family || listing->view.family == BGP_FAMILIES - 1) {
         if (listing->titled && listing->view.json)
             rd_json_end(listing->view.json);
         return false;
     }
-    listing->then_ipv6 = false;
-    listing->view.family = BGP_IPV6;
+    listing->view.family++;
     start(listing);
     return true;
 }
@@ -309,9 +308,9 @@ static enum rd_cli_status show_table(struct rd_cli *cli, const struct rd_args *a
         return RD_CLI_WARNING;
     }
     listing.titled = rd_arg_has(args, "all");
-    listing.then_ipv6 = listing.titled && !rd_arg_has(args, "family");
-    if (listing.then_ipv6)
-        listing.view.family = BGP_IPV4;
+    listing.every_family = listing.titled && !rd_arg_has(args, "family");
+    if (listing.every_family)
+        listing.view.family = 0;
     if (listing.titled && listing.view.json)
         rd_json_object(listing.view.json, NULL);
     start(&listing);

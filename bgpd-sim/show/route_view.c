@@ -4,7 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "bgpd-sim/rib/next_hop.h"
+#include "bgpd-sim/rib/table/next_hop.h"
 
 RD_CLI_GLOSSARY(route_words, "wide: Wider columns, for long addresses\n");
 
@@ -17,20 +17,22 @@ bool bgp_view_open(struct bgp_view *view, struct rd_cli *cli, const struct rd_ar
         .json = json ? rd_cli_json(cli) : NULL,
         .wide = rd_arg_has(args, "wide"),
     };
-    if (rd_arg_has(args, "ipv4") || rd_arg_has(args, "ipv6"))
-        view->family = rd_arg_has(args, "ipv6") ? BGP_IPV6 : BGP_IPV4;
-    else
-        view->family = hint ? bgp_family_of(hint) : rd_arg_has(args, "ip") ? BGP_IPV4 : BGP_IPV6;
+    view->family = hint ? bgp_family_of(hint) : rd_arg_has(args, "ip") ? BGP_IPV4 : BGP_IPV6;
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++)
+        if (rd_arg_has(args, bgp_families[family].word))
+            view->family = family;
 
     if (!view->router)
         return false;
-    if (hint && bgp_family_of(hint) != view->family)
-        bgp_view_warn(view, view->family == BGP_IPV6
-                                ? "Cannot specify IPv4 address or prefix with IPv6 AFI"
-                                : "Cannot specify IPv6 address or prefix with IPv4 AFI");
-    else
-        return true;
-    return false;
+    if (hint && bgp_family_of(hint) != view->family) {
+        char text[64];
+
+        snprintf(text, sizeof(text), "Cannot specify %s address or prefix with %s AFI",
+                 bgp_families[bgp_family_of(hint)].version, bgp_families[view->family].version);
+        bgp_view_warn(view, text);
+        return false;
+    }
+    return true;
 }
 
 void bgp_view_close(struct bgp_view *view)

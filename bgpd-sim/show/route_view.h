@@ -4,7 +4,7 @@
 
 #include <rondo/cli/session.h>
 
-#include "bgpd-sim/rib/state.h"
+#include "bgpd-sim/rib/table/state.h"
 #include "bgpd-sim/show/peers.h"
 
 /* How each of them begins. */

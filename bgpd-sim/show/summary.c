@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "bgpd-sim/rib/routing.h"
 #include "bgpd-sim/show/peers.h"
 
 #define NAME_TEXT (BGP_MAX_HOSTNAME + RD_ADDR_TEXT + 4)
@@ -41,7 +42,7 @@ static bool is_wanted(const struct summary *self, const struct bgp_peer *peer)
         return strcmp(self->only, self->cursor.last) == 0;
     if (self->as_kind == BGP_AS_NUMBER)
         return peer->remote_as == self->as;
-    return !self->as_kind || (peer->sort == BGP_IBGP) == (self->as_kind == BGP_AS_INTERNAL);
+    return !self->as_kind || (peer->peer_type == BGP_IBGP) == (self->as_kind == BGP_AS_INTERNAL);
 }
 
 /* Returns its length. */
@@ -145,9 +146,9 @@ static void begin_family(struct rd_cli *cli, struct summary *self, const struct 
         return;
     self->any_family = true;
     if (!self->bare && self->json)
-        rd_json_object(self->json, bgp_show_family_key(self->family));
+        rd_json_object(self->json, bgp_families[self->family].json_key);
     else if (!self->bare)
-        rd_cli_printf(cli, "\n%s Summary (VRF default):\n", bgp_show_family_title(self->family));
+        rd_cli_printf(cli, "\n%s Summary (VRF default):\n", bgp_families[self->family].title);
     self->in_table = !self->failed || self->failures;
     if (!self->in_table)
         say_none_failed(cli, self);
@@ -389,7 +390,7 @@ RD_COMMAND(show_summary, "view",
 
     struct summary *self = rd_cli_stream(cli, sizeof(*self), summary_step, NULL);
 
-    self->families = bgp_show_families(args, every ? (1u << BGP_FAMILIES) - 1 : 1u << BGP_IPV4);
+    self->families = bgp_show_families(args, every ? BGP_ALL_FAMILIES : 1u << BGP_IPV4);
     self->bare = rd_arg_has(args, "unicast");
     self->failed = rd_arg_has(args, "failed");
     self->established = rd_arg_has(args, "established");

@@ -26,7 +26,7 @@ static const char *decode_as_path(struct decoder *decoder, struct bgp_bytes valu
         return NULL;
     if (bgp_aspath_count(*path, 0))
         return "AS 0";
-    if (decoder->format->sort == BGP_EBGP && bgp_aspath_has_confed(*path))
+    if (decoder->format->peer_type == BGP_EBGP && bgp_aspath_has_confed(*path))
         return "confederation segment from outside";
     return NULL;
 }
@@ -149,8 +149,8 @@ static const char *decode_mp_reach(struct decoder *decoder, struct bgp_bytes val
     if (family == BGP_FAMILIES)
         return value.size < 5 ? "too short" : NULL;
     uint8_t hop_size = rd_read8(&reader);
-    const char *problem =
-        take_mp_next_hop(update, rd_read_field(&reader, hop_size), family == BGP_IPV4);
+    const char *problem = take_mp_next_hop(update, rd_read_field(&reader, hop_size),
+                                           bgp_families[family].af == AF_INET);
 
     if (problem || decoder->format->table_dump)
         return problem;

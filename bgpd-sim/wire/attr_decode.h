@@ -52,7 +52,7 @@ static inline bool take_nlri(struct bgp_nlri *nlri, struct rd_reader bytes, enum
                              const struct bgp_wire_format *format)
 {
     struct bgp_nlri taken = {bytes, family, bgp_families_have(format->add_path, family)};
-    unsigned longest = family == BGP_IPV6 ? 128 : 32;
+    unsigned longest = bgp_families[family].longest;
 
     while (bytes.left) {
         rd_read_bytes(&bytes, taken.add_path ? 4 : 0);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <rondo/base/decimal.h>
+
 static const struct well_known {
     uint32_t value;
     const char *name, *json_name;
@@ -170,12 +172,10 @@ const char *bgp_community_json_name(uint32_t community)
 static bool parse_numbers(const char *word, unsigned count, unsigned width, uint8_t *item)
 {
     for (unsigned i = 0; i < count; i++) {
-        const char *start = word;
-        uint64_t number = 0;
+        uint32_t number;
 
-        for (; *word >= '0' && *word <= '9' && number <= UINT32_MAX; word++)
-            number = number * 10 + (*word - '0');
-        if (word == start || number >> 8 * width || *word++ != (i + 1 < count ? ':' : '\0'))
+        word = rd_decimal_read(word, UINT32_MAX >> (32 - 8 * width), &number);
+        if (!word || *word++ != (i + 1 < count ? ':' : '\0'))
             return false;
         for (unsigned byte = width; byte--;)
             *item++ = (uint8_t)(number >> 8 * byte);

@@ -88,3 +88,19 @@ struct bgp_bytes bgp_communication_read(const struct bgp_error *error)
 
     return (struct bgp_bytes){text.at, text.left};
 }
+
+struct bgp_error bgp_max_prefix_cease(enum bgp_family family, uint32_t limit,
+                                      uint8_t data[BGP_MAX_PREFIX_DATA])
+{
+    rd_store16(data, bgp_families[family].afi);
+    data[2] = bgp_families[family].safi;
+    rd_store32(data + 3, limit);
+    return (struct bgp_error){BGP_ERROR_CEASE, BGP_CEASE_MAX_PREFIXES, {data, BGP_MAX_PREFIX_DATA}};
+}
+
+enum bgp_family bgp_max_prefix_family(const struct bgp_error *error)
+{
+    if (error->data.size != BGP_MAX_PREFIX_DATA)
+        return BGP_IPV4;
+    return bgp_family_from_wire(rd_load16(error->data.data), error->data.data[2]);
+}

@@ -6,6 +6,7 @@
 
 #define BGP_MAX_COMMUNICATION 255
 #define BGP_ERROR_TEXT 96
+#define BGP_MAX_PREFIX_DATA 7
 
 /* Appends the whole message, with as much of the data as fits. */
 void bgp_notification_write(struct rd_buf *out, const struct bgp_error *error);
@@ -18,5 +19,11 @@ const char *bgp_error_name(uint8_t code, uint8_t subcode, char text[BGP_ERROR_TE
 struct bgp_bytes bgp_communication_write(const char *text, uint8_t data[BGP_MAX_COMMUNICATION + 1]);
 /* The text that a shutdown or a reset carries; empty if there is none or it is malformed. */
 struct bgp_bytes bgp_communication_read(const struct bgp_error *error);
+
+/* The Cease for a family that is past its maximum-prefix (RFC 4486). It borrows `data`. */
+struct bgp_error bgp_max_prefix_cease(enum bgp_family family, uint32_t limit,
+                                      uint8_t data[BGP_MAX_PREFIX_DATA]);
+/* The family of such a Cease of our own. */
+enum bgp_family bgp_max_prefix_family(const struct bgp_error *error);
 
 #endif

@@ -44,8 +44,8 @@ static void end_capability(struct rd_buf *out, size_t start)
 
 static void write_family(struct rd_buf *out, enum bgp_family family, uint8_t flags)
 {
-    rd_buf_put16(out, bgp_family_afi(family));
-    rd_buf_put8(out, BGP_SAFI_UNICAST);
+    rd_buf_put16(out, bgp_families[family].afi);
+    rd_buf_put8(out, bgp_families[family].safi);
     rd_buf_put8(out, flags);
 }
 
@@ -56,8 +56,8 @@ void bgp_open_write_families(struct rd_buf *out, unsigned families)
             continue;
         size_t start = begin_capability(out, CAPABILITY_MULTIPROTOCOL);
 
-        rd_buf_put16(out, bgp_family_afi(family));
-        rd_buf_put16(out, BGP_SAFI_UNICAST);
+        rd_buf_put16(out, bgp_families[family].afi);
+        rd_buf_put16(out, bgp_families[family].safi);
         end_capability(out, start);
     }
 }
@@ -122,9 +122,9 @@ static void write_capabilities(struct rd_buf *out, const struct bgp_open *open)
     }
     if (offer->extended_next_hop) {
         start = begin_capability(out, CAPABILITY_EXTENDED_NEXT_HOP);
-        rd_buf_put16(out, bgp_family_afi(BGP_IPV4));
-        rd_buf_put16(out, BGP_SAFI_UNICAST);
-        rd_buf_put16(out, bgp_family_afi(BGP_IPV6));
+        rd_buf_put16(out, bgp_families[BGP_IPV4].afi);
+        rd_buf_put16(out, bgp_families[BGP_IPV4].safi);
+        rd_buf_put16(out, bgp_families[BGP_IPV6].afi);
         end_capability(out, start);
     }
     if (offer->role) {
@@ -210,8 +210,8 @@ static void read_extended_next_hop(struct rd_reader *value, struct bgp_capabilit
         uint16_t safi = rd_read16(value);
         uint16_t next_hop_afi = rd_read16(value);
 
-        if (afi == bgp_family_afi(BGP_IPV4) && safi == BGP_SAFI_UNICAST &&
-            next_hop_afi == bgp_family_afi(BGP_IPV6))
+        if (afi == bgp_families[BGP_IPV4].afi && safi == BGP_SAFI_UNICAST &&
+            next_hop_afi == bgp_families[BGP_IPV6].afi)
             offer->extended_next_hop = true;
     }
 }

@@ -2,8 +2,9 @@
 #ifndef BGP_WIRE_PROTOCOL_H
 #define BGP_WIRE_PROTOCOL_H
 
-#include <rondo/base/addr.h>
 #include <rondo/base/buf.h>
+
+#include "bgpd-sim/wire/family.h"
 
 #define BGP_MARKER_SIZE 16
 #define BGP_HEADER_SIZE 19
@@ -11,8 +12,6 @@
 #define BGP_MAX_MESSAGE 4096
 #define BGP_MAX_EXTENDED_MESSAGE 65535
 #define BGP_AS_TRANS 23456
-#define BGP_SAFI_UNICAST 1
-#define BGP_SAFI_MULTICAST 2
 
 enum bgp_message_type {
     BGP_OPEN = 1,
@@ -22,38 +21,8 @@ enum bgp_message_type {
     BGP_ROUTE_REFRESH
 };
 
-/* IPv4 and IPv6 unicast. A set of families has the bit 1 << family for each. */
-enum bgp_family {
-    BGP_IPV4,
-    BGP_IPV6,
-    BGP_FAMILIES
-};
-
-static inline enum bgp_family bgp_family_of(const struct rd_addr *addr)
-{
-    return addr->family == AF_INET6 ? BGP_IPV6 : BGP_IPV4;
-}
-static inline int bgp_family_af(enum bgp_family family)
-{
-    return family == BGP_IPV6 ? AF_INET6 : AF_INET;
-}
-static inline uint16_t bgp_family_afi(enum bgp_family family)
-{
-    return family + 1;
-}
-/* BGP_FAMILIES for a family that we do not carry. */
-static inline enum bgp_family bgp_family_from_wire(uint16_t afi, uint8_t safi)
-{
-    return safi == BGP_SAFI_UNICAST && (afi == 1 || afi == 2) ? (enum bgp_family)(afi - 1)
-                                                              : BGP_FAMILIES;
-}
-static inline bool bgp_families_have(unsigned families, enum bgp_family family)
-{
-    return families >> family & 1;
-}
-
 /* BGP_CONFED is another member AS of our confederation. */
-enum bgp_sort {
+enum bgp_peer_type {
     BGP_EBGP,
     BGP_IBGP,
     BGP_CONFED

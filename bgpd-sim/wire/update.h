@@ -8,8 +8,8 @@
 /* What a session negotiated, or what an MRT record says. */
 struct bgp_wire_format {
     bool as4;
-    uint8_t add_path; /* the families whose prefixes carry a path identifier */
-    uint8_t sort;     /* enum bgp_sort of the other end */
+    uint8_t add_path;  /* the families whose prefixes carry a path identifier */
+    uint8_t peer_type; /* enum bgp_peer_type of the other end */
     /* From a file: every attribute that can be read is kept, whatever the sort and the rules. */
     bool recorded;
     /* In a table dump: MP_REACH_NLRI may hold a next hop alone (RFC 6396 4.3.4). */
@@ -101,14 +101,18 @@ void bgp_update_flush(struct bgp_update_writer *writer);
 /* Appends an End-of-RIB message. */
 void bgp_end_of_rib_put(struct rd_buf *out, enum bgp_family family);
 
-/* Whether a whole UPDATE is empty, or has only an empty MP_UNREACH_NLRI (RFC 4724 section 2). */
-static inline bool bgp_is_end_of_rib(const uint8_t *message, size_t size)
+/* Whether an UPDATE's body is empty, or has only an empty MP_UNREACH_NLRI (RFC 4724 section 2). */
+static inline bool bgp_is_end_of_rib(struct bgp_bytes body)
 {
-    if (size == BGP_EMPTY_UPDATE)
+    enum {
+        LENGTHS = BGP_EMPTY_UPDATE - BGP_HEADER_SIZE
+    };
+
+    if (body.size == LENGTHS)
         return true;
-    return (size == BGP_EMPTY_UPDATE + 6 || size == BGP_EMPTY_UPDATE + 7) &&
-           rd_load32(message + BGP_HEADER_SIZE) == size - BGP_EMPTY_UPDATE &&
-           message[BGP_EMPTY_UPDATE + 1] == BGP_ATTR_MP_UNREACH && message[size - 4] == 3;
+    return (body.size == LENGTHS + 6 || body.size == LENGTHS + 7) &&
+           rd_load32(body.data) == body.size - LENGTHS &&
+           body.data[LENGTHS + 1] == BGP_ATTR_MP_UNREACH && body.data[body.size - 4] == 3;
 }
 
 #endif

@@ -39,9 +39,9 @@ bool bgp_nlri_next(struct bgp_nlri *nlri, struct rd_prefix *prefix, uint32_t *pa
     unsigned length = rd_read8(&nlri->bytes), size = (length + 7) / 8;
     const uint8_t *bytes = rd_read_bytes(&nlri->bytes, size);
 
-    if (!bytes || size > rd_family_bytes(bgp_family_af(nlri->family)))
+    if (!bytes || size > rd_family_bytes(bgp_families[nlri->family].af))
         return false;
-    *prefix = (struct rd_prefix){.addr.family = bgp_family_af(nlri->family), .length = length};
+    *prefix = (struct rd_prefix){.addr.family = bgp_families[nlri->family].af, .length = length};
     for (unsigned i = 0; i < size; i++)
         prefix->addr.bytes[i] = bytes[i];
     if (length % 8)
@@ -57,7 +57,7 @@ static bool is_multiprotocol(uint8_t type)
 static bool may_send(const struct bgp_wire_format *format, enum sender sender)
 {
     if (sender == INTERNAL_PEERS)
-        return format->recorded || format->sort != BGP_EBGP;
+        return format->recorded || format->peer_type != BGP_EBGP;
     return sender == ANYONE || !format->as4;
 }
 
@@ -250,25 +250,19 @@ static void check_completeness(struct decoder *decoder)
     }
     require(decoder, BGP_ATTR_ORIGIN);
     require(decoder, BGP_ATTR_AS_PATH);
-    if (decoder->format->sort == BGP_IBGP)
+    if (decoder->format->peer_type == BGP_IBGP)
         require(decoder, BGP_ATTR_LOCAL_PREF);
     if (update->announced.bytes.left)
         require(decoder, BGP_ATTR_NEXT_HOP);
 }
 
-/* RFC 4724 section 2. */
-static uint8_t ended_family(const struct decoder *decoder)
+static uint8_t ended_family(const struct decoder *decoder, struct bgp_bytes body)
 {
     const struct bgp_update *update = decoder->update;
 
-    if (update->withdrawn.bytes.left || update->announced.bytes.left || update->verdict)
+    if (rd_likely(!bgp_is_end_of_rib(body)) || update->verdict || update->other_family)
         return BGP_FAMILIES;
-    if (!decoder->count)
-        return BGP_IPV4;
-    if (decoder->count == 1 && seen(decoder, BGP_ATTR_MP_UNREACH) && !update->other_family &&
-        !update->mp_withdrawn.bytes.left)
-        return update->mp_withdrawn.family;
-    return BGP_FAMILIES;
+    return decoder->count ? update->mp_withdrawn.family : BGP_IPV4;
 }
 
 void bgp_update_decode(struct bgp_update *update, struct bgp_bytes body,
@@ -292,7 +286,7 @@ void bgp_update_decode(struct bgp_update *update, struct bgp_bytes body,
     decode_attributes(&decoder, attributes);
     if (!format->recorded)
         check_completeness(&decoder);
-    update->end_of_rib = ended_family(&decoder);
+    update->end_of_rib = ended_family(&decoder, body);
 }
 
 void bgp_update_decode_attrs(struct bgp_update *update, struct bgp_bytes attributes,

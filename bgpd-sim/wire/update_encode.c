@@ -71,9 +71,9 @@ static void store_next_hop(uint8_t *at, const struct bgp_attr_set *attrs)
         memcpy(at, attrs->link_local.bytes, 16);
 }
 
-static bool is_plain_ipv4(const struct bgp_attr_set *attrs, enum bgp_family family)
+static bool is_classic(const struct bgp_attr_set *attrs, enum bgp_family family)
 {
-    return family == BGP_IPV4 && attrs->next_hop.family != AF_INET6;
+    return bgp_families[family].classic && attrs->next_hop.family != AF_INET6;
 }
 
 size_t bgp_attrs_encode(struct rd_buf *out, const struct bgp_attr_set *attrs,
@@ -91,7 +91,7 @@ size_t bgp_attrs_encode(struct rd_buf *out, const struct bgp_attr_set *attrs,
         put_list(&encoder, BGP_FLAG_TRANSITIVE, BGP_ATTR_AS_PATH, path);
     else
         put_header(&encoder, BGP_FLAG_TRANSITIVE, BGP_ATTR_AS_PATH, 0);
-    if (is_plain_ipv4(attrs, family)) {
+    if (is_classic(attrs, family)) {
         put_number(&encoder, BGP_FLAG_TRANSITIVE, BGP_ATTR_NEXT_HOP,
                    rd_addr_number(&attrs->next_hop));
         next_hop_at = out->size - 4;
@@ -108,7 +108,7 @@ size_t bgp_attrs_encode(struct rd_buf *out, const struct bgp_attr_set *attrs,
     if (attrs->has & BGP_HAS_ORIGINATOR)
         put_number(&encoder, BGP_FLAG_OPTIONAL, BGP_ATTR_ORIGINATOR_ID, attrs->originator_id);
     put_list(&encoder, BGP_FLAG_OPTIONAL, BGP_ATTR_CLUSTER_LIST, attrs->cluster_list);
-    if (format->table_dump && !is_plain_ipv4(attrs, family) && attrs->next_hop.family)
+    if (format->table_dump && !is_classic(attrs, family) && attrs->next_hop.family)
         store_next_hop(
             put_header(&encoder, BGP_FLAG_OPTIONAL, BGP_ATTR_MP_REACH, 1 + next_hop_size(attrs)),
             attrs);
@@ -143,8 +143,8 @@ static void put_mp_header(struct bgp_update_writer *writer, uint8_t type)
     rd_buf_put8(writer->out, BGP_FLAG_OPTIONAL | BGP_FLAG_EXTENDED_LENGTH);
     rd_buf_put8(writer->out, type);
     rd_buf_put16(writer->out, 0);
-    rd_buf_put16(writer->out, bgp_family_afi(writer->family));
-    rd_buf_put8(writer->out, BGP_SAFI_UNICAST);
+    rd_buf_put16(writer->out, bgp_families[writer->family].afi);
+    rd_buf_put8(writer->out, bgp_families[writer->family].safi);
 }
 
 static void open_message(struct bgp_update_writer *writer)
@@ -201,7 +201,7 @@ size_t bgp_update_begin(struct bgp_update_writer *writer, const struct bgp_attr_
     bgp_update_flush(writer);
     writer->attrs = attrs;
     writer->multiprotocol =
-        attrs ? !is_plain_ipv4(attrs, writer->family) : writer->family != BGP_IPV4;
+        attrs ? !is_classic(attrs, writer->family) : !bgp_families[writer->family].classic;
     rd_buf_clear(&writer->encoded);
     if (attrs)
         writer->next_hop_in_encoded =
@@ -239,11 +239,11 @@ void bgp_end_of_rib_put(struct rd_buf *out, enum bgp_family family)
     size_t start = bgp_message_begin(out, BGP_UPDATE);
 
     rd_buf_put16(out, 0);
-    rd_buf_put16(out, family == BGP_IPV4 ? 0 : 6);
-    if (family != BGP_IPV4) {
+    rd_buf_put16(out, bgp_families[family].classic ? 0 : 6);
+    if (!bgp_families[family].classic) {
         bgp_attr_header(rd_buf_extend(out, 3), BGP_FLAG_OPTIONAL, BGP_ATTR_MP_UNREACH, 3);
-        rd_buf_put16(out, bgp_family_afi(family));
-        rd_buf_put8(out, BGP_SAFI_UNICAST);
+        rd_buf_put16(out, bgp_families[family].afi);
+        rd_buf_put8(out, bgp_families[family].safi);
     }
     bgp_message_end(out, start);
 }

@@ -31,4 +31,11 @@
 #define rd_likely(condition) __builtin_expect(!!(condition), 1)
 #define rd_unlikely(condition) __builtin_expect(!!(condition), 0)
 
+/* Asks for every cache line of an object, which need not exist. */
+static inline void rd_prefetch(const void *object, size_t size)
+{
+    for (uintptr_t at = (uintptr_t)object & ~(uintptr_t)63; at < (uintptr_t)object + size; at += 64)
+        __builtin_prefetch((const void *)at);
+}
+
 #endif

@@ -18,7 +18,7 @@ struct daemon_flags {
     uid_t user; /* KEEP_ID unless -u */
     gid_t group;
     int log_level; /* RD_LOG_OFF unless --log-level */
-    unsigned long descriptor_limit;
+    uint32_t descriptor_limit;
     bool background, terminal, check, datacenter, log_stdout, log_syslog, skip_bad_lines;
 };
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <rondo/base/decimal.h>
 #include <rondo/base/log.h>
 
 #include "lib/daemon/daemon_private.h"
@@ -106,14 +107,6 @@ static void print_help(const struct rd_daemon *daemon, const struct option_table
     }
 }
 
-static bool parse_number(const char *text, unsigned long *number)
-{
-    char *end;
-
-    *number = strtoul(text, &end, 10);
-    return *text >= '0' && *text <= '9' && !*end && *number < KEEP_ID;
-}
-
 static const char *parse_log(struct daemon_flags *flags, const char *target)
 {
     if (!strcmp(target, "stdout"))
@@ -130,9 +123,9 @@ static const char *parse_log(struct daemon_flags *flags, const char *target)
 static const char *parse_user(struct daemon_flags *flags, const char *name)
 {
     const struct passwd *user = getpwnam(name);
-    unsigned long number;
+    uint32_t number;
 
-    if (!user && parse_number(name, &number))
+    if (!user && rd_decimal_parse(name, KEEP_ID - 1, &number))
         user = getpwuid(number);
     if (!user)
         return "no such user";
@@ -146,9 +139,9 @@ static const char *parse_user(struct daemon_flags *flags, const char *name)
 static const char *parse_group(struct daemon_flags *flags, const char *name)
 {
     const struct group *group = getgrnam(name);
-    unsigned long number = 0;
+    uint32_t number = 0;
 
-    if (!group && !parse_number(name, &number))
+    if (!group && !rd_decimal_parse(name, KEEP_ID - 1, &number))
         return "no such group";
     flags->group = group ? group->gr_gid : number;
     return NULL;
@@ -208,7 +201,8 @@ static const char *parse_common(struct daemon_flags *flags, enum common_option o
                    ? NULL
                    : "choose traditional or datacenter";
     case LIMIT_FDS:
-        return parse_number(argument, &flags->descriptor_limit) && flags->descriptor_limit >= 16
+        return rd_decimal_parse(argument, KEEP_ID - 1, &flags->descriptor_limit) &&
+                       flags->descriptor_limit >= 16
                    ? NULL
                    : "not a number from 16";
     case VTY_PORT:

@@ -216,8 +216,8 @@ static const void *gauges_after(void *context, struct rd_oid *index)
         for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
             struct rd_oid candidate = peer;
 
-            rd_oid_append(&candidate, bgp_family_afi(family));
-            rd_oid_append(&candidate, BGP_SAFI_UNICAST);
+            rd_oid_append(&candidate, bgp_families[family].afi);
+            rd_oid_append(&candidate, bgp_families[family].safi);
             if (bgp_families_have(mibs->peer.families, family) &&
                 mib_offer(&search, &candidate, false))
                 mibs->family = family;
@@ -231,8 +231,8 @@ static const void *gauges_after(void *context, struct rd_oid *index)
 static void nlri_index(const struct bgp_path_key *path, struct rd_oid *index)
 {
     rd_oid_append(index, INSTANCE);
-    rd_oid_append(index, bgp_family_afi(bgp_family_of(&path->prefix.addr)));
-    rd_oid_append(index, BGP_SAFI_UNICAST);
+    rd_oid_append(index, bgp_families[bgp_family_of(&path->prefix.addr)].afi);
+    rd_oid_append(index, bgp_families[bgp_family_of(&path->prefix.addr)].safi);
     mib_append_inet(index, &path->prefix.addr, 0);
     rd_oid_append(index, path->prefix.length);
     mib_append_inet(index, &path->peer.address, path->peer.zone);
@@ -245,13 +245,13 @@ static const void *nlri_after(void *context, struct rd_oid *index)
     struct mib_search search = {.after = index};
 
     for (enum bgp_family family = 0; family < BGP_FAMILIES && !search.found; family++) {
-        int af = bgp_family_af(family);
+        int af = bgp_families[family].af;
         struct mib_key key = {0};
         unsigned address, length;
 
         mib_key_number(&key, INSTANCE, INSTANCE);
-        mib_key_number(&key, bgp_family_afi(family), bgp_family_afi(family));
-        mib_key_number(&key, BGP_SAFI_UNICAST, BGP_SAFI_UNICAST);
+        mib_key_number(&key, bgp_families[family].afi, bgp_families[family].afi);
+        mib_key_number(&key, bgp_families[family].safi, bgp_families[family].safi);
         address = mib_key_inet(&key, af == AF_INET ? INET_IPV4 : INET_IPV6);
         length = mib_key_number(&key, 0, 8 * rd_family_bytes(af));
         if (mib_key_from(&key, index))

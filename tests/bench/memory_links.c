@@ -10,6 +10,8 @@
 #include <time.h>
 
 #include "bgpd-sim/link/memory.h"
+#include "bgpd-sim/router.h"
+#include "bgpd-sim/session/peer.h"
 
 #define FIRST_ADDRESS 0x0a000001
 #define WINDOW 5
@@ -29,7 +31,7 @@ static double cpu_seconds(void)
 static struct bgp_router *new_router(struct lab *lab, uint32_t index)
 {
     struct bgp_router *router = bgp_router_new(lab->shared, NULL, index);
-    struct bgp_router_settings settings = bgp_router_defaults(false);
+    struct bgp_router_settings settings = bgp_router_defaults();
 
     settings.as = 100000 + index;
     settings.router_id = FIRST_ADDRESS + index;
@@ -48,8 +50,8 @@ static void join(struct lab *lab, size_t a, size_t b)
 
     if (a == b || bgp_peer_find_address(lab->routers[a], &at_b))
         return;
-    bgp_memory_join(bgp_peer_configure_address(lab->routers[a], &at_b, &own),
-                    bgp_peer_configure_address(lab->routers[b], &at_a, &own), rd_msec(10));
+    bgp_session_join(bgp_peer_configure_address(lab->routers[a], &at_b, &own),
+                     bgp_peer_configure_address(lab->routers[b], &at_a, &own), rd_msec(10));
     lab->ends += 2;
 }
 

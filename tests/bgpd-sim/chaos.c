@@ -7,8 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bgpd-sim/rib/local.h"
-#include "bgpd-sim/rib/state.h"
+#include "bgpd-sim/rib/origin/local.h"
+#include "bgpd-sim/rib/routing.h"
+#include "bgpd-sim/rib/table/state.h"
 #include "tests/bgpd-sim/chaos_host.h"
 
 #define DEFAULT_SEEDS 32

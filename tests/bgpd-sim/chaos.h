@@ -35,7 +35,7 @@ static inline bool one_in(struct chaos *chaos, uint32_t count)
 /* Prefix `number`, or the one around it that is `wider` bits shorter. */
 static inline struct rd_prefix numbered(enum bgp_family family, uint32_t number, unsigned wider)
 {
-    struct rd_addr address = {bgp_family_af(family), {32, number >> 8, number}};
+    struct rd_addr address = {bgp_families[family].af, {32, number >> 8, number}};
 
     return rd_prefix_of(&address, 24 - wider);
 }

@@ -1,6 +1,7 @@
 /* What happens in the chaos test. */
-#include "bgpd-sim/rib/local.h"
-#include "bgpd-sim/rib/prefix_map.h"
+#include "bgpd-sim/rib/origin/local.h"
+#include "bgpd-sim/rib/routing.h"
+#include "bgpd-sim/rib/table/prefix_map.h"
 #include "tests/bgpd-sim/chaos.h"
 #include "tests/bgpd-sim/chaos_host.h"
 
@@ -131,7 +132,7 @@ static void choose_family_settings(struct chaos *chaos, struct bgp_peer_family_s
         break;
     case 4:
         settings->soft_reconfiguration = switch_on(chaos, 2);
-        settings->allowas_in.count = external && one_in(chaos, 4);
+        settings->allowas_in = external && one_in(chaos, 4);
         break;
     case 5:
         settings->default_originate = switch_on(chaos, 2);
@@ -157,9 +158,9 @@ static void disguise(struct chaos *chaos, const struct bgp_peer *peer,
 {
     bool may_hide = peer->router->settings.as == CHAOS_BIG_AS;
 
-    own->local_as.as = one_in(chaos, 2) ? 800 + (uint8_t)peer->router->id : 0;
-    own->local_as.no_prepend = own->local_as.as && one_in(chaos, 2);
-    own->local_as.replace_as = own->local_as.no_prepend && may_hide && one_in(chaos, 2);
+    own->local_as = one_in(chaos, 2) ? 800 + (uint8_t)peer->router->id : 0;
+    own->local_as_no_prepend = own->local_as && one_in(chaos, 2);
+    own->local_as_replace = own->local_as_no_prepend && may_hide && one_in(chaos, 2);
     own->family[BGP_IPV4].as_override = may_hide ? switch_on(chaos, 3) : BGP_UNSET;
 }
 
@@ -185,16 +186,18 @@ static void choose_session_settings(struct chaos *chaos, const struct bgp_peer *
         own->family[one_in(chaos, 2)].activate = one_in(chaos, 3) ? BGP_OFF : BGP_UNSET;
         break;
     case 5:
-        own->timers.set = one_in(chaos, 2);
-        own->timers.hold = own->timers.set ? 30 : 0;
+        own->hold.set = own->keepalive.set = one_in(chaos, 2);
+        own->hold.value = own->hold.set ? 30 : 0;
         own->graceful_restart_disable = switch_on(chaos, 3);
         break;
     case 6:
-        own->role.local = one_in(chaos, 2) ? pick(chaos, BGP_ROLE_PEER + 1) : BGP_ROLE_NONE;
+        own->role = one_in(chaos, 2) ? pick(chaos, BGP_ROLE_PEER + 1) : BGP_ROLE_NONE;
+        if (peer->peer_type == BGP_IBGP)
+            own->role = BGP_ROLE_NONE;
         own->sender_loop_detection = switch_on(chaos, 3);
         break;
     default:
-        if (peer->sort == BGP_EBGP)
+        if (peer->peer_type == BGP_EBGP)
             disguise(chaos, peer, own);
     }
 }
@@ -207,8 +210,10 @@ static void change_peer(struct chaos *chaos, struct bgp_router *router)
     if (one_in(chaos, 3))
         choose_session_settings(chaos, peer, &own);
     else
-        choose_family_settings(chaos, &own.family[one_in(chaos, 3)], peer->sort == BGP_EBGP);
-    bgp_peer_configure_address(router, &peer->address, &own);
+        choose_family_settings(chaos, &own.family[one_in(chaos, 3)], peer->peer_type == BGP_EBGP);
+    for (int family = 0; peer->peer_type == BGP_CONFED && family < BGP_FAMILIES; family++)
+        own.family[family].reflector_client = BGP_UNSET;
+    assert_non_null(bgp_peer_configure_address(router, &peer->address, &own));
 }
 
 static void change_group(struct chaos *chaos, struct bgp_router *router)
@@ -216,7 +221,7 @@ static void change_group(struct chaos *chaos, struct bgp_router *router)
     struct bgp_peer_settings own = *bgp_peer_group_settings(router, CHAOS_GROUP);
 
     choose_family_settings(chaos, &own.family[one_in(chaos, 3)], false);
-    bgp_peer_group_configure(router, CHAOS_GROUP, &own);
+    assert_null(bgp_peer_group_configure(router, CHAOS_GROUP, &own));
 }
 
 static void change_router(struct chaos *chaos, struct bgp_router *router)
@@ -238,24 +243,24 @@ static void change_router(struct chaos *chaos, struct bgp_router *router)
     settings.import_check = one_in(chaos, 4);
     settings.cluster_id = one_in(chaos, 8);
     settings.policy_delay = pick(chaos, 2) * 5;
-    bgp_router_configure(router, &settings);
+    assert_null(bgp_router_configure(router, &settings));
 }
 
 static void exceed_limit(struct chaos *chaos, struct bgp_peer *peer)
 {
     struct bgp_peer_settings own = *bgp_peer_own_settings(peer);
 
-    own.family[BGP_IPV4].max_prefix.limit = 1 + pick(chaos, chaos->prefixes);
-    bgp_peer_configure_address(peer->router, &peer->address, &own);
+    own.family[BGP_IPV4].max_prefix = 1 + pick(chaos, chaos->prefixes);
+    assert_non_null(bgp_peer_configure_address(peer->router, &peer->address, &own));
     network_run(chaos->network, rd_msec(pick(chaos, 100)));
     own = *bgp_peer_own_settings(peer);
-    own.family[BGP_IPV4].max_prefix.limit = 0;
-    bgp_peer_configure_address(peer->router, &peer->address, &own);
+    own.family[BGP_IPV4].max_prefix = 0;
+    assert_non_null(bgp_peer_configure_address(peer->router, &peer->address, &own));
 }
 
 static void replace_neighbors(struct bgp_peer *peer)
 {
-    struct bgp_peer *far = bgp_memory_far_peer(peer);
+    struct bgp_peer *far = bgp_session_far_peer(peer);
     struct bgp_router *router = peer->router, *other = far->router;
 
     bgp_peer_delete(peer);
@@ -269,10 +274,10 @@ static void disturb_session(struct chaos *chaos, struct bgp_router *router)
 
     switch (pick(chaos, 12)) {
     case 0:
-        bgp_memory_set_state(peer, BGP_MEMORY_DOWN);
+        bgp_memory_set_state(peer->session.transport, BGP_MEMORY_DOWN);
         break;
     case 1:
-        bgp_memory_set_state(peer, BGP_MEMORY_SILENT);
+        bgp_memory_set_state(peer->session.transport, BGP_MEMORY_SILENT);
         break;
     case 2:
         bgp_session_clear(peer);
@@ -297,7 +302,7 @@ static void disturb_session(struct chaos *chaos, struct bgp_router *router)
             bgp_session_abort(peer);
         break;
     default:
-        bgp_memory_set_state(peer, BGP_MEMORY_UP);
+        bgp_memory_set_state(peer->session.transport, BGP_MEMORY_UP);
     }
 }
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "bgpd-sim/rib/prefix_map.h"
+#include "bgpd-sim/rib/table/prefix_map.h"
 
 /* Every next hop ends in its router's number. Metrics are equal, since they can unsettle an AS. */
 static bool resolve(struct bgp_host *host, const struct rd_addr *address,

@@ -4,7 +4,7 @@
 
 #include <rondo/base/btree.h>
 
-#include "bgpd-sim/host.h"
+#include "bgpd-sim/core/host.h"
 
 struct chaos_host {
     struct bgp_host host;

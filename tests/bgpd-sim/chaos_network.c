@@ -1,5 +1,6 @@
 /* Making and copying the networks of the chaos test. */
-#include "bgpd-sim/rib/local.h"
+#include "bgpd-sim/rib/origin/local.h"
+#include "bgpd-sim/rib/routing.h"
 #include "tests/bgpd-sim/chaos.h"
 #include "tests/bgpd-sim/chaos_host.h"
 
@@ -119,8 +120,9 @@ struct network *chaos_copy(const struct network *old)
             struct bgp_peer *peer = network_peer(old->routers[other], router);
 
             if (peer)
-                bgp_memory_set_state(network_join(fresh->routers[other], fresh->routers[i]),
-                                     bgp_memory_state(peer) ? BGP_MEMORY_DOWN : BGP_MEMORY_UP);
+                bgp_memory_set_state(
+                    network_join(fresh->routers[other], fresh->routers[i])->session.transport,
+                    bgp_memory_state(peer->session.transport) ? BGP_MEMORY_DOWN : BGP_MEMORY_UP);
         }
     }
     return fresh;

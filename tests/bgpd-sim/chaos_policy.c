@@ -1,5 +1,6 @@
 /* The lists and route-maps of the chaos test. */
 #include "bgpd-sim/policy/edit.h"
+#include "bgpd-sim/rib/routing.h"
 #include "tests/bgpd-sim/chaos.h"
 
 /* The first two maps suit any session. The others also set what would unsettle an AS's inside. */

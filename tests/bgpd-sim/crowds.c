@@ -1,6 +1,6 @@
 /* Prefixes with many paths, whose selection takes short cuts, against selection from scratch. */
-#include "bgpd-sim/rib/crowd.h"
-#include "bgpd-sim/rib/source.h"
+#include "bgpd-sim/rib/table/crowd.h"
+#include "bgpd-sim/rib/table/source.h"
 #include "tests/bgpd-sim/routing_tests.h"
 
 #define SOURCES 60

@@ -1,7 +1,8 @@
 /* Outbound policies that deny everything take a short cut, and those that only look so must not. */
 #include <string.h>
 
-#include "bgpd-sim/rib/local.h"
+#include "bgpd-sim/rib/origin/local.h"
+#include "bgpd-sim/rib/routing.h"
 #include "tests/bgpd-sim/routing_tests.h"
 
 #define ROUTES 300

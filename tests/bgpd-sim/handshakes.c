@@ -24,7 +24,7 @@ static void end_send(struct bgp_link *link, const uint8_t *bytes, size_t size)
 static void end_close(struct bgp_link *link, bool linger)
 {
     end_of(link)->closed = true;
-    link->peer = NULL;
+    link->owner = NULL;
 }
 
 static rd_time end_heard_at(struct bgp_link *link, rd_time last_read)
@@ -34,10 +34,10 @@ static rd_time end_heard_at(struct bgp_link *link, rd_time last_read)
 
 static struct rd_addr end_address(const struct bgp_link *link)
 {
-    return rd_addr_ipv4(link->peer->router->id);
+    return rd_addr_ipv4(end_of(link)->owner->router->id);
 }
 
-static const struct bgp_link_ops ops = {
+static const struct bgp_transport_ops ops = {
     .send = end_send, .close = end_close, .heard_at = end_heard_at, .local_address = end_address};
 
 /* Lets the end do the next thing that it can. False if there is none. */
@@ -47,15 +47,15 @@ static bool step(struct end *end)
         if (!end->far->opened)
             return false;
         end->opened = true;
-        end->link.peer = end->owner;
+        end->link.owner = end->owner;
         bgp_session_accept(end->owner, &end->link);
     } else if (!end->closed && end->unread.size) {
         size_t size = rd_load16(end->unread.data + BGP_MARKER_SIZE);
 
-        bgp_session_receive(&end->link, end->unread.data, size);
+        bgp_session_link_events.received(&end->link, end->unread.data, size);
         rd_buf_consume(&end->unread, size);
     } else if (!end->closed && end->far->closed) {
-        bgp_session_lost(&end->link, 0);
+        bgp_session_link_events.lost(&end->link, 0);
     } else {
         return false;
     }
@@ -78,12 +78,12 @@ static void cross(struct bgp_router *low, struct bgp_router *high, struct rd_ran
 
     for (int dialler = 0; dialler < 2; dialler++) {
         for (int side = 0; side < 2; side++)
-            ends[dialler][side] = (struct end){.link = {&ops, NULL, side == dialler, false},
+            ends[dialler][side] = (struct end){.link = {.ops = &ops, .outgoing = side == dialler},
                                                .far = &ends[dialler][!side],
                                                .owner = peers[side]};
         ends[dialler][dialler].opened = true;
-        ends[dialler][dialler].link.peer = peers[dialler];
-        bgp_session_connected(&ends[dialler][dialler].link);
+        ends[dialler][dialler].link.owner = peers[dialler];
+        bgp_session_link_events.connected(&ends[dialler][dialler].link);
     }
     for (int idle = 0; idle < 100;)
         idle = step(&ends[rd_random_below(random, 2)][rd_random_below(random, 2)]) ? 0 : idle + 1;

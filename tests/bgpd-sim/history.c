@@ -1,6 +1,7 @@
 /* What a router remembers for a time: flap records, and the routes of a restarting peer. */
-#include "bgpd-sim/rib/damping.h"
-#include "bgpd-sim/rib/local.h"
+#include "bgpd-sim/rib/origin/local.h"
+#include "bgpd-sim/rib/routing.h"
+#include "bgpd-sim/rib/table/damping.h"
 #include "tests/bgpd-sim/routing_tests.h"
 
 #define PREFIX "192.0.2.0/24"
@@ -143,7 +144,7 @@ static void test_internal_routes_are_not_damped(void **state)
 
 static void set_link(const struct chain *chain, enum bgp_memory_state state)
 {
-    bgp_memory_set_state(network_peer(chain->middle, chain->origin), state);
+    bgp_memory_set_state(network_peer(chain->middle, chain->origin)->session.transport, state);
 }
 
 static void test_stale_routes_last_for_the_restart_time(void **state)

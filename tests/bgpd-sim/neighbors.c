@@ -3,10 +3,16 @@
 
 #include <jansson.h>
 
-#include "bgpd-sim/settings_pool.h"
+#include "bgpd-sim/core/settings_pool.h"
 #include "tests/bgpd-sim/session_tests.h"
 
-/* Fails when a member has been added to the struct but not to the table in settings.c. */
+static void clear_texts(const struct bgp_field *rows, void *settings)
+{
+    for (; rows->size; rows++)
+        if (rows->type == BGP_FIELD_TEXT)
+            memset((char *)settings + rows->offset, 0, rows->size);
+}
+
 static void test_interning_keeps_every_member(void **state)
 {
 #if defined(__has_builtin) && __has_builtin(__builtin_clear_padding)
@@ -14,9 +20,9 @@ static void test_interning_keeps_every_member(void **state)
     struct bgp_peer_settings settings;
 
     memset(&settings, 1, sizeof(settings));
-    memset(&settings, 0, offsetof(struct bgp_peer_settings, update_source));
+    clear_texts(bgp_peer_fields, &settings);
     for (int family = 0; family < BGP_FAMILIES; family++)
-        memset(&settings.family[family], 0, offsetof(struct bgp_peer_family_settings, weight));
+        clear_texts(bgp_peer_family_fields, &settings.family[family]);
 
     const struct bgp_peer_settings *copy =
         bgp_settings_intern(network->shared->settings_pool, &settings);
@@ -35,7 +41,8 @@ static void test_members_inherit_and_share(void **state)
     struct bgp_peer_settings group = {.description = "the group",
                                       .update_source_interface = "lo",
                                       .remote_as.kind = BGP_AS_EXTERNAL,
-                                      .timers = {true, 1, 3},
+                                      .keepalive = {true, 1},
+                                      .hold = {true, 3},
                                       .passive = BGP_ON,
                                       .family[BGP_IPV4].send_large = BGP_OFF};
     struct bgp_peer_settings own = {.group = (char[]){"G"}};
@@ -50,15 +57,17 @@ static void test_members_inherit_and_share(void **state)
     assert_false(plain->settings->family[BGP_IPV4].send_large);
     assert_null(plain->settings->description);
     own.passive = BGP_OFF;
-    own.timers.set = true;
+    own.hold.set = own.keepalive.set = true;
+    assert_true(bgp_peer_configure(router, "eth0", &own)->settings->extended_next_hop);
     own.update_source = rd_addr_ipv4(1);
+    assert_null(bgp_peer_configure(router, "eth0", &own));
+    assert_non_null(strstr(bgp_peer_refusal(router, "eth0", &own), "directly connected"));
 
-    const struct bgp_peer_settings *settings = bgp_peer_configure(router, "eth0", &own)->settings;
+    const struct bgp_peer_settings *settings = bgp_peer_configure(router, "::3", &own)->settings;
 
     assert_false(settings->passive);
-    assert_int_equal(settings->timers.hold, 0);
+    assert_int_equal(settings->hold.value, 0);
     assert_null(settings->update_source_interface);
-    assert_true(settings->extended_next_hop);
     bgp_peer_group_delete(router, "G");
     assert_int_equal(router->peers.count, 0);
 }
@@ -199,7 +208,7 @@ static void test_clear_picks_its_neighbors(void **state)
     struct bgp_router *hub = build_star(*state);
     const struct bgp_session *external = &bgp_peer_find(hub, "10.0.0.2")->session;
     const struct bgp_session *internal = &bgp_peer_find(hub, "10.0.0.3")->session;
-    struct bgp_peer *far = bgp_memory_far_peer(bgp_peer_find(hub, "10.0.0.2"));
+    struct bgp_peer *far = bgp_session_far_peer(bgp_peer_find(hub, "10.0.0.2"));
 
     for (size_t i = 0; i < RD_COUNT(cases); i++) {
         uint32_t before[] = {external->established, internal->established,

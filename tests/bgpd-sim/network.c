@@ -5,7 +5,7 @@
 
 #include <rondo/cli/config.h>
 
-#include "bgpd-sim/rib/rib.h"
+#include "bgpd-sim/rib/table/rib.h"
 
 #define FIRST_ADDRESS 0x0a000001
 
@@ -45,7 +45,7 @@ struct bgp_router *network_router_on(struct network *network, uint32_t as, struc
 {
     size_t index = network->count++;
     struct bgp_router *router = bgp_router_new(network->shared, host, index);
-    struct bgp_router_settings settings = bgp_router_defaults(false);
+    struct bgp_router_settings settings = bgp_router_defaults();
     char name[24];
 
     assert_true(index < NETWORK_MOST_ROUTERS);
@@ -84,7 +84,7 @@ struct bgp_peer *network_join(struct bgp_router *a, struct bgp_router *b)
 {
     struct bgp_peer *peer = neighbor_for(a, b);
 
-    bgp_memory_join(peer, neighbor_for(b, a), NETWORK_DELAY);
+    bgp_session_join(peer, neighbor_for(b, a), NETWORK_DELAY);
     return peer;
 }
 
@@ -106,11 +106,11 @@ static enum rd_cli_status wait_for(struct network *network, struct rd_cli *cli)
     if (rd_cli_status(cli) != RD_CLI_LATER)
         return rd_cli_status(cli);
     for (size_t i = 0; i < network->count; i++)
-        bgp_router_begin_changes(network->routers[i]);
+        bgp_sessions_hold(network->routers[i]);
     while (rd_cli_status(cli) == RD_CLI_LATER)
         event_loop_run_once(network->loop, true);
     for (size_t i = 0; i < network->count; i++)
-        bgp_router_end_changes(network->routers[i]);
+        bgp_sessions_release(network->routers[i]);
     return rd_cli_status(cli);
 }
 
@@ -164,7 +164,7 @@ static bool is_busy(const struct network *network)
         if (bgp_rib_busy(network->routers[i]))
             return true;
     }
-    return bgp_memory_in_flight(network->shared);
+    return bgp_memory_in_flight(network->shared->cables);
 }
 
 bool network_settles_within(struct network *network, rd_time limit)

@@ -11,6 +11,8 @@
 #include <stdarg.h>
 
 #include "bgpd-sim/link/memory.h"
+#include "bgpd-sim/router.h"
+#include "bgpd-sim/session/peer.h"
 
 #include <cmocka.h>
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_BGP_ROUTING_TESTS_H
 #define TESTS_BGP_ROUTING_TESTS_H
 
-#include "bgpd-sim/rib/rib.h"
+#include "bgpd-sim/rib/table/rib.h"
 #include "tests/bgpd-sim/network.h"
 
 int run_update_tests(void);

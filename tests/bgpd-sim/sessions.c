@@ -1,7 +1,8 @@
 /* The state machine over memory links. */
 #include <string.h>
 
-#include "bgpd-sim/rib/local.h"
+#include "bgpd-sim/rib/origin/local.h"
+#include "bgpd-sim/rib/routing.h"
 #include "bgpd-sim/wire/message.h"
 #include "tests/bgpd-sim/session_tests.h"
 
@@ -15,7 +16,7 @@ static struct pair join_pair(struct network *network, const char *at_a, const ch
     struct pair pair = {network_router(network, 65001), network_router(network, 4200000002), 0, 0};
 
     pair.near = network_join(pair.a, pair.b);
-    pair.far = bgp_memory_far_peer(pair.near);
+    pair.far = bgp_session_far_peer(pair.near);
     network_configure(network, pair.a, "%s", at_a);
     network_configure(network, pair.b, "%s", at_b);
     network_settle(network);
@@ -134,7 +135,7 @@ static void test_the_first_tick_keeps_a_second_from_the_last_keepalive(void **st
     network_configure(network, a, "timers bgp 1 30");
     while (!bgp_peer_is_established(peer))
         network_run(network, rd_msec(1));
-    bgp_memory_set_state(peer, BGP_MEMORY_SILENT);
+    bgp_memory_set_state(peer->session.transport, BGP_MEMORY_SILENT);
     network_run(network, rd_msec(900));
     assert_int_equal(peer->session.sent.of[BGP_KEEPALIVE - 1], 1);
     network_run(network, rd_msec(1100));
@@ -147,7 +148,7 @@ static void test_silent_peer_expires_on_time(void **state)
     struct recorder recorder;
 
     network_run(*state, rd_seconds(104));
-    bgp_memory_set_state(pair.near, BGP_MEMORY_SILENT);
+    bgp_memory_set_state(pair.near->session.transport, BGP_MEMORY_SILENT);
 
     rd_time last_read = pair.near->session.last_read;
 
@@ -157,7 +158,7 @@ static void test_silent_peer_expires_on_time(void **state)
     assert_int_equal(rd_time_sub(recorder.down_at, last_read).ns, rd_seconds(30).ns);
     assert_last_error(pair.near, BGP_ERROR_HOLD_TIMER, 0, true);
     assert_last_error(pair.far, BGP_ERROR_HOLD_TIMER, 0, true);
-    bgp_memory_set_state(pair.far, BGP_MEMORY_UP);
+    bgp_memory_set_state(pair.far->session.transport, BGP_MEMORY_UP);
     network_settle(*state);
     assert_up(pair, 2);
 }
@@ -166,13 +167,13 @@ static void test_short_silence_loses_nothing(void **state)
 {
     struct pair pair = join_pair(*state, "", "");
 
-    bgp_memory_set_state(pair.near, BGP_MEMORY_SILENT);
+    bgp_memory_set_state(pair.near->session.transport, BGP_MEMORY_SILENT);
     for (int i = 0; i < 3; i++) {
         network_configure(*state, pair.b, "network 192.0.%d.0/24", i);
         network_run(*state, rd_seconds(20));
     }
     assert_int_equal(bgp_routing_peer_counts(pair.near, BGP_IPV4).accepted, 0);
-    bgp_memory_set_state(pair.near, BGP_MEMORY_UP);
+    bgp_memory_set_state(pair.near->session.transport, BGP_MEMORY_UP);
     network_run(*state, rd_seconds(1000));
     assert_int_equal(bgp_routing_peer_counts(pair.near, BGP_IPV4).accepted, 3);
     assert_up(pair, 1);
@@ -182,11 +183,11 @@ static void test_signalled_failure_ends_both_at_once(void **state)
 {
     struct pair pair = join_pair(*state, "", "");
 
-    bgp_memory_set_state(pair.near, BGP_MEMORY_DOWN);
+    bgp_memory_set_state(pair.near->session.transport, BGP_MEMORY_DOWN);
     assert_int_equal(pair.near->session.state, BGP_ACTIVE);
     assert_int_equal(pair.far->session.state, BGP_ACTIVE);
     network_run(*state, rd_seconds(3600));
-    bgp_memory_set_state(pair.near, BGP_MEMORY_UP);
+    bgp_memory_set_state(pair.near->session.transport, BGP_MEMORY_UP);
     network_run(*state, rd_msec(50));
     assert_up(pair, 2);
 }
@@ -196,7 +197,7 @@ static void test_zero_timers(void **state)
     struct pair no_hold = join_pair(*state, "timers bgp 0 0", "");
     struct pair no_interval = join_pair(*state, "timers bgp 0 90", "");
 
-    bgp_memory_set_state(no_hold.near, BGP_MEMORY_SILENT);
+    bgp_memory_set_state(no_hold.near->session.transport, BGP_MEMORY_SILENT);
     network_run(*state, rd_seconds(3000));
     assert_up(no_hold, 1);
     assert_int_equal(keepalives_received(no_hold.far), 1);
@@ -336,13 +337,13 @@ static void test_no_session_starts_during_a_change(void **state)
 {
     struct bgp_router *a = network_router(*state, 1), *b = network_router(*state, 2);
 
-    bgp_router_begin_changes(b);
+    bgp_sessions_hold(b);
 
     struct bgp_peer *peer = network_join(a, b);
 
     network_run(*state, rd_seconds(600));
     assert_int_equal(peer->session.established, 0);
-    bgp_router_end_changes(b);
+    bgp_sessions_release(b);
     network_run(*state, rd_msec(50));
     assert_true(bgp_peer_is_established(peer));
 }
@@ -354,7 +355,7 @@ static void test_deleting_a_neighbor_tells_it(void **state)
     network_configure(*state, pair.a, "exit\nno router bgp");
     network_run(*state, rd_seconds(600));
     assert_int_equal(pair.a->peers.count, 0);
-    assert_null(bgp_memory_far_peer(pair.far));
+    assert_null(bgp_session_far_peer(pair.far));
     assert_last_error(pair.far, BGP_ERROR_CEASE, BGP_CEASE_DECONFIGURED, false);
 }
 
@@ -396,7 +397,7 @@ static void disturb(struct network *network, struct bgp_peer *peer, struct rd_ra
         bgp_peer_configure_address(peer->router, &peer->address, &own);
         break;
     default:
-        bgp_memory_set_state(peer, rd_random_below(random, 3));
+        bgp_memory_set_state(peer->session.transport, rd_random_below(random, 3));
     }
     network_run(network,
                 rd_msec((int64_t)rd_random_below(random, 1 << rd_random_below(random, 15))));
@@ -418,7 +419,7 @@ static void test_a_mesh_recovers_from_anything(void **state)
         network_configure(network, router, "timers bgp 1 3\nnetwork 192.0.%d.0/24", i);
         for (int j = 0; j < i; j++, count += 2) {
             peers[count] = network_join(router, network->routers[j]);
-            peers[count + 1] = bgp_memory_far_peer(peers[count]);
+            peers[count + 1] = bgp_session_far_peer(peers[count]);
         }
     }
     for (int round = 0; round < 100; round++) {
@@ -427,12 +428,12 @@ static void test_a_mesh_recovers_from_anything(void **state)
         for (size_t i = 0; i < count; i++) {
             struct bgp_peer_settings own = {.remote_as = {BGP_AS_NUMBER, peers[i]->remote_as}};
 
-            bgp_memory_set_state(peers[i], BGP_MEMORY_UP);
+            bgp_memory_set_state(peers[i]->session.transport, BGP_MEMORY_UP);
             bgp_peer_configure_address(peers[i]->router, &peers[i]->address, &own);
         }
         network_run(network, rd_seconds(130));
         assert_int_equal(network->shared->totals.established, count);
-        assert_int_equal(bgp_memory_in_flight(network->shared), 0);
+        assert_int_equal(bgp_memory_in_flight(network->shared->cables), 0);
         for (int i = 0; i < ROUTERS; i++)
             assert_int_equal(bgp_routing_table_counts(network->routers[i], BGP_IPV4).prefixes,
                              ROUTERS);

@@ -1,7 +1,8 @@
 /* Work that is cut into slices ends as if it had been done in one piece. */
 #include <string.h>
 
-#include "bgpd-sim/rib/crowd.h"
+#include "bgpd-sim/rib/routing.h"
+#include "bgpd-sim/rib/table/crowd.h"
 #include "tests/bgpd-sim/routing_tests.h"
 
 #define MOST_PATHS 150

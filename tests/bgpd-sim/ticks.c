@@ -5,6 +5,7 @@
 
 #include <rondo/base/hook.h>
 
+#include "bgpd-sim/link/tcp.h"
 #include "bgpd-sim/session/events.h"
 #include "bgpd-sim/wire/message.h"
 #include "tests/bgpd-sim/session_tests.h"
@@ -48,7 +49,8 @@ static void connect_peer(struct bgp_router *router, unsigned index)
     rig.peers[index] = bgp_peer_configure_address(
         router, &address,
         &(struct bgp_peer_settings){.remote_as.kind = BGP_AS_EXTERNAL, .passive = BGP_ON});
-    bgp_session_accept(rig.peers[index], bgp_tcp_adopt(rig.peers[index], ends[0]));
+    bgp_session_accept(rig.peers[index],
+                       bgp_tcp_adopt(router->shared->tcp, rig.peers[index], ends[0]));
     say(index, open, sizeof(open));
 }
 

@@ -28,11 +28,11 @@ static struct bgp_update decode_as(struct bgp_scratch *scratch, struct bgp_wire_
     return update;
 }
 
-static struct bgp_update decode(struct bgp_scratch *scratch, enum bgp_sort sort,
+static struct bgp_update decode(struct bgp_scratch *scratch, enum bgp_peer_type peer_type,
                                 const char *attributes, const char *nlri)
 {
-    return decode_as(scratch, (struct bgp_wire_format){.as4 = true, .sort = sort}, attributes,
-                     nlri);
+    return decode_as(scratch, (struct bgp_wire_format){.as4 = true, .peer_type = peer_type},
+                     attributes, nlri);
 }
 
 static void test_each_error_costs_what_rfc_7606_says(void **state)
@@ -45,7 +45,7 @@ static void test_each_error_costs_what_rfc_7606_says(void **state)
     };
     static const struct {
         const char *attributes, *nlri;
-        uint8_t sort, verdict, subcode;
+        uint8_t peer_type, verdict, subcode;
     } cases[] = {
         {BASIC, PREFIX, BGP_EBGP, FINE, 0},
         {ORIGIN AS_PATH MP_REACH, "", BGP_EBGP, FINE, 0},
@@ -107,7 +107,7 @@ static void test_each_error_costs_what_rfc_7606_says(void **state)
 
     for (size_t i = 0; i < RD_COUNT(cases); i++) {
         struct bgp_update update =
-            decode(*state, cases[i].sort, cases[i].attributes, cases[i].nlri);
+            decode(*state, cases[i].peer_type, cases[i].attributes, cases[i].nlri);
 
         if (update.verdict != cases[i].verdict ||
             (cases[i].verdict == RESET && update.error.subcode != cases[i].subcode))
@@ -245,7 +245,7 @@ static struct bgp_attr_set random_attrs(struct bgp_scratch *scratch, struct rd_r
 static struct rd_prefix random_prefix(struct rd_random *random, enum bgp_family family)
 {
     uint64_t bits[] = {rd_random_next(random), rd_random_next(random)};
-    struct rd_addr address = rd_addr_of(bgp_family_af(family), bits);
+    struct rd_addr address = rd_addr_of(bgp_families[family].af, bits);
 
     return rd_prefix_of(&address, rd_random_below(random, 8 * rd_family_bytes(address.family) + 1));
 }
@@ -259,8 +259,7 @@ static size_t read_back(struct bgp_shared *shared, struct bgp_bytes message,
     uint32_t path_id;
     size_t count = 0;
 
-    bgp_update_decode(&update, bgp_message_body(message), &writer->format,
-                      bgp_shared_scratch(shared));
+    bgp_update_decode(&update, bgp_message_body(message), &writer->format, &shared->scratch);
     assert_int_equal(update.verdict, BGP_ACCEPT);
 
     struct bgp_nlri nlri = writer->multiprotocol ? update.mp_withdrawn : update.withdrawn;
@@ -288,9 +287,9 @@ static size_t read_back(struct bgp_shared *shared, struct bgp_bytes message,
 
 static void round_trip(struct bgp_shared *shared, struct rd_random *random)
 {
-    struct bgp_scratch *scratch = bgp_shared_scratch(shared);
+    struct bgp_scratch *scratch = &shared->scratch;
     struct rd_buf out = {0};
-    struct bgp_update_writer writer = {.out = &out, .format.sort = BGP_IBGP};
+    struct bgp_update_writer writer = {.out = &out, .format.peer_type = BGP_IBGP};
 
     writer.format.as4 = rd_random_below(random, 2);
     writer.format.add_path = 3 * rd_random_below(random, 2);

@@ -3,6 +3,7 @@
 
 #include <rondo/cli/config.h>
 
+#include "bgpd-sim/router.h"
 #include "lib/cli/text.h"
 #include "tests/fuzz/world.h"
 

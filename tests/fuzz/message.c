@@ -71,7 +71,7 @@ static void pass_on_prefixes(struct bgp_nlri nlri, const struct bgp_attr_set *at
 static void pass_on_attributes(const struct bgp_attr_set *attrs, bool as4,
                                struct bgp_scratch *scratch)
 {
-    struct bgp_wire_format format = {.as4 = as4, .sort = BGP_CONFED};
+    struct bgp_wire_format format = {.as4 = as4, .peer_type = BGP_CONFED};
     struct rd_buf first = {0}, second = {0};
     struct bgp_update again;
 
@@ -123,7 +123,7 @@ static void pass_on_routes(const struct bgp_update *update, const struct bgp_wir
 static void read_update(struct bgp_bytes body, uint8_t choice)
 {
     struct bgp_wire_format format = {
-        .as4 = choice & 1, .add_path = choice >> 1 & 3, .sort = (choice >> 3) % 3};
+        .as4 = choice & 1, .add_path = choice >> 1 & 3, .peer_type = (choice >> 3) % 3};
     struct bgp_scratch scratch = {0};
     struct bgp_update update;
 

@@ -1,7 +1,8 @@
 /* A file of ROAs or of ASPAs, as JSON or CSV. */
 #include <string.h>
 
-#include "bgpd-sim/rpki/records.h"
+#include "bgpd-sim/defence/records.h"
+#include "bgpd-sim/rpki/rpki.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_roas(const struct bgp_rpki_records *roas)

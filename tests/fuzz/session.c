@@ -45,11 +45,12 @@ static void take_step(struct world *world, struct rd_reader *reader, bool *shown
     } else if (!world_connect(world)) {
         return;
     } else if (step == HANG_UP) {
-        bgp_session_lost(&world->link, 0);
+        bgp_session_link_events.lost(&world->link, 0);
     } else if (step == RAW) {
         struct bgp_bytes bytes = read_bytes(reader, rd_read8(reader));
 
-        fuzz_require(bgp_session_receive(&world->link, bytes.data, bytes.size) <= bytes.size,
+        fuzz_require(bgp_session_link_events.received(&world->link, bytes.data, bytes.size) <=
+                         bytes.size,
                      "no more is taken than has come");
     } else if (step == ANNOUNCE) {
         announce(world, reader);

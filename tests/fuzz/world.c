@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bgpd-sim/rib/local.h"
+#include "bgpd-sim/rib/origin/local.h"
 #include "bgpd-sim/rib/routing.h"
+#include "bgpd-sim/router.h"
 #include "bgpd-sim/session/events.h"
 
 #define OUR_AS 65001
@@ -34,9 +35,9 @@ static void add_speaker(struct world *world, unsigned options)
 
     own.family[BGP_IPV4].soft_reconfiguration =
         options & WORLD_SOFT_RECONFIGURATION ? BGP_ON : BGP_UNSET;
-    own.family[BGP_IPV4].max_prefix.limit = options & WORLD_MAXIMUM_PREFIX ? 4 : 0;
+    own.family[BGP_IPV4].max_prefix = options & WORLD_MAXIMUM_PREFIX ? 4 : 0;
     own.family[BGP_IPV6].addpath_tx_all = BGP_ON;
-    own.role.local = options & WORLD_ROLE ? BGP_ROLE_PEER : BGP_ROLE_NONE;
+    own.role = options & WORLD_ROLE ? BGP_ROLE_PEER : BGP_ROLE_NONE;
     world->speaker = bgp_peer_configure_address(world->router, &address, &own);
 }
 
@@ -78,7 +79,7 @@ static void discard(struct bgp_link *link, const uint8_t *bytes, size_t size)
 
 static void close_link(struct bgp_link *link, bool linger)
 {
-    link->peer = NULL;
+    link->owner = NULL;
 }
 
 static rd_time heard_at(struct bgp_link *link, rd_time last_read)
@@ -88,26 +89,26 @@ static rd_time heard_at(struct bgp_link *link, rd_time last_read)
 
 static struct rd_addr local_address(const struct bgp_link *link)
 {
-    return rd_addr_ipv4(link->peer->router->id);
+    return rd_addr_ipv4(((const struct bgp_peer *)link->owner)->router->id);
 }
 
 static void describe(const struct bgp_link *link, struct bgp_link_info *info)
 {
 }
 
-static const struct bgp_link_ops link_ops = {.send = discard,
-                                             .close = close_link,
-                                             .heard_at = heard_at,
-                                             .local_address = local_address,
-                                             .describe = describe};
+static const struct bgp_transport_ops link_ops = {.send = discard,
+                                                  .close = close_link,
+                                                  .heard_at = heard_at,
+                                                  .local_address = local_address,
+                                                  .describe = describe};
 
 bool world_connect(struct world *world)
 {
-    if (!world->link.peer && bgp_session_would_accept(world->speaker)) {
-        world->link = (struct bgp_link){.ops = &link_ops, .peer = world->speaker};
+    if (!world->link.owner && bgp_session_would_accept(world->speaker)) {
+        world->link = (struct bgp_link){.ops = &link_ops, .owner = world->speaker};
         bgp_session_accept(world->speaker, &world->link);
     }
-    return world->link.peer;
+    return world->link.owner;
 }
 
 void world_send(struct world *world, uint8_t type, struct bgp_bytes body)
@@ -121,7 +122,7 @@ void world_send(struct world *world, uint8_t type, struct bgp_bytes body)
     /* Of exactly that size, for ASan. */
     uint8_t *copy = memcpy(malloc(message.size), message.data, message.size);
 
-    bgp_session_receive(&world->link, copy, message.size);
+    bgp_session_link_events.received(&world->link, copy, message.size);
     free(copy);
     rd_buf_free(&message);
 }

@@ -1,0 +1,118 @@
+/*
+ * What a router knows of the machine under it: the kernel (kernel/), perhaps seen through what the
+ * configuration says of it (overlay/). A router without a host, as under -Z and in packed mode,
+ * reaches every next hop, and every `network` of it is valid. A host reports changes through
+ * bgp_router_route_changed() and bgp_router_interface_changed().
+ */
+#ifndef BGP_CORE_HOST_H
+#define BGP_CORE_HOST_H
+
+#include <net/if.h>
+
+#include "bgpd-sim/core/settings.h"
+
+struct bgp_host {
+    const struct bgp_host_ops *ops;
+    const struct bgp_host_control *control; /* NULL if it is not to be changed (-n) */
+};
+
+enum bgp_host_part {
+    BGP_HOST_INTERFACES = 1,
+    BGP_HOST_ROUTES = 2
+};
+
+struct bgp_gateway {
+    struct rd_addr address;
+    uint32_t ifindex;
+    bool onlink; /* whatever the routes say */
+    bool reject; /* with neither address nor index, packets are discarded: tell their sender */
+};
+
+/* How an address is reached. */
+struct bgp_resolution {
+    struct bgp_gateway gateway; /* the address itself, if it is connected */
+    uint32_t metric;
+    uint8_t prefix_length; /* of the route that covers it */
+    bool connected;
+    bool own; /* it is an address of this machine */
+    /* Unless `detail` is 0, `gateway` is not all: there are more, or an encapsulation, say. */
+    struct rd_addr target; /* what the host resolved, and so can look up again */
+    uint32_t detail;       /* a digest of the rest */
+};
+
+/* A route that BGP did not install. */
+struct bgp_host_route {
+    struct rd_prefix prefix;
+    struct bgp_gateway gateway;
+    uint32_t metric;
+    uint8_t protocol; /* enum bgp_protocol */
+    bool outranked;   /* by a route that BGP has learned */
+    uint32_t tag;
+};
+
+/* An address that the interface lacks is AF_UNSPEC. */
+struct bgp_interface {
+    char name[IF_NAMESIZE];
+    uint32_t ifindex;
+    bool up;
+    bool disabled; /* it is down because nobody has brought it up */
+    struct rd_addr ipv4, ipv6, link_local;
+};
+
+/* One `ip address` line. */
+struct bgp_configured_address {
+    struct rd_addr local, peer; /* the peer may be AF_UNSPEC */
+    struct rd_prefix network;   /* the peer's, if there is one */
+    bool secondary;             /* it was configured after another of its network */
+    char label[IF_NAMESIZE];
+};
+
+struct bgp_host_ops {
+    /* Longest match among routes that BGP did not install. A default route does not count. */
+    bool (*resolve)(struct bgp_host *host, const struct rd_addr *address,
+                    struct bgp_resolution *out);
+    /* The preferred route for exactly this prefix. */
+    bool (*find_route)(struct bgp_host *host, const struct rd_prefix *prefix,
+                       struct bgp_host_route *out);
+    /*
+     * The preferred route of the first prefix after `after` (NULL: the first of all). Among many
+     * unusable routes it may stop early, with only a prefix and the protocol BGP_PROTOCOLS.
+     */
+    bool (*next_route)(struct bgp_host *host, enum bgp_family family, const struct rd_prefix *after,
+                       struct bgp_host_route *out);
+
+    bool (*interface_by_name)(struct bgp_host *host, const char *name, struct bgp_interface *out);
+    bool (*interface_by_index)(struct bgp_host *host, uint32_t ifindex, struct bgp_interface *out);
+    /* The interface that has this address of ours. */
+    bool (*interface_by_address)(struct bgp_host *host, const struct rd_addr *address,
+                                 struct bgp_interface *out);
+    /* The router ID that FRR's zebra would choose, or 0. */
+    uint32_t (*router_id)(struct bgp_host *host);
+
+    /* Starts or stops looking for the router at the other end of an interface. */
+    void (*discover)(struct bgp_host *host, const char *interface, bool wanted);
+    /* That router: the other address of a /30 or /31 unless `v6only`, else its link-local one. */
+    bool (*neighbor)(struct bgp_host *host, const char *interface, bool v6only,
+                     struct bgp_gateway *out);
+
+    /* The set of enum bgp_host_part that FRR's own daemons look after. */
+    unsigned (*foreign_parts)(struct bgp_host *host);
+
+    /* Queues a route for the forwarding table; no ways removes it. NULL under -n. */
+    void (*install)(struct bgp_host *host, const struct rd_prefix *prefix,
+                    const struct bgp_resolution *ways, size_t count, bool blackhole);
+};
+
+/* Carrying out the configuration. What fails is logged. */
+struct bgp_host_control {
+    /* Whether the process has the privilege for the rest. */
+    bool (*is_allowed)(struct bgp_host *host);
+    void (*set_link)(struct bgp_host *host, uint32_t ifindex, bool up);
+    void (*set_address)(struct bgp_host *host, uint32_t ifindex,
+                        const struct bgp_configured_address *address, bool present);
+    /* As `install`, for a static route. */
+    void (*set_route)(struct bgp_host *host, const struct rd_prefix *prefix,
+                      const struct bgp_resolution *ways, size_t count);
+};
+
+#endif

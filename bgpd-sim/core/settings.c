@@ -1,0 +1,148 @@
+/* What follows from the rows of the two tables of settings: defaults, and the cost of a change. */
+#include "bgpd-sim/core/settings.h"
+
+#include <string.h>
+
+const struct bgp_field bgp_router_fields[] = {
+#define SETTING(type, member, leaf, fallback, flags, ...) \
+    BGP_FIELD(struct bgp_router_settings, leaf, type, member, flags),
+#define FAMILY_SETTING(...)
+#include "bgpd-sim/core/router_settings.def"
+    {0},
+};
+
+const struct bgp_field bgp_router_family_fields[] = {
+#define SETTING(...)
+#define FAMILY_SETTING(type, member, leaf, fallback, flags, ...) \
+    BGP_FIELD(struct bgp_router_family_settings, leaf, type, member, flags),
+#include "bgpd-sim/core/router_settings.def"
+    {0},
+};
+
+const struct bgp_field bgp_peer_fields[] = {
+#define SETTING(type, member, leaf, fallback, flags, ...) \
+    BGP_FIELD(struct bgp_peer_settings, leaf, type, member, flags),
+#define FAMILY_SETTING(...)
+#include "bgpd-sim/core/peer_settings.def"
+    {0},
+};
+
+const struct bgp_field bgp_peer_family_fields[] = {
+#define SETTING(...)
+#define FAMILY_SETTING(type, member, leaf, fallback, flags, ...) \
+    BGP_FIELD(struct bgp_peer_family_settings, leaf, type, member, flags),
+#include "bgpd-sim/core/peer_settings.def"
+    {0},
+};
+
+#define ASSIGN(type, member, leaf, fallback, ...) settings->member = (fallback);
+
+struct bgp_router_settings bgp_router_defaults_of(bool datacenter, unsigned version)
+{
+    struct bgp_router_settings all = {0};
+
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
+        struct bgp_router_family_settings *settings = &all.family[family];
+#define SETTING(...)
+#define FAMILY_SETTING ASSIGN
+#include "bgpd-sim/core/router_settings.def"
+    }
+
+    struct bgp_router_settings *settings = &all;
+#define SETTING ASSIGN
+#define FAMILY_SETTING(...)
+#include "bgpd-sim/core/router_settings.def"
+    return all;
+}
+
+struct bgp_router_settings bgp_router_defaults(void)
+{
+    return bgp_router_defaults_of(false, BGP_FRR_VERSION);
+}
+
+#define FILL(type, member, leaf, fallback, ...) FILL_##type(settings->member, (fallback));
+#define FILL_SWITCH(member, on) (member) = (member) ? (member) == BGP_ON : (on)
+#define FILL_OPTIONAL(member, number)                          \
+    (member) = (member).set ? (member) : (struct bgp_optional) \
+    {                                                          \
+        true, number                                           \
+    }
+#define FILL_BOOL(member, value) (member) = (member) ? (member) : (value)
+#define FILL_U8 FILL_BOOL
+#define FILL_U16 FILL_BOOL
+#define FILL_U32 FILL_BOOL
+#define FILL_ROLE FILL_BOOL
+#define FILL_TEXT FILL_BOOL
+#define FILL_ADDRESS(member, none)
+#define FILL_REMOTE_AS(member, none)
+
+static void apply_family_defaults(struct bgp_peer_family_settings *settings,
+                                  const struct bgp_router_settings *router, enum bgp_family family)
+{
+#define SETTING(...)
+#define FAMILY_SETTING FILL
+#include "bgpd-sim/core/peer_settings.def"
+}
+
+void bgp_peer_apply_defaults(struct bgp_peer_settings *settings,
+                             const struct bgp_router_settings *router, bool unnumbered)
+{
+#define SETTING FILL
+#define FAMILY_SETTING(...)
+#include "bgpd-sim/core/peer_settings.def"
+    for (enum bgp_family family = 0; family < BGP_FAMILIES; family++)
+        apply_family_defaults(&settings->family[family], router, family);
+}
+
+#define COMPARE(type, member, leaf, fallback, flags, ...) \
+    changes |= memcmp(&old->member, &new->member, sizeof(old->member)) ? (flags) : 0;
+
+static unsigned router_family_changes(const struct bgp_router_family_settings *old,
+                                      const struct bgp_router_family_settings *new)
+{
+    unsigned changes = 0;
+#define SETTING(...)
+#define FAMILY_SETTING COMPARE
+#include "bgpd-sim/core/router_settings.def"
+    return changes;
+}
+
+unsigned bgp_router_changes(const struct bgp_router_settings *old,
+                            const struct bgp_router_settings *new, enum bgp_family family)
+{
+    unsigned changes = 0;
+#define SETTING COMPARE
+#define FAMILY_SETTING(...)
+#include "bgpd-sim/core/router_settings.def"
+    for (enum bgp_family one = 0; one < BGP_FAMILIES; one++)
+        if (one == family || family == BGP_FAMILIES)
+            changes |= router_family_changes(&old->family[one], &new->family[one]);
+    return changes;
+}
+
+static unsigned peer_family_changes(const struct bgp_peer_family_settings *old,
+                                    const struct bgp_peer_family_settings *new)
+{
+    unsigned changes = 0;
+#define SETTING(...)
+#define FAMILY_SETTING COMPARE
+#include "bgpd-sim/core/peer_settings.def"
+    return old->activate && new->activate ? changes : changes & ~BGP_RESETS_CAPABILITY;
+}
+
+unsigned bgp_peer_changes(const struct bgp_peer_settings *old, const struct bgp_peer_settings *new,
+                          enum bgp_family family)
+{
+    unsigned changes = 0;
+
+    if (old == new)
+        return 0;
+#define SETTING COMPARE
+#define FAMILY_SETTING(...)
+#include "bgpd-sim/core/peer_settings.def"
+    for (enum bgp_family one = 0; one < BGP_FAMILIES; one++)
+        if (one == family || family == BGP_FAMILIES)
+            changes |= peer_family_changes(&old->family[one], &new->family[one]);
+    return bgp_announced_role(old) == bgp_announced_role(new) ? changes
+                                                              : changes | BGP_RESETS_CAPABILITY;
+}

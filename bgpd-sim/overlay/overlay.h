@@ -1,0 +1,77 @@
+/*
+ * What a configuration says about the host: static routes, and interfaces' addresses and state.
+ * The overlay is a host itself, which shows these on top of the one under it. It also carries them
+ * out there, if that one can be changed and no other daemon has the job.
+ */
+#ifndef BGP_OVERLAY_OVERLAY_H
+#define BGP_OVERLAY_OVERLAY_H
+
+#include "bgpd-sim/core/host.h"
+
+#define BGP_MAX_STATIC_HOPS 256
+
+struct bgp_overlay;
+struct event_loop;
+
+/* The best path of a prefix, where it came from a neighbor. */
+struct bgp_learned {
+    struct bgp_resolution resolution;
+    uint8_t distance;
+};
+
+/* The router, as the overlay knows it. */
+struct bgp_overlay_user {
+    /* As bgp_router_route_changed(). */
+    void (*route_changed)(void *context, const struct rd_prefix *prefix);
+    /* bgp_overlay_forwards() has changed. */
+    void (*forwarding_changed)(void *context, const struct rd_prefix *prefix);
+    bool (*learned)(void *context, const struct rd_prefix *prefix, struct bgp_learned *out);
+};
+
+/* `base` is NULL under -Z. */
+struct bgp_overlay *bgp_overlay_new(struct event_loop *loop, struct bgp_host *base,
+                                    const struct bgp_overlay_user *user, void *context);
+/* Changes nothing in the host. `overlay` may be NULL. */
+void bgp_overlay_free(struct bgp_overlay *overlay);
+/* The host as the router is to see it. Without a base, only its routes and interfaces are of use.
+ */
+struct bgp_host *bgp_overlay_host(struct bgp_overlay *overlay);
+
+/* One `ip route` line. With neither a gateway nor an interface, it discards. */
+struct bgp_static_hop {
+    struct rd_addr gateway;
+    const char *interface;
+    uint32_t tag;
+    uint8_t distance;
+    bool onlink, reject;
+};
+
+enum bgp_link_setting {
+    BGP_LINK_AS_FOUND,
+    BGP_LINK_SHUTDOWN,
+    BGP_LINK_NO_SHUTDOWN
+};
+
+/* Edits wait for bgp_overlay_commit(). A prefix has one hop for each gateway and interface. */
+void bgp_overlay_set_hop(struct bgp_overlay *overlay, const struct rd_prefix *prefix,
+                         const struct bgp_static_hop *hop, bool present);
+void bgp_overlay_set_address(struct bgp_overlay *overlay, const char *interface,
+                             const struct bgp_configured_address *address, bool present);
+void bgp_overlay_set_link(struct bgp_overlay *overlay, const char *interface,
+                          enum bgp_link_setting setting);
+/* `ip router-id` (0 for none) and `ip|ipv6 nht resolve-via-default`. */
+void bgp_overlay_set_options(struct bgp_overlay *overlay, uint32_t router_id,
+                             const bool via_default[BGP_FAMILIES]);
+
+/* In all that follow, `overlay` may be NULL. */
+
+/* Interfaces are changed at once, so that their addresses can be listened on. Routes follow. */
+void bgp_overlay_commit(struct bgp_overlay *overlay);
+/* The host's or BGP's routes for `prefix` have changed; NULL: any of them may have. */
+void bgp_overlay_route_changed(struct bgp_overlay *overlay, const struct rd_prefix *prefix);
+void bgp_overlay_interface_changed(struct bgp_overlay *overlay, const char *name);
+/* Whether a static route has this prefix's place in the forwarding table. */
+bool bgp_overlay_forwards(const struct bgp_overlay *overlay, const struct rd_prefix *prefix);
+bool bgp_overlay_busy(const struct bgp_overlay *overlay);
+
+#endif

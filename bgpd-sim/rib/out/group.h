@@ -1,0 +1,92 @@
+/*
+ * Update groups: peers whose UPDATEs are the same, but for our own address.
+ *
+ * A group records once what is to be advertised, by slot: a dest's id, or under add-path the
+ * number of one of its paths. A member has two bits for each slot: whether it is owed news of it,
+ * and whether it has the route. So a newer change replaces an unsent one, and a member that stops
+ * reading holds up nobody. Members that are owed the same get the same encoded bytes.
+ */
+#ifndef BGP_RIB_OUT_GROUP_H
+#define BGP_RIB_OUT_GROUP_H
+
+#include "bgpd-sim/rib/out/export.h"
+
+/* Some work is quadratic in the members, so further peers start another group. */
+#define BGP_GROUP_LIMIT 64
+
+struct bgp_member {
+    struct bgp_peer *peer;
+    struct bgp_group *group;
+    struct bgp_idset owed, has;
+    rd_time quiet_until; /* MRAI */
+    uint32_t next_word;  /* of the pass over `owed` that is under way */
+    uint32_t sent;       /* the size of `has` */
+    bool sent_in_pass : 1, owes_end_of_rib : 1, owes_refresh_begin : 1, owes_refresh_end : 1;
+    bool owed_everything : 1; /* not yet in `owed`, so that a flood of requests costs little */
+    bool misplaced : 1;       /* its settings have changed */
+    uint8_t self[];           /* key.self_size bytes */
+};
+
+struct bgp_group {
+    struct rd_list link, ready_link;
+    struct bgp_table *table;
+    struct bgp_export_key key;
+    struct bgp_member **members;
+    uint32_t id;
+    uint32_t feed_from; /* the next word of dests to export, or BGP_NO_ID */
+    uint8_t count;
+    bool fed;                   /* every dest has been exported at least once */
+    bool holding_back;          /* when it last sent, some member had to wait */
+    struct rd_btree routes;     /* slot to attributes */
+    struct bgp_idset present;   /* the slots in `routes` */
+    struct bgp_idset changed;   /* slots that the members are not yet owed */
+    struct bgp_idset withdrawn; /* slots held only because a member may still have them */
+    struct bgp_idset doubtful;  /* the words of `withdrawn` that may have become free */
+    struct event_timer mrai_timer;
+    struct bgp_default_route *default_route;
+    struct bgp_unexported *unexported; /* what is left for later slices; NULL if nothing */
+};
+
+/* group.c: membership */
+void bgp_member_join(struct bgp_peer *peer, enum bgp_family family);
+void bgp_member_leave(struct bgp_member *member);
+/* Moves the member, in the background, to the group that its settings now call for. */
+void bgp_member_review(struct bgp_member *member);
+/* Sends everything again, between the markers of RFC 7313 if `marked`. */
+void bgp_member_resend(struct bgp_member *member, bool marked);
+/* Exports every dest again. */
+void bgp_group_feed(struct bgp_group *group);
+void bgp_group_wake(struct bgp_group *group);
+bool bgp_send_step(struct event_job *job);
+/* For the router's end. */
+void bgp_groups_free(struct bgp_table *table);
+
+/* adverts.c: what a group advertises */
+/* Exports the news to every group. What does not fit in the slice is left to
+ * bgp_adverts_catch_up(). */
+void bgp_groups_export(struct bgp_table *table, const struct bgp_news *news);
+void bgp_adverts_begin(struct bgp_group *group);
+void bgp_adverts_export(struct bgp_group *group, uint32_t index, uint64_t dests);
+/* Whether all that bgp_adverts_export() has left for later has been exported since. */
+bool bgp_adverts_have_lapped(const struct bgp_group *group);
+/* Takes over the routes that a member brings from another group, as withdrawn if not present. */
+void bgp_adverts_adopt(struct bgp_group *group, const struct bgp_idset *slots);
+/* Each does a word's worth, and is false if there was nothing to do. */
+bool bgp_adverts_catch_up(struct bgp_group *group);
+bool bgp_adverts_collect(struct bgp_group *group);
+bool bgp_adverts_dismantle(struct bgp_group *group);
+/* The dest of a slot that the group holds, and the path identifier to send. */
+const struct bgp_dest *bgp_adverts_dest(const struct bgp_group *group, uint32_t slot,
+                                        uint32_t *path_id);
+/* Whether the member has been sent this path, or without add-path any path of the dest. */
+bool bgp_member_has(const struct bgp_member *member, const struct bgp_dest *dest,
+                    const struct bgp_path *path);
+/* Whether the group is sending a default route of its own. */
+bool bgp_group_originates_default(const struct bgp_group *group);
+
+/* send.c */
+/* Sends one batch. False if no member can be sent anything now. */
+bool bgp_group_send(struct bgp_group *group);
+void bgp_batch_free(struct bgp_batch *batch);
+
+#endif
