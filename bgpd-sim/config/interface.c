@@ -168,17 +168,17 @@ static void complete_key(struct rd_cli *cli, const struct rd_prefix *address, ch
 
 static enum rd_cli_status address_line(struct rd_cli *cli, const struct rd_args *args)
 {
+    const char *name = interface_of(cli);
     struct rd_prefix address = typed_address(args);
     struct rd_addr local = address.addr;
     bool has_peer = rd_arg_addr(args, "local", &local);
     char key[KEY_TEXT];
-    if (!interface_of(cli))
+    if (!name)
         return rd_cli_keep(cli, args);
     if (rd_addr_is_zero(&local) || rd_addr_is_multicast(&local))
         return bgp_keep_without_effect(cli, args, "an interface cannot have this address");
-    snprintf(key, sizeof(key), "%s %s%s%s/%u", interface_of(cli),
-             has_peer ? rd_addr_text(&local) : "", has_peer ? PEER : "",
-             rd_addr_text(&address.addr), address.length);
+    snprintf(key, sizeof(key), "%s %s%s%s/%u", name, has_peer ? rd_addr_text(&local) : "",
+             has_peer ? PEER : "", rd_addr_text(&address.addr), address.length);
     if (!has_peer && local.family == AF_INET && address.length < 32)
         complete_key(cli, &address, key);
     if (rd_arg_has(args, "no"))

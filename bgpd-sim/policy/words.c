@@ -83,7 +83,7 @@ bool bgp_words_choice(struct bgp_words *words, const char *choices, uint32_t *in
 static bool parse_as(const char *text, const char *end, uint32_t *as)
 {
     const char *dot = memchr(text, '.', end - text);
-    uint32_t high, low;
+    uint32_t high = 0, low = 0;
 
     if (!dot)
         return rd_decimal_read(text, UINT32_MAX, as) == end;

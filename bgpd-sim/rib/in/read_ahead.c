@@ -29,6 +29,8 @@ static void prefetch_lone_prefixes(const struct bgp_update *updates, unsigned up
         if (nlri.family == table->family && nlri.bytes.left <= FEW_PREFIXES)
             count += bgp_nlri_next(&nlri, &prefixes[count], &path_id);
     }
+    if (!count)
+        return;
     bgp_prefix_keys(keys, prefixes, count);
     rd_btree_prefetch(&table->index, keys, count, hints);
     for (size_t i = 0; i < count; i++)
