@@ -101,7 +101,7 @@ def test_bound_scripts_and_vtysh_commands_take_effect(read, tmp_path):
     topology = read({"binds": [BIND, "etc:/opt"], "exec": commands})
     assert topology.wiring.setup["r1"] == ["address replace 10.0.0.1/32 dev lo"]
     assert topology.routers[0].config.lines[2:] == ("network 10.0.0.1/32", "route-map M deny 1")
-    assert [note.partition("not run: ")[2] for note in topology.notes] == ["/opt/loop.sh"]
+    assert [one.partition("carry out: ")[2] for one in topology.wiring.unmet] == ["/opt/loop.sh"]
 
 
 @pytest.mark.parametrize(
@@ -161,3 +161,70 @@ def test_every_type_of_link_runs(play, tmp_path):
     rows = read_csv(tmp_path / "out/routes.csv")
     paths = {row["prefix"]: row["as_path"] for row in rows if row["as"] == "4"}
     assert paths["10.1.2.0/24"] == paths["10.1.4.0/24"] == "3 2 1"
+
+
+@pytest.mark.parametrize(
+    "command, unmet",
+    [
+        ("ip link add link eth1 name eth1.10 type vlan id 10", True),
+        ("ip link add red type vrf table 10", True),
+        ("sh -c 'for i in 1 2; do ip a a 10.0.0.$i/32 dev lo; done'", True),
+        ("iptables -A INPUT -j DROP", True),
+        ("sh -c 'echo router bgp 2 >> /etc/frr/frr.conf'", True),
+        ("sh -c 'cat /opt/x | sh'", True),
+        ("vtysh -c 'show version' -c 'clear bgp *'", True),
+        ("sh -c 'echo 0 > /proc/sys/net/ipv4/ip_forward'", False),
+        ("sh -c 'apk add curl >/dev/null 2>&1; sleep 1'", False),
+        ("/usr/lib/frr/frrinit.sh start", False),
+        ("vtysh -b", False),
+        ("ip -br addr", False),
+    ],
+)
+def test_a_command_is_carried_out_or_harmless_or_unmet(read, command, unmet):
+    wiring = read({"exec": [command]}, [{"endpoints": ["r1:eth1", "host:a"]}]).wiring
+    assert bool(wiring.unmet) == unmet
+    assert bool(wiring.sysctls["r1"]) == ("ip_forward" in command)
+
+
+def two_routers_and_a_gateway(folder, command="true", line="!"):
+    """r1 reaches r2 only through gw, which has its addresses from FRR's file and no BGP."""
+    for n in 1, 2:
+        (folder / f"r{n}.conf").write_text(
+            f"frr defaults datacenter\ninterface eth1\n ip address 10.0.{n}.1/24\n"
+            f"ip route 10.0.{3 - n}.0/24 10.0.{n}.9\nrouter bgp {n}\n timers bgp 3 9\n"
+            f" no bgp network import-check\n network 20.{n}.0.0/16 route-map LONG\n"
+            f" neighbor 10.0.{3 - n}.1 remote-as external\n neighbor 10.0.{3 - n}.1 ebgp-multihop\n"
+            "route-map LONG permit 1\n set as-path prepend 9\n"
+        )
+    ports = (f"interface eth{n}\n ip address 10.0.{n}.9/24\n" for n in (1, 2))
+    (folder / "gw.conf").write_text("".join(ports) + line)
+    topology = {
+        "defaults": {"binds": ["__clabNodeName__.conf:/etc/frr/frr.conf"]},
+        "nodes": {"r1": {"exec": [command]}, "r2": {}, "gw": {}},
+        "links": [{"endpoints": [f"r{n}:eth1", f"gw:eth{n}"]} for n in (1, 2)],
+    }
+    (folder / "lab.yml").write_text(json.dumps({"topology": topology}))
+    return "topology: {containerlab: lab.yml}\n"
+
+
+def test_a_node_without_bgp_has_its_addresses_and_bad_commands_may_be_skipped(play, tmp_path):
+    scenario = two_routers_and_a_gateway(tmp_path, "ip link add red type vrf table 1")
+    flap = "events: [flap: {router: r1, prefix: 20.1.0.0/16, count: 1, interval: 100ms}]"
+    results = play(f"{scenario}skip_bad_lines: true\n{flap}")
+    assert results["established"] == 1 and "cannot carry out" in "".join(results["warnings"])
+    rows = read_csv(tmp_path / "out/routes.csv")
+    assert {"as": "2", "prefix": "20.1.0.0/16", "as_path": "1 9"} in rows
+
+
+@pytest.mark.parametrize(
+    "fault, message",
+    [
+        ({"command": "ip link add red type vrf table 1"}, "cannot carry out: ip link add red"),
+        ({"command": "ip route add 30.0.0.0/8 via 99.0.0.1"}, "r1: the kernel refused route"),
+        ({"line": " ip address 10.0.3.999/24"}, "gw.conf:5"),
+    ],
+)
+def test_a_network_that_would_be_wrong_is_refused(rondo_lab, tmp_path, fault, message):
+    (tmp_path / "s.yaml").write_text(two_routers_and_a_gateway(tmp_path, **fault))
+    said = rondo_lab("run", "s.yaml", status=1).stderr
+    assert message in said and "skip_bad_lines" in said

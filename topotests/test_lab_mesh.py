@@ -147,3 +147,13 @@ def test_a_packed_mesh(rondo_lab, tmp_path):
     assert (run["established"], run["drops"]) == (190, 0)
     assert run["convergence_s"] >= 0.02, "two hops of 10 ms"
     assert run["keepalives_per_s"] == pytest.approx(380, rel=0.5)
+
+
+def test_a_killed_router_leaves_results_that_say_so(prefix, tmp_path):
+    with start_mesh(prefix, tmp_path, "--window", "2") as lab:
+        names = {pid: Path(f"/proc/{pid}/comm").read_text() for pid in descendants(lab.pid)}
+        os.kill(next(pid for pid, name in names.items() if name == "bird\n"), signal.SIGKILL)
+        assert "killed by signal 9" in lab.stderr.read() and lab.wait() == 1
+    (run,) = runs_in(tmp_path)
+    assert "killed by signal 9" in run["failure"] and run["establish_s"] > 0
+    assert run["cpu_cores"] is None and "ended early" in (tmp_path / "report.html").read_text()

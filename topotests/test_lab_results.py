@@ -191,3 +191,21 @@ def test_the_report_fits_the_room_that_doctor_asks_for(flag):
     """
     command = [sys.executable, "-c", script]
     assert b"<svg" in subprocess.check_output(command, cwd=Path(__file__).parent, timeout=60)
+
+
+@pytest.mark.parametrize("index", ["run", "mesh", None])
+def test_unlisted_files_of_any_age_give_way_and_the_users_stay(play, tmp_path, index):
+    """As 994f52b leaves a folder: after a run, after a run and then a mesh, and after a failure."""
+    out, scenario = tmp_path / "out", SMALL + "collector: [2]"
+    results = play(scenario, "--keep-logs")
+    files = results.pop("files")
+    for name in files:
+        os.utime(out / name, (0, 0))
+    if index == "mesh":
+        results = {"schema": 1, "host": results["host"], "runs": []}
+    (out / "results.json").write_text(json.dumps(results))
+    for name in () if index else ("results.json", "report.html"):
+        (out / name).unlink()
+    (out / "logs/my-run.log").write_text("mine")
+    assert play(scenario, "--keep-logs")["files"] == files
+    assert contents(out).keys() == {*files, "logs/my-run.log"}

@@ -1,17 +1,21 @@
 """A sandbox with daemons, namespaces and veth links in it."""
 
+import contextlib
 import hashlib
 import ipaddress
 import os
 import shutil
 import textwrap
 import threading
+import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Self, TypeVar
 
+from . import addressing
 from .daemons import Bird, Daemon, Frr, GoBgp, Place, VtyDaemon
+from .errors import DaemonEnded
 from .sandbox import HAS_IPV6, Argument, Namespace, Sandbox
 
 D = TypeVar("D", bound=Daemon)
@@ -19,6 +23,7 @@ Environment = Mapping[str, str] | None
 
 # Without root the launcher cannot raise its own priority, so it lowers the routers'.
 ROUTER_NICE = 15
+_ENDING_S = 1  # a process closes its sockets before it has ended
 
 
 class Lab:
@@ -34,6 +39,9 @@ class Lab:
         self.dir = directory or self.sandbox.outside(self.inner_dir)
         self.dir.mkdir(exist_ok=True)
         self.daemons: list[Daemon] = []
+        self.instruments: list[Daemon] = []  # watched like daemons, but neither measured nor logged
+        self.cleanup = contextlib.ExitStack()
+        self.cleanup.callback(self.sandbox.close)
         self._nice = nice
         self._exposing = threading.Lock()
         self._interfaces = Counter[str]()
@@ -42,12 +50,23 @@ class Lab:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.sandbox.close()
+        self.cleanup.close()
 
     def check_alive(self) -> None:
-        for daemon in self.daemons:
+        for daemon in (*self.daemons, *self.instruments):
             if not daemon.stopped:
                 daemon.check_alive()
+
+    def explain(self, error: Exception) -> str:
+        """Which daemon's end caused the error, and how it ended. If none has, raises the error."""
+        deadline = time.monotonic() + _ENDING_S
+        try:
+            while time.monotonic() < deadline:
+                self.check_alive()
+                time.sleep(0.03)
+        except DaemonEnded as loss:
+            return str(loss)
+        raise error
 
     def pss_bytes(self) -> int:
         return sum(daemon.process.pss_bytes() for daemon in self.daemons if not daemon.stopped)
@@ -181,6 +200,24 @@ class Lab:
         path = _write(place, "bird.conf", config)
         argv: list[Argument] = ["bird", "-f", "-c", path, "-s", place.inner / "bird.ctl"]
         return self._started(Bird(place, argv, "bird.ctl"), wait)
+
+    def router(
+        self,
+        kind: str,
+        index: int,
+        config: str,
+        netns: Namespace,
+        args: Sequence[Argument] = (),
+        kernel: bool = False,
+    ) -> Daemon:
+        """Starts sim, frr or bird as the router of this number, and does not wait for it."""
+        name, address = f"r{index + 1}", None if kernel else addressing.address(index)
+        if kind == "bird":
+            return self.bird(name, config, netns=netns, wait=False)
+        start: Callable[..., Daemon] = self.sim
+        if kind == "frr":
+            start = self.frr
+        return start(name, config, address, netns=netns, kernel=kernel, args=args, wait=False)
 
     def gobgp(self, name: str, config: str, *, netns: Namespace | None = None) -> GoBgp:
         """gobgpd, from TOML text."""

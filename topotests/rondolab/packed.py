@@ -64,7 +64,9 @@ def launch(lab: Lab, flags: Sequence[str] = ()) -> Control:
         except OSError:
             return None
 
-    return Control(wait_until(connect, 60, "bgpd-sim to start"), daemon)
+    control = Control(wait_until(connect, 60, "bgpd-sim to start"), daemon)
+    lab.cleanup.callback(control.close)
+    return control
 
 
 def load(

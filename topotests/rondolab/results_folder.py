@@ -10,6 +10,7 @@ import fcntl
 import itertools
 import json
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -28,6 +29,16 @@ _INDEX = "results.json"
 _ALWAYS = (_INDEX, "report.html")
 _DRAFT = ".rondo-draft"
 _SWAP = ".swap"  # in the draft, from the moment that it is complete
+_LOG = r"([rh]\d+|packed)-(bgpd-sim|bgpd|bird|zebra|staticd)\.log"
+_MESH = r"(frr|bird|sim-[a-z-]+)-\d+"
+_OWN_NAME = re.compile(rf"logs(-{_MESH})?/{_LOG}|flamegraph-{_MESH}\.svg")
+_OWN_START = {
+    "routes.csv": rb"as,prefix,as_path\n",
+    "events.csv": rb"event,.*,converged,",
+    "captured.csv": rb"event,seconds,captured,share\n",
+    "traffic.csv": rb"event,as,router,outcome\n",
+    "updates.mrt": rb"(?s).{4}\0[\x10\x11].{10,14}\xff\xff\xff\xfe",  # the collector's AS
+}
 
 
 def _new_folder(name: str) -> Path:
@@ -49,19 +60,24 @@ def _has_journal(folder: Path) -> bool:
         return file.read(len(JOURNAL_START)) == JOURNAL_START
 
 
+def _own_looking(folder: Path) -> Iterator[str]:
+    """Files that only the lab would write, and that no results.json may have listed."""
+    for path in (*folder.glob("logs*/*.log"), *folder.glob("flamegraph-*")):
+        if _OWN_NAME.fullmatch(name := str(path.relative_to(folder))):
+            yield name
+    for name, start in _OWN_START.items():
+        if (folder / name).is_file():
+            with (folder / name).open("rb") as file:
+                if re.match(start, file.read(256)):
+                    yield name
+
+
 def _unlisted_files(folder: Path, results: dict[str, Any]) -> Iterator[str]:
-    """Of a run whose results.json has no `files`. The optional ones are known by their time."""
-    yield from _ALWAYS
+    """Of a run whose results.json has no `files`, and of those before it in the same folder."""
+    yield from (*_ALWAYS, *_own_looking(folder))
     yield from RUN_FILES if "events" in results else SWEEP_FILES if "points" in results else ()
-    written = (folder / _INDEX).stat().st_mtime
-    optional = ["updates.mrt", "logs/*-*.log"] if "events" in results else []
-    for path in (path for pattern in optional for path in folder.glob(pattern)):
-        if -2 < path.lstat().st_mtime - written < 60:
-            yield str(path.relative_to(folder))
-    for run in results.get("runs", ()):
-        name = f"{run['series'].replace('/', '-')}-{run['routers']}"
-        yield f"flamegraph-{name}.svg"
-        yield from (str(log.relative_to(folder)) for log in folder.glob(f"logs-{name}/*.log"))
+    if (empty := folder / "updates.mrt").is_file() and not empty.stat().st_size:
+        yield empty.name
 
 
 def _last_run(folder: Path) -> set[str]:
@@ -113,11 +129,13 @@ class ResultsFolder:
         if command != "sweep" and _has_journal(self.path):
             raise LabError(f"{self.path} holds a sweep: delete it, or choose another --out")
         self._replaced = _last_run(self.path)
+        # A run that failed may have left these. They go only if this run needs their names.
+        self._stray = set() if self._replaced else set(_own_looking(self.path))
         if clash := self._clash(names):
             raise LabError(f"{clash}: move it, or choose another --out")
 
     def _clash(self, names: Iterable[str]) -> str:
-        for name in sorted(set(names) - self._replaced - self._published):
+        for name in sorted(set(names) - self._replaced - self._stray - self._published):
             if os.path.lexists(self.path / name):
                 return f"{self.path / name} is not from an earlier run, and would be overwritten"
         return ""

@@ -74,9 +74,8 @@ def _play(network: Network, folder: ResultsFolder) -> str:
         try:
             facts, notes = _play_to_the_end(network, player, progress, folder)
             failure = [f"the network {player.failure}"] if player.failure else []
-        except (LabError, OSError):
-            if not network.find_loss():
-                raise
+        except (LabError, OSError) as error:
+            network.loss = network.lab.explain(error)
             failure = [f"the run ended at '{player.stage}': {network.loss}"]
             facts, notes = {"converged": False} | dict.fromkeys(_FIGURES), []
             output.write_csv(folder.draft() / "routes.csv", ["as", "prefix", "as_path"], ())

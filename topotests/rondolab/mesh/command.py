@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from .. import console, doctor, flamegraph, host, output
+from ..errors import LabError
 from ..output import figure
 from ..results_folder import ResultsFolder
 from .measure import Options, Run, measure
@@ -19,17 +20,21 @@ _PLOTS = (
 )
 
 
+def _sessions_up(run: Run) -> str:
+    return "-" if run["failure"] else f"{run['established']}/{run['sessions']}"
+
+
 def _table(runs: Sequence[Run]) -> tuple[list[str], list[list[str]]]:
     columns: dict[str, Callable[[Run], str]] = {
         "\ndaemon": lambda run: run["series"],
         "\nrouters": lambda run: figure(run["routers"]),
-        "sessions\nup": lambda run: f"{run['established']}/{run['sessions']}",
+        "sessions\nup": _sessions_up,
         "up in\n(s)": lambda run: figure(run["establish_s"], 1),
         "converged\nin (s)": lambda run: figure(run["convergence_s"], 2),
         "\ndrops": lambda run: figure(run["drops"]),
         "start-up\ndrops": lambda run: figure(run["startup_drops"]),
         "keepalives\n/s": lambda run: figure(run["keepalives_per_s"]),
-        "CPU\ncores": lambda run: figure(run["cpu_cores"], 3) + "*" * run["saturated"],
+        "CPU\ncores": lambda run: figure(run["cpu_cores"], 3) + "*" * bool(run["saturated"]),
         "µs per\nkeepalive": lambda run: figure(run["us_per_keepalive"], 1),
         "µs per\nwait": lambda run: figure(run["us_per_wait"], 1),
         "PSS\nMiB": lambda run: figure(run["pss_mib"], 1),
@@ -41,6 +46,8 @@ def _table(runs: Sequence[Run]) -> tuple[list[str], list[list[str]]]:
 
 def warnings(run: Run) -> list[str]:
     """What a reader must know before taking a run's figures at face value."""
+    if run.get("failure"):
+        return [f"{run['series']}, {run['routers']} routers: the run ended early: {run['failure']}"]
     found = []
     if run["saturated"]:
         found.append(
@@ -81,7 +88,7 @@ def _write_report(folder: ResultsFolder, runs: Sequence[Run]) -> None:
         series = {run["series"]: Series(run["series"]) for run in runs}
         for run in sorted(runs, key=lambda run: run["routers"]):
             if run[key] is not None:
-                series[run["series"]].add(run["routers"], run[key], hollow=run["saturated"])
+                series[run["series"]].add(run["routers"], run[key], hollow=bool(run["saturated"]))
         page.add_plot("Cost against mesh size", line_plot(title, "routers", unit, series.values()))
     page.add_text(
         "Cost against mesh size",
@@ -110,10 +117,12 @@ def run_all(specs: Sequence[Spec], options: Options) -> None:
                 so_far = [*runs, measure(spec, options, progress)]
             _publish(folder, so_far)
             runs = so_far
+            if runs[-1]["failure"]:
+                raise LabError(*warnings(runs[-1]))
     finally:
         if runs:
             console.print_table(*_table(runs))
-            for text in (text for run in runs for text in warnings(run)):
+            for text in (text for run in runs if not run["failure"] for text in warnings(run)):
                 console.note(text)
             print(f"Report: {folder.path / 'report.html'}")
 

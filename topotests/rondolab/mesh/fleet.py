@@ -10,7 +10,7 @@ from ..activity import activity, ask_all, ipv4_paths_received
 from ..console import Progress
 from ..daemons import Bird, Daemon, VtyDaemon, configure_together
 from ..lab import Lab
-from ..sandbox import Namespace
+from ..network.cabling import SharedCabling, bridged_namespaces
 from ..session_log import SessionLog
 from . import configs
 from .spec import FIRST_AS, Spec
@@ -47,30 +47,6 @@ class Fleet(Protocol):
     def converged_at(self) -> float | None:
         """Polls. Once the announcements have settled, returns when they did."""
 
-    def close(self) -> None: ...
-
-
-def _bridged_namespaces(lab: Lab, count: int, progress: Progress) -> list[Namespace]:
-    """Permanent neighbour entries spare the kernel's small table, and the mesh an ARP storm."""
-    spaces = [lab.netns(f"r{index + 1}") for index in range(count)]
-    for netns in (lab.root, *spaces):
-        netns.disable_ipv6()
-    ports = (
-        f"link add v{index} up master br0 type veth peer eth0 "
-        f"address {addressing.mac(index)} netns {netns.name}"
-        for index, netns in enumerate(spaces)
-    )
-    lab.root.ip("link add br0 up type bridge mcast_snooping 0", *ports)
-    neighbours = [
-        f"neighbour add {addressing.address(index)} lladdr {addressing.mac(index)} dev eth0"
-        for index in range(count)
-    ]
-    for index, netns in enumerate(spaces):
-        progress.show("making namespaces", index, count)
-        own = f"address add {addressing.address(index)}/8 dev eth0"
-        netns.ip(own, "link set eth0 up", *neighbours[:index], *neighbours[index + 1 :])
-    return spaces
-
 
 class ProcessFleet:
     def __init__(self, lab: Lab, spec: Spec, progress: Progress) -> None:
@@ -79,10 +55,9 @@ class ProcessFleet:
         self._log = SessionLog({})
         self._unconverged = 0
         if spec.mode == "netns":
-            self._spaces = _bridged_namespaces(lab, spec.routers, progress)
+            self._spaces = bridged_namespaces(lab, spec.routers, progress)
         else:
-            lab.root.ip(f"route add local {addressing.NETWORK} dev lo")
-            self._spaces = [lab.root]
+            self._spaces = [SharedCabling(lab).root]
         if spec.daemon == "bird":
             self._configs = [configs.bird_config(spec, index) for index in range(spec.routers)]
         else:
@@ -91,17 +66,12 @@ class ProcessFleet:
 
     def start(self, progress: Progress) -> None:
         lab, spec = self._lab, self._spec
+        flags = {"frr": ["-n"], "sim": ["--event-backend", spec.backend]}.get(spec.daemon, [])
         for index, (config, netns) in enumerate(zip(self._configs, itertools.cycle(self._spaces))):
             progress.show("starting routers", index, spec.routers)
-            name, address = f"r{index + 1}", addressing.address(index)
-            if spec.daemon == "bird":
-                lab.bird(name, config, netns=netns, wait=False)
-            elif spec.daemon == "frr":
-                lab.frr(name, config, address, netns=netns, args=["-n"], wait=False)
-            else:
-                flags = ["--event-backend", spec.backend]
-                lab.sim(name, config, address, netns=netns, args=flags, wait=False)
+            lab.router(spec.daemon, index, config, netns, flags)
         self._log = SessionLog(dict(enumerate(lab.daemons)))
+        lab.cleanup.callback(self._log.close)
 
     def ends_up(self) -> int:
         self._log.update()
@@ -154,9 +124,6 @@ class ProcessFleet:
                 return None
         return max(one.last_update or 0 for one in second)
 
-    def close(self) -> None:
-        self._log.close()
-
 
 class PackedFleet:
     def __init__(self, lab: Lab, spec: Spec) -> None:
@@ -201,6 +168,3 @@ class PackedFleet:
         status = self._control.request("status")
         quiet_s: float = (status["now_us"] - status["last_update_us"]) / 1e6
         return time.monotonic() - quiet_s if status["converged"] else None
-
-    def close(self) -> None:
-        self._control.close()

@@ -12,6 +12,7 @@ from typing import Any
 
 from .. import flamegraph, host, output
 from ..console import Progress
+from ..errors import LabError
 from ..host import CpuSample
 from ..lab import ROUTER_NICE, Lab
 from ..results_folder import ResultsFolder
@@ -22,6 +23,9 @@ Run = dict[str, Any]
 _POLL_S = 0.05
 _SETTLE_S = 0.5
 _PROFILE_S = 5
+_FIGURES = """launch_s establish_s startup_host_busy convergence_s established drops startup_drops
+    cpu_cores lab_cpu_cores tcp_segments_per_s host_busy saturated_s saturated keepalives_per_s
+    keepalive_source us_per_keepalive us_per_wait pss_mib failure""".split()
 
 
 @dataclass(frozen=True)
@@ -64,11 +68,7 @@ def _converge(lab: Lab, fleet: Fleet, timeout: float, progress: Progress) -> flo
 
 
 def _cpu_seconds(lab: Lab) -> float:
-    try:
-        return sum(daemon.process.cpu_seconds() for daemon in lab.daemons)
-    except OSError:
-        lab.check_alive()
-        raise
+    return sum(daemon.process.cpu_seconds() for daemon in lab.daemons)
 
 
 def _watch_window(lab: Lab, fleet: Fleet, seconds: float, progress: Progress) -> Run:
@@ -148,28 +148,35 @@ def _profile(lab: Lab, spec: Spec, path: Path) -> str | None:
     return path.name
 
 
+def _fleet(lab: Lab, spec: Spec, progress: Progress) -> Fleet:
+    if spec.mode == "packed":
+        return PackedFleet(lab, spec)
+    return ProcessFleet(lab, spec, progress)
+
+
+def _fill_in(run: Run, lab: Lab, spec: Spec, options: Options, progress: Progress) -> None:
+    fleet = _fleet(lab, spec, progress)
+    run |= _establish(lab, fleet, spec, options.timeout, progress)
+    if spec.prefixes and run["establish_s"] is not None:
+        with contextlib.suppress(TimeoutError):
+            run["convergence_s"] = _converge(lab, fleet, options.timeout, progress)
+    run |= _steady_state(lab, fleet, spec, progress)
+
+
 def measure(spec: Spec, options: Options, progress: Progress) -> Run:
-    name = f"{spec.series.replace('/', '-')}-{spec.routers}"
-    with Lab(nice=ROUTER_NICE) as lab, contextlib.ExitStack() as stack:
+    """If a router ends, `failure` says how, and the figures that were yet to come are None."""
+    name, folder = f"{spec.series.replace('/', '-')}-{spec.routers}", options.folder
+    run = asdict(spec) | {"series": spec.series, "sessions": spec.sessions}
+    run |= dict.fromkeys(_FIGURES)
+    with Lab(nice=ROUTER_NICE) as lab:
         if options.keep_logs:
-            stack.callback(lab.copy_logs, options.folder.draft() / f"logs-{name}")
-        fleet: Fleet
-        if spec.mode == "packed":
-            fleet = PackedFleet(lab, spec)
-        else:
-            fleet = ProcessFleet(lab, spec, progress)
-        stack.callback(fleet.close)
-        run = asdict(spec) | {"series": spec.series, "sessions": spec.sessions}
-        run |= _establish(lab, fleet, spec, options.timeout, progress)
-        run["convergence_s"] = None
-        if spec.prefixes and run["establish_s"] is not None:
-            with contextlib.suppress(TimeoutError):
-                run["convergence_s"] = _converge(lab, fleet, options.timeout, progress)
-        run |= _steady_state(lab, fleet, spec, progress)
-        if options.flamegraph:
-            progress.show("profiling")
-            run["flamegraph"] = _profile(
-                lab, spec, options.folder.draft() / f"flamegraph-{name}.svg"
-            )
+            lab.cleanup.callback(lab.copy_logs, folder.draft() / f"logs-{name}")
+        try:
+            _fill_in(run, lab, spec, options, progress)
+            if options.flamegraph:
+                progress.show("profiling")
+                run["flamegraph"] = _profile(lab, spec, folder.draft() / f"flamegraph-{name}.svg")
+        except (LabError, OSError) as error:
+            run["failure"] = lab.explain(error)
         progress.show("stopping")
     return {k: float(f"{v:.6g}") if isinstance(v, float) else v for k, v in run.items()}

@@ -19,20 +19,20 @@ class SharedCabling:
     """All routers in one namespace, where every address is local."""
 
     def __init__(self, lab: Lab) -> None:
-        self._root = lab.root
-        self._root.ip(f"route add local {addressing.NETWORK} dev lo")
+        self.root = lab.root
+        self.root.ip(f"route add local {addressing.NETWORK} dev lo")
         self._has_room = False
 
     def namespace(self, name: str) -> Namespace:
-        return self._root
+        return self.root
 
     def set_silent(self, a: int, b: int, silent: bool) -> None:
         if not self._has_room:
-            self._root.ip(*_MAKE_ROOM_FOR_RULES)
+            self.root.ip(*_MAKE_ROOM_FOR_RULES)
             self._has_room = True
         ends = addressing.address(a), addressing.address(b)
         verb = "add" if silent else "del"
-        self._root.ip(
+        self.root.ip(
             *(f"rule {verb} pref 10 from {x} to {y} blackhole" for x, y in (ends, ends[::-1]))
         )
 
@@ -41,6 +41,28 @@ class SharedCabling:
 
     def set_host(self, router: int, prefixes: list[str], present: bool) -> None:
         """There is no data plane."""
+
+
+def bridged_namespaces(lab: Lab, count: int, progress: Progress) -> list[Namespace]:
+    """Permanent neighbour entries spare the kernel's small table, and the mesh an ARP storm."""
+    spaces = [lab.netns(f"r{index + 1}") for index in range(count)]
+    for netns in (lab.root, *spaces):
+        netns.disable_ipv6()
+    ports = (
+        f"link add v{index} up master br0 type veth peer eth0 "
+        f"address {addressing.mac(index)} netns {netns.name}"
+        for index, netns in enumerate(spaces)
+    )
+    lab.root.ip("link add br0 up type bridge mcast_snooping 0", *ports)
+    neighbours = [
+        f"neighbour add {addressing.address(index)} lladdr {addressing.mac(index)} dev eth0"
+        for index in range(count)
+    ]
+    for index, netns in enumerate(spaces):
+        progress.show("making namespaces", index, count)
+        own = f"address add {addressing.address(index)}/8 dev eth0"
+        netns.ip(own, "link set eth0 up", *neighbours[:index], *neighbours[index + 1 :])
+    return spaces
 
 
 def _generated_wiring(topology: Topology, ipv6: bool) -> Wiring:

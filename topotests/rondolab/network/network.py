@@ -1,6 +1,5 @@
 """One face for a running scenario, whether its routers are packed, processes, or some of each."""
 
-import contextlib
 import csv
 import itertools
 import json
@@ -8,66 +7,72 @@ import re
 import shutil
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from .. import packed
 from ..console import Progress
-from ..errors import DaemonEnded, LabError
+from ..errors import LabError
 from ..lab import ROUTER_NICE, Lab
 from ..scenario.model import Action, Scenario, Watch
+from ..topology.model import Links
 from . import nodes
-from .packed_network import OUTCOMES, PackedNetwork, Route, State, defence_files
+from .packed_network import PackedNetwork, Route, State, defence_files
 from .processes import NO_ROUTE, Processes
 
 _POLL_S = 0.03
-_ENDING_S = 1  # a process closes its sockets before it has ended
 _SAMPLED_PROCESSES = 64  # more than these are asked for their routes only at an event's end
 
 
 class Network(PackedNetwork):
-    """Owns a lab, and adds the routers that are processes."""
+    """Owns a lab, and adds the routers that are processes.
+
+    The packed process judges their routes too, so it runs even when it has no router of its own.
+    """
 
     def __init__(self, scenario: Scenario) -> None:
         super().__init__(Lab(nice=ROUTER_NICE if scenario.mode != "packed" else 0), None, scenario)
-        self._cleanup = contextlib.ExitStack()
-        self._cleanup.enter_context(self.lab)
         self.loss = ""
         self._watches: list[Watch] = []
-        self._captured_outside: list[int] = []
         self._sampled_updates = -1
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._cleanup.close()
+        self.lab.cleanup.close()
 
     def start(self, progress: Progress, for_trials: bool = False) -> None:
         """A network `for_trials` leaves out all that may differ from one trial to the next."""
         files = {} if for_trials else defence_files(self.lab, self.scenario)
         self._epoch = time.monotonic()
         self.processes = Processes(self.lab, self.scenario, files, progress)
-        self._cleanup.callback(self.processes.log.close)
         if self.scenario.mode == "packed":
             progress.show("building routers")
-            self._start_packed()
-            if not for_trials:
-                self.prepare(files)
+        self._start_packed()
+        if not for_trials:
+            self.prepare(files)
 
     def _start_packed(self) -> None:
         scenario, topology, settings = self.scenario, self.scenario.topology, self.scenario.settings
+        has_routers = scenario.mode == "packed"
         self.control = packed.launch(self.lab)
-        self._cleanup.callback(self.control.close)
-        links, usual = topology.links, settings.link_delay_us
+        if not has_routers:
+            self.lab.instruments.append(self.lab.daemons.pop())
+            self.control.daemon.name = "the bgpd-sim process that traces traffic"
+        links, usual = topology.links if has_routers else Links.of(()), settings.link_delay_us
         delays: Iterable[int] = itertools.repeat(usual)
         if topology.delays_us:
             delays = (topology.delays_us.get((a, b), usual) for a, b, _ in links)
         packed.load(
             self.lab,
             self.control,
-            ((router.asn, router.daemon != "sim") for router in topology.routers),
+            (
+                (router.asn, not has_routers or router.daemon != "sim")
+                for router in topology.routers
+            ),
             zip(links.first, links.second, links.relations, delays, strict=False),
             clock="virtual" if scenario.virtual else "real",
             seed=scenario.seed,
@@ -84,7 +89,7 @@ class Network(PackedNetwork):
         self._write_policies(
             index for index, one in enumerate(topology.routers) if one.config.lines
         )
-        if scenario.collector:
+        if scenario.collector and has_routers:
             path = str(self.lab.inner_dir / "updates.mrt")
             self._request("collect", routers=scenario.collector, path=path)
 
@@ -102,20 +107,10 @@ class Network(PackedNetwork):
     def unsettled_sessions(self) -> list[str]:
         return self.processes.unsettled_sessions(self._held_down_at)
 
-    def _state(self, status: packed.Status) -> State:
-        if self.processes.nodes:
-            status["captured"] = [
-                [(at, count + outside) for at, count in samples]
-                for samples, outside in zip(
-                    status["captured"], self._captured_outside, strict=False
-                )
-            ]
-        return super()._state(status)
-
     def _combined(self, converged: bool) -> State:
         ours = self.processes
         now_us = self._microseconds(time.monotonic())
-        inside = super().state() if self.control else State(now_us, True, 0, 0, 0, 0, 0)
+        inside = super().state()
         sessions, established, drops = ours.session_counts()
         return State(
             now_us,
@@ -132,10 +127,9 @@ class Network(PackedNetwork):
         if not self.processes.nodes:
             return super().state()
         self.processes.catch_up()
-        state = self._combined(self.processes.poll(self._held_down_at))
-        self._sampled_updates = -1
-        self._sample_captured(state)
-        return state
+        converged = self.processes.poll(self._held_down_at)
+        self._sample_captured()
+        return self._combined(converged)
 
     def step(self, until_us: int | None, converge: bool) -> State:
         if not self.processes.nodes:
@@ -143,38 +137,32 @@ class Network(PackedNetwork):
         started = time.monotonic()
         self.lab.check_alive()
         state = self._combined(converge and self.processes.poll(self._held_down_at))
-        if len(self.processes.nodes) <= _SAMPLED_PROCESSES:
-            self._sample_captured(state)
+        if (
+            len(self.processes.nodes) <= _SAMPLED_PROCESSES
+            and state.updates != self._sampled_updates
+        ):
+            self._sampled_updates = state.updates
+            self._sample_captured()
         if not state.converged:
             pause = max(_POLL_S, time.monotonic() - started)  # leave the routers half of our core
             left = pause if until_us is None else self._epoch + until_us / 1e6 - time.monotonic()
             time.sleep(max(0, min(pause, left)))
         return state
 
-    def _sample_captured(self, state: State) -> None:
-        if state.updates == self._sampled_updates:
-            return
-        self._sampled_updates = state.updates
-        routers = self.scenario.topology.routers
-        for number, (watch, samples) in enumerate(zip(self._watches, self.captured, strict=True)):
-            ases = {str(routers[suspect].asn) for suspect in watch.suspects}
-            found = self.processes.lookup(watch.address) if ases else {}
-            captured = {
-                router
-                for router, (_, path) in found.items()
-                if not ases.isdisjoint(re.findall(r"\d+", path))
-            }
-            count = len(captured | (self.processes.nodes.keys() & watch.suspects))
-            inside = samples[-1][1] - self._captured_outside[number] if samples else 0
-            self._captured_outside[number] = count
-            samples.append((state.now_us, inside + count))
+    def _paths(self, watch: Watch) -> list[list[int]]:
+        """Each process's index, and then the ASes of its path."""
+        if not watch.suspects:
+            return []
+        found = dict.fromkeys(self.processes.crashed & self.processes.nodes.keys(), (NO_ROUTE, ""))
+        found |= self.processes.lookup(watch.address)
+        return [[one, *map(int, re.findall(r"\d+", path))] for one, (_, path) in found.items()]
 
-    def watch(self, watches: list[Watch]) -> None:
+    def _sample_captured(self) -> None:
+        self._request("sample", external=list(map(self._paths, self._watches)))
+
+    def watch(self, watches: list[Watch], external: Sequence[object] = ()) -> None:
         self._watches, self._sampled_updates = watches, -1
-        self._captured_outside = [0] * len(watches)
-        self.captured = [[] for _ in watches]
-        if self.control:
-            super().watch(watches)
+        super().watch(watches, list(map(self._paths, watches)))
 
     def _set_link(self, a: int, b: int, state: str) -> None:
         ours, pair = self.processes, frozenset((a, b))
@@ -237,50 +225,21 @@ class Network(PackedNetwork):
         node = self.processes.nodes.get(router)
         return node.best_paths() if node else super().best_paths(router)
 
-    def find_loss(self) -> bool:
-        """After an error: whether a daemon has ended. If so, `loss` says which, and how."""
-        deadline = time.monotonic() + _ENDING_S
-        try:
-            while time.monotonic() < deadline:
-                self.lab.check_alive()
-                time.sleep(_POLL_S)
-        except DaemonEnded as error:
-            self.loss = str(error)
-        return bool(self.loss)
-
-    def _follow(self, router: int, hops: dict[int, int], watch: Watch) -> str:
-        visited = set()
-        while router not in visited:
-            visited.add(router)
-            if router not in hops:
-                return "b"
-            if router in watch.attackers:
-                return "a"
-            if router in watch.victims or hops[router] == router:
-                return "v"
-            if frozenset((router, hops[router])) in self.processes.failed:
-                return "b"
-            router = hops[router]
-        return "l"
-
     def trace(self, watch: Watch) -> tuple[Counter[str], str]:
-        hops = {router: hop for router, (hop, _) in self.processes.lookup(watch.address).items()}
-        if self.control:
-            external = [(router, hops.get(router, NO_ROUTE)) for router in self.processes.nodes]
-            counts = self._trace(watch, str(self.lab.inner_dir / "trace"), external)
-            return counts, "".join((self.lab.dir / "trace").read_text().split())
-        routers = range(len(self.scenario.topology.routers))
-        letters = "".join(self._follow(router, hops, watch) for router in routers)
-        return Counter(OUTCOMES[letter] for letter in letters), letters
+        ours = self.processes
+        external = [
+            (router, hop)
+            for router, (hop, _) in ours.lookup(watch.address).items()
+            if frozenset((router, hop)) not in ours.failed
+        ]
+        running = replace(watch, victims=tuple(set(watch.victims) - ours.crashed))
+        counts = self._trace(running, str(self.lab.inner_dir / "trace"), external)
+        return counts, "".join((self.lab.dir / "trace").read_text().split())
 
     def write_routes(self, path: Path) -> int:
         """Writes routes.csv, and returns how many routes it has."""
-        count: int = 0
-        if self.control:
-            count = self._request("routes", path=str(self.lab.inner_dir / "routes.csv"))["routes"]
-            shutil.move(self.lab.dir / "routes.csv", path, shutil.copyfile)
-        else:
-            path.write_text("as,prefix,as_path\n")
+        count: int = self._request("routes", path=str(self.lab.inner_dir / "routes.csv"))["routes"]
+        shutil.move(self.lab.dir / "routes.csv", path, shutil.copyfile)
         with path.open("a", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
             for router in self.processes.measured():
@@ -311,8 +270,8 @@ class Network(PackedNetwork):
 
     def save_collected(self, path: Path) -> None:
         """Stops the collector, so that its file is complete. Nothing may be asked afterwards."""
-        collector = len(self.scenario.topology.routers)
-        daemon = self.control.daemon if self.control else self.processes.nodes[collector].daemon
+        assert self.control
+        daemon = self.processes.nodes.get(len(self.scenario.topology.routers), self.control).daemon
         if (status := daemon.stop(timeout=self.scenario.timeout)) != 0:
             raise LabError(f"the collector ended with status {status}: {daemon.log()[-2000:]}")
         shutil.copyfile(self.lab.dir / "updates.mrt", path)

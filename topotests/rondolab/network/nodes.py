@@ -3,7 +3,7 @@
 import ipaddress
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from ..sandbox import Namespace
 from . import bird_config, frr_config, frr_timers
 from .policy import Seat
 from .router_policy import RouterPolicy
+from .user_lines import UserLines
 
 
 class Best(NamedTuple):
@@ -42,21 +43,21 @@ class VtyNode:
         router = seat.scenario.topology.routers[seat.index]
         self._enter = f"router bgp {router.asn}"
         config = f"!\n{router.config}"  # "!" keeps it from being taken for an indented block
+        self._user = self._policy.user if self._policy else UserLines(router.asn, ())
+        config = self._follow(config)
         if self._policy:
-            config = f"{frr_config.render(seat)}\n{self._policy.enter(config)}"
+            config = f"{frr_config.render(seat)}\n{config}"
         config += f"\n{self._enter}\n bgp log-neighbor-changes"
-        kernel = seat.scenario.mode == "netns"
-        address = None if kernel else addressing.address(seat.index)
-        start: Callable[..., VtyDaemon] = lab.sim
         args = ["--rpki-snapshot"] + ["--skip-bad-lines"] * seat.scenario.skip_bad_lines
         if router.daemon == "frr":
-            start, args = lab.frr, []
+            args = []
         if seat.index == seat.scenario.polled:
             config += "\nagentx"
             args += ["-M", f"snmp:{snmp.master_address(lab)}"]
-        self.daemon: VtyDaemon = start(
-            f"r{seat.index + 1}", config, address, netns=netns, kernel=kernel, args=args, wait=False
-        )
+        kernel = seat.scenario.mode == "netns"
+        daemon = lab.router(router.daemon, seat.index, config, netns, args, kernel)
+        assert isinstance(daemon, VtyDaemon)
+        self.daemon: VtyDaemon = daemon
 
         self._timers = ""  # the lines that may set one of FRR's
         self.holding_s = self.waits_until = 0.0
@@ -65,6 +66,15 @@ class VtyNode:
             for name, helper in (("zebra", self.daemon.zebra), ("staticd", self.daemon.staticd)):
                 if helper:
                     helper.name = f"{name} of router {router.name}"
+
+    def _follow(self, text: str) -> str:
+        """Takes note of the user's lines, and returns what to enter for them."""
+        if self._policy:
+            return self._policy.enter(text)
+        self._user.restart()
+        for line in text.splitlines():
+            self._user.read(line)
+        return text
 
     def _note_timers(self, text: str) -> None:
         if isinstance(self.daemon, Frr):
@@ -88,7 +98,7 @@ class VtyNode:
 
     def configure(self, text: str) -> None:
         self._note_timers(text)
-        self._queue(self._policy.enter(text) if self._policy else text)
+        self._queue(self._follow(text))
 
     def sent(self) -> None:
         """To be called when the router has taken `unsent`."""
@@ -103,19 +113,12 @@ class VtyNode:
         if not self.daemon.stopped:
             self.daemon.cli(text)
 
-    def _set_networks(self, prefixes: Iterable[str], line: str, *before: str) -> None:
-        blocks = (f"address-family {_family(one)} unicast\n{line.format(one)}" for one in prefixes)
-        self._queue("\n".join([*before, self._enter, *blocks]))
-
     def announce(self, prefixes: list[str], path: list[int]) -> None:
-        if not path:
-            return self._set_networks(prefixes, "network {}")
-        name = "LAB-CLAIM-" + "-".join(map(str, path))[:40] + f"-{hash(tuple(path)) & 0xFFFF}"
-        claim = f"route-map {name} permit 10\n set as-path prepend {' '.join(map(str, path))}"
-        self._set_networks(prefixes, f"network {{}} route-map {name}", claim)
+        self._queue("\n".join(self._user.announcement(one, path) for one in prefixes))
 
     def withdraw(self, prefixes: list[str]) -> None:
-        self._set_networks(prefixes, "no network {}")
+        blocks = (f"address-family {_family(one)} unicast\nno network {one}" for one in prefixes)
+        self._queue("\n".join(blocks))
 
     def leak(self, on: bool, prefix: str | None) -> None:
         assert self._policy
@@ -159,7 +162,9 @@ class BirdNode:
         self._seat = seat
         self._changes = bird_config.Changes()
         config = bird_config.render(seat, self._changes)
-        self.daemon: Bird = lab.bird(f"r{seat.index + 1}", config, netns=netns, wait=False)
+        daemon = lab.router("bird", seat.index, config, netns)
+        assert isinstance(daemon, Bird)
+        self.daemon: Bird = daemon
         self._changed = False
 
     def reconfigure(self) -> None:

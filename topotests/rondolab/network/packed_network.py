@@ -4,7 +4,7 @@ import csv
 import json
 import tempfile
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -141,6 +141,13 @@ class PackedNetwork:
             self._configure(
                 router, self._policies[router].leak(arguments["on"], arguments["prefix"])
             )
+        elif action.op == "announce" and router in self._policies:
+            user, path = self._policies[router].user, arguments["path"]
+            for prefix in arguments["prefixes"]:
+                if user.maps_network(prefix):
+                    self._configure(router, user.announcement(prefix, path))
+                else:
+                    self._request("announce", router=router, prefixes=[prefix], path=path)
         else:
             self._request(action.op, **arguments)
 
@@ -155,11 +162,11 @@ class PackedNetwork:
             self._request("routes", path=str(path), router=router)
             return {row["prefix"]: row["as_path"] for row in csv.DictReader(file)}
 
-    def watch(self, watches: list[Watch]) -> None:
+    def watch(self, watches: list[Watch], external: Sequence[object] = ()) -> None:
         """Starts `captured` afresh, with a list of samples for each watch."""
         self.captured = [[] for _ in watches]
         listed = [{"address": one.address, "attackers": one.suspects} for one in watches]
-        self._request("watch", watches=listed)
+        self._request("watch", watches=listed, external=external)
 
     def _trace(
         self, watch: Watch, path: str | None, external: list[tuple[int, int]]

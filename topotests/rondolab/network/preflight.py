@@ -10,7 +10,7 @@ from .. import programs
 from ..doctor import Plan
 from ..errors import LabError
 from ..scenario.model import Scenario
-from ..topology.model import CUSTOMER, PEER, ConfigText
+from ..topology.model import CUSTOMER, PEER, ConfigText, Wiring
 from . import frr_config
 from .policy import Seat
 from .router_policy import RouterPolicy
@@ -53,19 +53,22 @@ def plan(scenario: Scenario) -> Plan:
     return result
 
 
-def _rejections(folder: Path, ours: str, theirs: ConfigText) -> list[str]:
-    """What `bgpd-sim -C` says of the user's lines, each under the place where it was written."""
+def _check_lines(folder: Path, ours: str, theirs: ConfigText) -> tuple[list[str], list[str]]:
+    """`bgpd-sim -C`'s rejections and warnings, each under the place of the user's line."""
     path = folder / "check.conf"
     path.write_text(f"{ours}{theirs}\n", encoding="utf-8")
     command = [programs.find("bgpd-sim"), "-C", "--rpki-snapshot", "-f", path.name]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     said, first = done.stdout + done.stderr, ours.count("\n") + 1
-    found = [
-        f"{theirs.places[int(line) - first]}: {reason}"
-        for line, reason in re.findall(r"(?m)^check\.conf:(\d+): (.*)", said)
-        if 0 <= int(line) - first < len(theirs.places)
-    ]
-    return (found or [said.strip()]) if done.returncode != 0 else []
+    rejected, warned = (
+        [
+            f"{theirs.places[int(line) - first]}: {reason}"
+            for line, reason in re.findall(rf"(?m)^check\.conf{pattern} (.*)", said)
+            if 0 <= int(line) - first < len(theirs.places)
+        ]
+        for pattern in (r":(\d+):", r", line (\d+): note:(?: Warning:)?")
+    )
+    return (rejected or [said.strip()]) if done.returncode != 0 else [], warned
 
 
 def _frr_rejections(folder: Path, ours: str, theirs: ConfigText) -> list[str]:
@@ -90,15 +93,22 @@ def _check_defence_files(folder: Path, scenario: Scenario) -> None:
             link = folder / f"{name}{number}"
             link.symlink_to(path.absolute())
             lines = tuple(frr_config.rpki_lines({name: [link]}))
-            for fault in _rejections(
-                folder, "", ConfigText(lines, (f"defences.{name}",) * len(lines))
-            ):
+            text = ConfigText(lines, (f"defences.{name}",) * len(lines))
+            for fault in _check_lines(folder, "", text)[0]:
                 raise LabError(fault.replace(str(link), str(path)))
 
 
+def refuse_unless_skipped(scenario: Scenario, faults: list[str]) -> None:
+    if faults and not scenario.skip_bad_lines:
+        cure = "mend that, or load the other lines with 'skip_bad_lines: true'"
+        raise LabError("\n".join([*dict.fromkeys(faults), cure]))
+
+
 def check_user_files(scenario: Scenario) -> list[str]:
-    """Refuses bad ROA files and configuration lines, or returns notes on the lines to skip."""
-    topology, notes = scenario.topology, []
+    """Refuses bad ROA files and configuration lines, or returns notes on lines without effect."""
+    topology, wiring = scenario.topology, scenario.topology.wiring or Wiring()
+    faults, warnings = list(wiring.unmet), list[str]()
+    for_sim = [("", text) for text in wiring.configs.values()]
     texts = {
         index: router.config + scenario.later_config.get(index, ConfigText())
         for index, router in enumerate(topology.routers)
@@ -115,12 +125,12 @@ def check_user_files(scenario: Scenario) -> list[str]:
                 ours = f"{frr_config.render(seat)}\n"
                 theirs = ConfigText(tuple(map(renamed, theirs.lines)), theirs.places)
             if topology.routers[index].daemon == "sim":
-                notes += _rejections(Path(folder), ours, theirs)
+                for_sim.append((ours, theirs))
             elif topology.routers[index].daemon == "frr":
-                notes += _frr_rejections(Path(folder), ours, theirs)
-        for config in topology.wiring.configs.values() if topology.wiring else ():
-            notes += _rejections(Path(folder), "", config)
-    if notes and not scenario.skip_bad_lines:
-        cure = "mend that, or load the other lines with 'skip_bad_lines: true'"
-        raise LabError("\n".join([*dict.fromkeys(notes), cure]))
-    return notes
+                faults += _frr_rejections(Path(folder), ours, theirs)
+        for ours, theirs in for_sim:
+            rejected, warned = _check_lines(Path(folder), ours, theirs)
+            faults += rejected
+            warnings += warned
+    refuse_unless_skipped(scenario, faults)
+    return list(dict.fromkeys(faults + warnings))

@@ -23,6 +23,7 @@ from .cabling import SharedCabling, VethCabling
 from .nodes import Best, BirdNode, VtyNode
 from .packed_network import Route
 from .policy import Seat
+from .preflight import refuse_unless_skipped
 
 COLLECTOR_AS = 4_294_967_294
 NO_ROUTE = -1
@@ -86,9 +87,11 @@ class Processes:
                 node.expect_policy_delay()
         if isinstance(self.cabling, VethCabling):
             self.cabling.finish()
+            refuse_unless_skipped(scenario, self.notes)
         self.log = SessionLog(
             {i: node.daemon for i, node in self.nodes.items()}, not topology.wiring
         )
+        lab.cleanup.callback(self.log.close)
         self._quiet_s = max((_QUIET_S[topology.routers[one].daemon] for one in ours), default=0)
         self.failed: dict[frozenset[int], str] = {}
         self.crashed: set[int] = set()

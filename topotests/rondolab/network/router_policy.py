@@ -27,7 +27,7 @@ class RouterPolicy:
         """A packed router is not `defended` at first, so that trials can share it."""
         self._seat = seat
         self._peers = {address(peer): seat.relation(peer) for peer in seat.neighbours}
-        self._user = UserLines(self._peers)
+        self.user = UserLines(seat.asn(), self._peers)
         self._defended = defended
         self._leaks: dict[str | None, None] = {}
         self._cut: set[str] = set()
@@ -35,25 +35,25 @@ class RouterPolicy:
 
     @property
     def deleted_peers(self) -> set[str]:
-        return self._user.deleted
+        return self.user.deleted
 
     def enter(self, text: str) -> str:
         """The user's lines, which start below `router bgp`, and what must follow them."""
-        self._user.restart()
-        kept = [line for line in map(renamed, text.splitlines()) if self._user.read(line)]
+        self.user.restart()
+        kept = [line for line in map(renamed, text.splitlines()) if self.user.read(line)]
         if conflict := next(self._conflicts(), ""):
             raise LabError(
                 f"{self._seat.scenario.topology.routers[self._seat.index].name}: {conflict}"
             )
-        for key in [key for key in self._entered.settings if key[1] in self._user.regrouped]:
+        for key in [key for key in self._entered.settings if key[1] in self.user.regrouped]:
             del self._entered.settings[key]  # joining a group may have undone it
-        self._user.regrouped.clear()
+        self.user.regrouped.clear()
         return "\n".join([*kept, self.changes()])
 
     def check(self, text: ConfigText) -> None:
         """Refuses lines that would switch off what the lab cannot put back."""
         for line, place in zip(text.lines, text.places, strict=True):
-            self._user.read(line)
+            self.user.read(line)
             if conflict := next(self._conflicts(), ""):
                 raise LabError(f"{place}: {conflict}")
 
@@ -70,7 +70,7 @@ class RouterPolicy:
         return self.changes()
 
     def _conflicts(self) -> Iterator[str]:
-        seat, user = self._seat, self._user
+        seat, user = self._seat, self.user
         if "router" in user.removed:
             yield "this would delete the lab's sessions: use 'bgp shutdown', or the event 'crash'"
         if "rpki" in user.removed and (seat.adopts("rov") or seat.adopts("aspa")):
@@ -98,7 +98,7 @@ class RouterPolicy:
         if name not in state.maps:
             # On a neighbour an undefined map denies everything, but a call passes over it.
             entries: route_maps.Entries = {}
-            if called and not self._user.defines(called):
+            if called and not self.user.defines(called):
                 entries["deny 1"] = []
             if inbound:
                 entries |= route_maps.inbound(self._seat, relation, called, self._defended)
@@ -110,16 +110,16 @@ class RouterPolicy:
     def _prefix_limit(self, peer: str, family: str) -> str:
         """The user's, if it is the stricter."""
         ours = self._seat.prefix_limit(self._peers[peer]) if self._defended else 0
-        theirs = self._user.value(peer, family, "maximum-prefix") or ""
+        theirs = self.user.value(peer, family, "maximum-prefix") or ""
         stricter = theirs and int(theirs.split()[0]) <= ours and " w" not in theirs
         return theirs if stricter or not ours else str(ours)
 
     def _family_settings(self, state: _State, peer: str, family: str) -> Iterator[tuple[str, str]]:
-        active = self._user.value(peer, family, "activate", "") is not None
+        active = self.user.value(peer, family, "activate", "") is not None
         yield "activate", "activate" if active else ""
         for setting in MAP_SETTINGS:
             keyword, _, direction = setting.partition(" ")
-            called = self._user.value(peer, family, setting) or ""
+            called = self.user.value(peer, family, setting) or ""
             if called or direction:
                 name = self._route_map(state, self._peers[peer], direction == "in", called)
                 yield setting, f"{keyword} {name} {direction}".strip()
@@ -127,11 +127,11 @@ class RouterPolicy:
             yield "maximum-prefix", f"maximum-prefix {limit}"
 
     def _session_settings(self, peer: str) -> Iterator[tuple[str, str]]:
-        shutdown = "" if peer in self._cut else self._user.value(peer, "", "shutdown")
+        shutdown = "" if peer in self._cut else self.user.value(peer, "", "shutdown")
         if shutdown is not None:
             yield "shutdown", f"shutdown {shutdown}".strip()
         mrai = self._seat.scenario.settings.mrai
-        interval = self._user.value(peer, "", "advertisement-interval", str(mrai or ""))
+        interval = self.user.value(peer, "", "advertisement-interval", str(mrai or ""))
         if interval != "":
             yield "advertisement-interval", f"advertisement-interval {interval or 0}"
 
@@ -141,7 +141,7 @@ class RouterPolicy:
         if seat.index in seat.scenario.collector:  # a packed collector is not among the neighbours
             for inbound in (True, False):
                 self._route_map(state, RELATIONS[CUSTOMER], inbound, "")
-        peers = [peer for peer in self._peers if peer not in self._user.deleted]
+        peers = [peer for peer in self._peers if peer not in self.user.deleted]
         for peer in peers:
             for setting, line in self._session_settings(peer):
                 state.settings["", peer, setting] = line
@@ -158,7 +158,7 @@ class RouterPolicy:
             before, after = old.settings.get(key), new.settings.get(key)
             if after and after != before:
                 lines[family].append(f" neighbor {peer} {after}")
-            elif after != before and peer not in self._user.deleted:
+            elif after != before and peer not in self.user.deleted:
                 undone = before if setting == "unsuppress-map" else setting
                 lines[family].append(f" no neighbor {peer} {undone}")
         yield f"router bgp {self._seat.asn()}"

@@ -1,5 +1,7 @@
 """Follows a user's configuration lines, as far as they touch what the lab has configured."""
 
+import contextlib
+import ipaddress
 import re
 from collections.abc import Collection
 
@@ -38,13 +40,15 @@ def renamed(line: str) -> str:
 class UserLines:
     """A setting's value is its arguments; None after its `no` form; and `default` if not given."""
 
-    def __init__(self, peers: Collection[str]) -> None:
+    def __init__(self, asn: int, peers: Collection[str]) -> None:
+        self._asn = asn
         self._peers = peers
         self._family = "ipv4"  # empty where lines do not concern the lab's sessions
         self._other_instance = False
         self._values: dict[tuple[str, str, str], str | None] = {}
         self._groups: dict[str, str] = {}
         self._maps: dict[str, set[int]] = {}
+        self._network_maps: dict[str, str] = {}  # by prefix
         self.mentioned: set[str] = set()  # settings that any line has given
         self.deleted: set[str] = set()
         self.regrouped: set[str] = set()
@@ -61,6 +65,21 @@ class UserLines:
     def defines(self, route_map: str) -> bool:
         return bool(self._maps.get(route_map))
 
+    def maps_network(self, prefix: str) -> bool:
+        return prefix in self._network_maps
+
+    def announcement(self, prefix: str, path: list[int]) -> str:
+        """Lines for below `router bgp`, which keep the map of the user's own `network` line."""
+        name = self._network_maps.get(prefix, "")
+        network = f"address-family {'ipv6' if ':' in prefix else 'ipv4'} unicast\nnetwork {prefix}"
+        if not path:
+            return network + (name and f" route-map {name}")
+        claim = f"{PREFIX}CLAIM-{'-'.join(map(str, path))[:40]}-{hash(tuple(path)) & 0xFFFF}"
+        claim += name and f"+{name}"
+        lines = [f"route-map {claim} permit 10", f" set as-path prepend {' '.join(map(str, path))}"]
+        lines += [f" call {name}"] if name else []
+        return "\n".join([*lines, f"router bgp {self._asn}", f"{network} route-map {claim}"])
+
     def restart(self) -> None:
         """What follows is entered below `router bgp`."""
         self._family, self._other_instance = "ipv4", False
@@ -76,6 +95,8 @@ class UserLines:
             return self._neighbor(negated, rest[0], rest[1:])
         if _is(first, "route-map", "route-") and rest:
             self._route_map(negated, rest[0], rest[1:])
+        elif _is(first, "network", "net") and rest and self._family and not self._other_instance:
+            self._network(negated, " ".join(rest))
         elif _is(first, "address-family", "ad") and rest:
             unicast = all("unicast".startswith(word) for word in rest[1:])
             self._family = rest[0] if unicast else ""
@@ -84,11 +105,25 @@ class UserLines:
             self._other_instance = bool(rest[2:]) and rest[2][0] == "v" and rest[-1] != "default"
             if negated and not self._other_instance:
                 self.removed.add("router")
+        elif first == "router" and not negated:  # another protocol
+            self._other_instance = True
         elif first.startswith("ex") or first == "quit":
             self._family = "ipv4"
         elif negated and not rest and first in ("rpki", "roa-file", "aspa-file"):
             self.removed.add("rpki")
         return True
+
+    def _network(self, negated: bool, arguments: str) -> None:
+        written = re.sub(r" m\w* (?=\d+\.)", "/", arguments).split()[0]
+        name = re.search(r" r[\w-]* (\S+)", arguments)
+        with contextlib.suppress(ValueError):  # the router refuses it
+            if "/" not in written:  # by its class
+                first = int(written.partition(".")[0])
+                written += "/8" if first < 128 else "/16" if first < 192 else "/24"
+            prefix = str(ipaddress.ip_network(written, strict=False))
+            self._network_maps.pop(prefix, None)
+            if name and not negated:
+                self._network_maps[prefix] = name[1]
 
     def _route_map(self, negated: bool, name: str, words: list[str]) -> None:
         entries = self._maps.setdefault(name, set())

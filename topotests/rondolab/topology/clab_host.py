@@ -12,6 +12,18 @@ PORT = re.compile(r"[A-Za-z0-9][\w.-]{0,14}", re.ASCII)
 _MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}", re.IGNORECASE)
 _SYSCTL = re.compile(r"net([./][\w-]+)+", re.ASCII)
 _BRIDGE = "rondo@bridge"  # no port can be called this
+_PROC_WRITE = re.compile(r"""echo +["']?([\w ]+?)["']? *> */proc/sys/(\S+)""")
+# Commands that change neither interfaces, routes nor FRR's configuration.
+_IDLE = re.compile(r"(sleep|set|echo|true|exit|wait|:)( .*)?")
+_HARMLESS = re.compile(
+    r"""(touch|mkdir|chmod|chown|ls|cat|tail|date|hostname|apk|apt|apt-get|passwd|chpasswd|adduser
+    |useradd|ssh-keygen|sshd|ping6?|traceroute6?|tcpdump|iperf3?|nginx|httpd|lldpd)(\ .*)?
+    |(ba|a)?sh|docker-start|(frrinit\.sh|frr|service\ (frr|sshd?))\ (re)?start
+    |vtysh(\ +(-b|-w|-c\ *("(sh|wr)[^"]*"|'(sh|wr)[^']*'|wr\w*)))*
+    |ip(\ -\w+)*\ (a|addr|address|l|link|r|route|n|neigh)(\ (show|list)\b.*)?""",
+    re.VERBOSE,
+)
+_SIDE_EFFECT = re.compile(r"[|;`\n]|\$\(|&.|>.*/(proc|sys|etc/frr|etc/network)/")
 
 
 def _address(text: str) -> str:
@@ -34,6 +46,7 @@ class Host:
         self.name = name
         self.ports: set[str] = set()
         self.sysctls: dict[str, str] = {}
+        self.unmet: list[str] = []
         self._notes = notes
         self._is_bridge = is_bridge
         self._links: list[str] = []
@@ -127,15 +140,24 @@ class Host:
     def read_command(self, text: str, place: str) -> list[str]:
         """Returns the dummy interfaces that the command makes."""
         program, *words = text.strip().removeprefix("sudo ").split() or [""]
+        program = program.rpartition("/")[2]
         settings = [word for word in words if word not in ("-w", "-q")]
+        command = " ".join([program, *words])
+        plain = not _SIDE_EFFECT.search(re.sub(r"\d?>&\d", "", text.strip()))
         try:
-            if program.rpartition("/")[2] == "ip":
+            if plain and (not program or _IDLE.fullmatch(command)) and ">" not in text:
+                pass
+            elif plain and (_HARMLESS.fullmatch(command) or _IDLE.fullmatch(command)):
+                self._notes.append(f"{place}: not run: {text.strip()}")
+            elif program == "ip":
                 return list(filter(None, [self._ip(words, place)]))
-            if program == "sysctl" and settings and all("=" in one for one in settings):
+            elif program == "sysctl" and settings and all("=" in one for one in settings):
                 for one in settings:
                     self.set_sysctl(*one.split("=", 1))
-            elif program not in ("sleep", "set", "echo") or ">" in text:
+            elif written := _PROC_WRITE.fullmatch(command):
+                self.set_sysctl(written[2], written[1])
+            else:
                 raise ValueError
         except ValueError:
-            self._notes.append(f"{place}: not run: {text.strip()}")
+            self.unmet.append(f"{place}: the lab cannot carry out: {text.strip()}")
         return []

@@ -126,4 +126,6 @@ class Cables:
     def wiring(self) -> Wiring:
         hosts = self.hosts.values()
         setup = {host.name: host.setup() for host in hosts}
-        return Wiring(setup, self.cables, {host.name: host.sysctls for host in hosts})
+        sysctls = {host.name: host.sysctls for host in hosts}
+        unmet = dict.fromkeys(command for host in hosts for command in host.unmet)
+        return Wiring(setup, self.cables, sysctls, unmet=list(unmet))

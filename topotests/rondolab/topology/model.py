@@ -72,6 +72,7 @@ class Wiring:
     cables: list[tuple[str, str, str, str]] = field(default_factory=list)  # node, port, node, port
     sysctls: dict[str, dict[str, str]] = field(default_factory=dict)  # by node, then path
     configs: dict[str, ConfigText] = field(default_factory=dict)  # of the hosts that have one
+    unmet: list[str] = field(default_factory=list)  # commands that the lab cannot carry out
 
 
 @dataclass
