@@ -31,7 +31,8 @@ BGPD_SIM = [
     [r"bgpd-sim/router\."],
     ["bgpd-sim/config/", "bgpd-sim/show/", "bgpd-sim/kernel/", r"bgpd-sim/observe\."],
     ["bgpd-sim/clear/"],
-    ["bgpd-sim/packed/"],
+    ["bgpd-sim/lab/"],
+    ["bgpd-sim/packed/", "bgpd-sim/solver/"],
     [r"bgpd-sim/main\."],
 ]
 SNMP = [["snmp/agentx/"], ["snmp/mibs/"], ["snmp/[^/]*$"]]

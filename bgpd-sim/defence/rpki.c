@@ -1,9 +1,6 @@
 #include "bgpd-sim/defence/rpki.h"
 
-/* How far from one end of a path its hops can be, and are known to be, towards providers. */
-struct ramp {
-    unsigned longest, shortest;
-};
+#include "bgpd-sim/defence/aspa.h"
 
 static const struct bgp_rpki_validator *rpki_of(const struct bgp_validator *validator)
 {
@@ -66,70 +63,46 @@ static enum bgp_hop check_hop(const struct bgp_rpki_validator *rpki, uint32_t cu
     return result;
 }
 
-/* A ramp grows by a hop if it has reached this far, and the hop allows. */
-static void extend(struct ramp *ramp, unsigned length, enum bgp_hop hop)
+/* Its length is 0 if the path has anything but sequences. */
+static struct bgp_ramps measure(const struct bgp_rpki_validator *rpki, struct bgp_bytes path)
 {
-    ramp->longest += ramp->longest == length && hop != BGP_HOP_NOT_PROVIDER;
-    ramp->shortest += ramp->shortest == length && hop == BGP_HOP_PROVIDER;
-}
-
-/* The ramp from the origin is met top first, so a hop that ends it starts the count afresh. */
-static void extend_or_restart(struct ramp *ramp, enum bgp_hop hop)
-{
-    ramp->longest = hop != BGP_HOP_NOT_PROVIDER ? ramp->longest + 1 : 1;
-    ramp->shortest = hop == BGP_HOP_PROVIDER ? ramp->shortest + 1 : 1;
-}
-
-/* Returns the number of ASes without prepending; 0 if the path has anything but sequences. */
-static unsigned measure(const struct bgp_rpki_validator *rpki, struct bgp_bytes path,
-                        struct ramp *up, struct ramp *down)
-{
+    struct bgp_ramps ramps = {0};
     struct bgp_segment segment;
     uint32_t previous = 0;
-    unsigned length = 0;
 
-    *up = *down = (struct ramp){1, 1};
     while (bgp_aspath_next(&path, &segment)) {
         if (segment.type != BGP_AS_SEQUENCE)
-            return 0;
+            return (struct bgp_ramps){0};
         for (unsigned i = 0; i < segment.count; i++) {
             uint32_t as = bgp_segment_as(&segment, i);
 
-            if (length && as != previous) {
-                extend(down, length, check_hop(rpki, previous, as));
-                extend_or_restart(up, check_hop(rpki, as, previous));
-            }
-            length += !length || as != previous;
+            if (!ramps.length)
+                ramps = BGP_RAMPS_OF_ONE_AS;
+            else if (as != previous)
+                bgp_ramps_append(&ramps, check_hop(rpki, previous, as),
+                                 check_hop(rpki, as, previous));
             previous = as;
         }
     }
-    return length;
-}
-
-static enum bgp_validity judge(unsigned length, unsigned longest, unsigned shortest)
-{
-    if (!length || longest < length)
-        return BGP_INVALID;
-    return shortest < length ? BGP_NOT_FOUND : BGP_VALID;
+    return ramps;
 }
 
 static enum bgp_judgement verify_path(const struct bgp_validator *validator,
                                       const struct bgp_offer *offer, struct bgp_attr_set *attrs)
 {
     enum bgp_role role = offer->role;
-    struct ramp up, down;
 
     attrs->aspa = attrs->aspa_upstream = attrs->aspa_downstream = BGP_UNCHECKED;
     if (!offer->neighbor || !has_aspas(rpki_of(validator)))
         return BGP_OFFER_ACCEPTED;
 
-    unsigned length = measure(rpki_of(validator), attrs->as_path, &up, &down);
+    struct bgp_ramps ramps = measure(rpki_of(validator), attrs->as_path);
 
     /* Only a route server may leave itself out of the path. */
     if (role != BGP_ROLE_RS_CLIENT && bgp_aspath_neighbor(attrs->as_path) != offer->neighbor)
-        length = 0;
-    attrs->aspa_upstream = judge(length, up.longest, up.shortest);
-    attrs->aspa_downstream = judge(length, up.longest + down.longest, up.shortest + down.shortest);
+        ramps.length = 0;
+    attrs->aspa_upstream = bgp_ramps_judge(&ramps, false);
+    attrs->aspa_downstream = bgp_ramps_judge(&ramps, true);
     attrs->aspa = role == BGP_ROLE_CUSTOMER || role == BGP_ROLE_NONE ? attrs->aspa_downstream
                                                                      : attrs->aspa_upstream;
     return BGP_OFFER_ACCEPTED;

@@ -241,14 +241,6 @@ static bool dispatch(struct request *request)
     return request_fail(request, "there is no request \"%s\"", op);
 }
 
-static void start_reply(struct request *request, struct rd_buf *out)
-{
-    rd_buf_clear(out);
-    rd_json_init(&request->reply, out);
-    request->reply.pretty_depth = 0;
-    rd_json_object(&request->reply, NULL);
-}
-
 static void send_reply(struct rd_buf *out)
 {
     while (out->size && !control.closed) {
@@ -261,31 +253,25 @@ static void send_reply(struct rd_buf *out)
     }
 }
 
+static bool handle(struct request *request)
+{
+    request->network = control.network;
+    if (dispatch(request) && control.network->problem.size)
+        request_fail(request, "%s", rd_buf_text(&control.network->problem));
+    if (request->error.size && control.network)
+        rd_buf_clear(&control.network->problem);
+    return !request->error.size;
+}
+
 static void answer(const char *line, size_t size)
 {
-    json_error_t error;
-    struct request request = {.network = control.network,
-                              .json = json_loadb(line, size, 0, &error)};
     struct rd_buf out = {0};
     int asked_on = control.fd;
 
-    start_reply(&request, &out);
-    if (!request.json)
-        request_fail(&request, "not JSON: %s", error.text);
-    else if (dispatch(&request) && control.network->problem.size)
-        request_fail(&request, "%s", rd_buf_text(&control.network->problem));
-    if (request.error.size) {
-        start_reply(&request, &out);
-        rd_json_string(&request.reply, "error", rd_buf_text(&request.error));
-        if (control.network)
-            rd_buf_clear(&control.network->problem);
-    }
-    rd_json_end(&request.reply);
+    request_answer(line, size, handle, &out);
     if (control.fd == asked_on) /* else this is a new fork, which was asked nothing */
         send_reply(&out);
     rd_buf_free(&out);
-    rd_buf_free(&request.error);
-    json_decref(request.json);
 }
 
 /* Serves the routers, if they run between requests, until the next one begins to arrive. */

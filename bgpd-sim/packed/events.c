@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-#define LONGEST_CLAIM 1000
-
 static bool check_prefixes(struct request *request, const json_t *prefixes)
 {
     struct rd_prefix prefix;
@@ -64,20 +62,10 @@ static bool originate(struct request *request, const uint32_t *claim, size_t len
 
 bool handle_announce(struct request *request)
 {
-    const json_t *path = json_object_get(request->json, "path");
-    size_t length = json_array_size(path);
     uint32_t claim[LONGEST_CLAIM];
+    int length = request_claim(request, json_object_get(request->json, "path"), claim);
 
-    if (!json_is_array(path) || length > LONGEST_CLAIM)
-        return request_fail(request, "path: expected at most %d AS numbers", LONGEST_CLAIM);
-    for (size_t i = 0; i < length; i++) {
-        json_int_t as = json_integer_value(json_array_get(path, i));
-
-        if (as < 1 || as > UINT32_MAX)
-            return request_fail(request, "path: item %zu is not an AS number", i + 1);
-        claim[i] = as;
-    }
-    return originate(request, claim, length);
+    return length >= 0 && originate(request, claim, length);
 }
 
 bool handle_withdraw(struct request *request)

@@ -2,22 +2,14 @@
 #ifndef BGP_PACKED_NETWORK_H
 #define BGP_PACKED_NETWORK_H
 
-#include <jansson.h>
-
-#include <rondo/base/json.h>
-
+#include "bgpd-sim/lab/relations.h"
+#include "bgpd-sim/lab/request.h"
 #include "bgpd-sim/link/memory.h"
 #include "bgpd-sim/rib/table/rib.h"
 #include "bgpd-sim/session/peer.h"
 
 #define NO_NODE UINT32_MAX
 
-enum relation {
-#define RELATION(name, ...) name,
-#include "bgpd-sim/packed/relations.def"
-#undef RELATION
-    RELATIONS
-};
 enum {
     DROPS_ROV_INVALID = 1,
     DROPS_ASPA_INVALID = 2,
@@ -63,25 +55,10 @@ struct network {
     bool has_clients; /* a vty socket or a module, which need the loop to turn between requests */
 };
 
-struct request {
-    struct network *network;
-    json_t *json;
-    struct rd_json reply; /* an open object */
-    struct rd_buf error;
-};
-
-/* Each returns false after request_fail(). */
-typedef bool request_handler(struct request *request);
-
 /* request.c */
-bool request_fail(struct request *request, const char *format, ...) RD_PRINTF(2, 3);
-/* json_unpack() on the request. */
-bool request_unpack(struct request *request, const char *format, ...);
 /* The node that an index names, which must be one of ours if `packed`; else NULL. */
 struct node *request_node(struct request *request, const json_t *index, bool packed);
 struct node *request_router(struct request *request, const char *key);
-bool request_prefix(struct request *request, const json_t *text, struct rd_prefix *prefix);
-bool request_address(struct request *request, const json_t *text, struct rd_addr *address);
 
 /* build.c */
 struct network *network_load(struct request *request);

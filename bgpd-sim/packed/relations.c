@@ -21,7 +21,6 @@
 #define UNMARK "LAB-MARKS delete"
 #define LEAK_LISTED_SEQ 3 /* and on, an entry for each family */
 #define LEAK_ALL_SEQ (LEAK_LISTED_SEQ + BGP_FAMILIES)
-#define MOST_FILES 64
 
 RD_MTYPE(relation_memory, "bgpd", "Packed router's relations");
 
@@ -48,7 +47,7 @@ static const struct kind {
      .marked = (mark),                                                               \
      .upstream = (upstream_),                                                        \
      .limited = (limited_)},
-#include "bgpd-sim/packed/relations.def"
+#include "bgpd-sim/lab/relations.def"
 #undef RELATION
 };
 
@@ -249,17 +248,10 @@ static void take_up_roles(const struct node *node)
 
 static struct bgp_rpki_records *load_records(struct request *request, enum bgp_rpki_kind kind)
 {
-    const json_t *files = json_object_get(request->json, "files");
-    size_t count = json_array_size(files);
     const char *paths[MOST_FILES];
+    size_t count = request_files(request, json_object_get(request->json, "files"), paths);
 
-    if (!count || count > MOST_FILES) {
-        request_fail(request, "files: expected from 1 to %d paths", MOST_FILES);
-        return NULL;
-    }
-    for (size_t i = 0; i < count; i++)
-        paths[i] = json_string_value(json_array_get(files, i)) ?: "";
-    return bgp_rpki_load(kind, paths, count, &request->error);
+    return count ? bgp_rpki_load(kind, paths, count, &request->error) : NULL;
 }
 
 bool handle_adopt(struct request *request)

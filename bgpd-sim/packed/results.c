@@ -1,5 +1,4 @@
 /* Where each router's traffic ends up, and the file of best routes. */
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -13,23 +12,6 @@ const struct bgp_path *node_lookup(const struct node *node, const struct rd_addr
     const struct bgp_dest *dest = node->crashed ? NULL : bgp_rib_match(node->router, address, true);
 
     return dest ? bgp_dest_best(node->router, dest) : NULL;
-}
-
-static FILE *create_file(struct request *request, const char *path)
-{
-    FILE *file = fopen(path, "we");
-
-    if (!file)
-        request_fail(request, "cannot write %s: %s", path, strerror(errno));
-    return file;
-}
-
-static bool close_file(struct request *request, FILE *file, const char *path)
-{
-    bool failed = ferror(file);
-
-    return (fclose(file) == 0 && !failed) ||
-           request_fail(request, "cannot write %s: %s", path, strerror(errno));
 }
 
 static bool mark(struct request *request, char *outcomes, const char *key, char outcome)
@@ -88,7 +70,7 @@ static bool report_trace(struct request *request, const uint32_t *next, char *ou
 {
     const char *path = json_string_value(json_object_get(request->json, "path"));
     struct bgp_traffic traffic = bgp_trace(request->network->count, next, outcomes);
-    FILE *file = path ? create_file(request, path) : NULL;
+    FILE *file = path ? request_create_file(request, path) : NULL;
 
     rd_json_uint(&request->reply, "victim", traffic.victim);
     rd_json_uint(&request->reply, "attacker", traffic.attacker);
@@ -96,7 +78,7 @@ static bool report_trace(struct request *request, const uint32_t *next, char *ou
     rd_json_uint(&request->reply, "blackhole", traffic.blackhole);
     for (uint32_t i = 0; file && i < request->network->count; i++)
         fprintf(file, "%c\n", outcomes[i]);
-    return file ? close_file(request, file, path) : !path;
+    return file ? request_close_file(request, file, path) : !path;
 }
 
 bool handle_trace(struct request *request)
@@ -189,7 +171,7 @@ bool handle_routes(struct request *request)
         end = first + 1;
     }
     FILE *file =
-        request_unpack(request, "{s:s}", "path", &path) ? create_file(request, path) : NULL;
+        request_unpack(request, "{s:s}", "path", &path) ? request_create_file(request, path) : NULL;
 
     if (!file)
         return false;
@@ -199,5 +181,5 @@ bool handle_routes(struct request *request)
             count += write_table(file, node, family, &line);
     rd_buf_free(&line);
     rd_json_uint(&request->reply, "routes", count);
-    return close_file(request, file, path);
+    return request_close_file(request, file, path);
 }
