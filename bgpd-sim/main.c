@@ -15,6 +15,7 @@
 #include "bgpd-sim/session/listener.h"
 #include "bgpd-sim/session/peer.h"
 #include "bgpd-sim/session/session.h"
+#include "bgpd-sim/solver/solver.h"
 
 #define MOST_ADDRESSES 64
 
@@ -82,6 +83,11 @@ static const char *parse_packed(const char *socket)
     return "--packed must be spelled out";
 }
 
+static const char *parse_solver(const char *none)
+{
+    return "--solver stands alone, and must be spelled out";
+}
+
 static const struct rd_option options[] = {
     {"listenon", 'l', "ADDRESS", "listen on this address only; may be repeated", parse_address},
     {"bgp_port", 'p', "PORT", "listen on this port, not 179; 0 does not listen", parse_port},
@@ -95,6 +101,8 @@ static const struct rd_option options[] = {
      parse_rpki_snapshot},
     {"packed", 0, "SOCKET", "run many routers, controlled by rondo-lab through SOCKET",
      parse_packed},
+    {"solver", 0, NULL, "work out where routes end up, for rondo-lab on standard input",
+     parse_solver},
     {0},
 };
 
@@ -206,6 +214,8 @@ int main(int argc, char **argv)
         .destroy = destroy,
     };
 
+    if (argc == 2 && strcmp(argv[1], "--solver") == 0)
+        return bgp_solver_main();
     if (bgp_packed_wanted(argc, argv))
         return bgp_packed_main(argc, argv);
     return rd_daemon_main(&info, argc, argv);

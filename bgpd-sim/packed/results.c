@@ -156,30 +156,39 @@ static uint64_t write_table(FILE *file, const struct node *node, enum bgp_family
     return count;
 }
 
+static uint64_t write_tables(FILE *file, const struct node *node, struct rd_buf *line)
+{
+    uint64_t count = 0;
+
+    for (int family = 0; node && node->router && !node->crashed && family < BGP_FAMILIES; family++)
+        count += write_table(file, node, family, line);
+    return count;
+}
+
 bool handle_routes(struct request *request)
 {
     const struct network *network = request->network;
+    const json_t *listed = json_object_get(request->json, "routers");
     struct rd_buf line = {0};
     uint64_t count = 0;
-    const struct node *first = network->nodes, *end = first + network->count;
     const char *path;
-
-    if (json_object_get(request->json, "router")) {
-        first = request_router(request, "router");
-        if (!first)
-            return false;
-        end = first + 1;
-    }
     FILE *file =
         request_unpack(request, "{s:s}", "path", &path) ? request_create_file(request, path) : NULL;
 
     if (!file)
         return false;
     fputs("as,prefix,as_path\n", file);
-    for (const struct node *node = first; node < end; node++)
-        for (int family = 0; node->router && !node->crashed && family < BGP_FAMILIES; family++)
-            count += write_table(file, node, family, &line);
+    if (json_object_get(request->json, "router")) {
+        count = write_tables(file, request_router(request, "router"), &line);
+    } else if (json_is_array(listed)) {
+        for (size_t i = 0; i < json_array_size(listed); i++)
+            count +=
+                write_tables(file, request_node(request, json_array_get(listed, i), false), &line);
+    } else {
+        for (uint32_t i = 0; i < network->count; i++)
+            count += write_tables(file, &network->nodes[i], &line);
+    }
     rd_buf_free(&line);
     rd_json_uint(&request->reply, "routes", count);
-    return request_close_file(request, file, path);
+    return request_close_file(request, file, path) && !request->error.size;
 }

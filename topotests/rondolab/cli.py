@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
-from . import addressing, console, doctor, footprint, live, run, snmp_demo
+from . import addressing, console, doctor, footprint, live, programs, run, snmp_demo
 from .errors import LabError, suggest
 from .mesh import command as mesh
 from .mesh.measure import Options
@@ -18,9 +18,19 @@ from .network import polling, preflight
 from .results_folder import ResultsFolder
 from .scenario.model import MODES
 from .scenario.reader import MAX_SEED
+from .solver import command as solver
+from .solver import process
 from .sweep import command as sweep
+from .sweep import plan
 
 T = TypeVar("T")
+_MODE_HELP = {
+    "process": "a process for each router (the default)",
+    "netns": "a network namespace for each too",
+    "packed": "all routers in one process",
+    "solver": "no routers, only where routes end up",
+}
+_ROUTER_MODES = [mode for mode in MODES if mode != "solver"]
 
 
 class _Parser(argparse.ArgumentParser):
@@ -63,12 +73,12 @@ def _list_of(parse: Callable[[str], T]) -> Callable[[str], list[T]]:
 _sizes = _list_of(_integer(2, 1_000_000))
 
 
-def _add_mode(parser: argparse.ArgumentParser) -> None:
+def _add_mode(parser: argparse.ArgumentParser, modes: Sequence[str]) -> None:
     parser.add_argument(
         "--mode",
-        type=_one_of("mode", MODES),
-        metavar="|".join(MODES),
-        help="a process each, a namespace each, or all in one process (default: process)",
+        type=_one_of("mode", modes),
+        metavar="|".join(modes),
+        help="; ".join(f"{mode}: {_MODE_HELP[mode]}" for mode in modes),
     )
 
 
@@ -78,8 +88,8 @@ def _add_out(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_mesh_shape(parser: argparse.ArgumentParser) -> None:
-    _add_mode(parser)
+def _add_mesh_shape(parser: argparse.ArgumentParser, modes: Sequence[str]) -> None:
+    _add_mode(parser, modes)
     parser.add_argument(
         "--daemon",
         type=_list_of(_one_of("daemon", DAEMONS)),
@@ -98,7 +108,7 @@ def _add_mesh_shape(parser: argparse.ArgumentParser) -> None:
 def _add_mesh_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("sizes", type=_sizes, metavar="N[,N...]", help="numbers of routers")
-    _add_mesh_shape(parser)
+    _add_mesh_shape(parser, _ROUTER_MODES)
     add(
         "--backend",
         type=_list_of(_one_of("backend", BACKENDS)),
@@ -123,6 +133,8 @@ def _add_mesh_options(parser: argparse.ArgumentParser) -> None:
 
 def _mesh_shapes(args: argparse.Namespace, sizes: Sequence[int]) -> list[tuple[int, str, str]]:
     mode, daemons = args.mode or "process", args.daemon or ["sim"]
+    if mode == "solver":
+        raise LabError("a mesh measures sessions, and the solver has none")
     if mode == "packed" and daemons != ["sim"]:
         raise LabError("--mode packed runs only --daemon sim")
     return [(size, daemon, mode) for size in sizes for daemon in daemons]
@@ -164,6 +176,8 @@ def _doctor(args: argparse.Namespace) -> None:
         if args.daemon or args.prefixes:
             raise LabError("--daemon and --prefixes describe a mesh, not a scenario")
         scenario = run.read(Path(args.target), args.mode)
+        if scenario.mode == "solver":
+            return doctor.explain_checks(run.describe(scenario), process.checks(scenario))
         return doctor.explain(run.describe(scenario), preflight.plan(scenario))
     for size, daemon, mode in _mesh_shapes(args, _sizes(args.target)):
         spec = Spec(size, daemon, mode=mode, prefixes=args.prefixes)
@@ -171,18 +185,25 @@ def _doctor(args: argparse.Namespace) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    run.run(run.read(args.scenario, args.mode, args.seed), args.out, args.keep_logs)
+    scenario = run.read(args.scenario, args.mode, args.seed)
+    if scenario.mode != "solver":
+        return run.run(scenario, args.out, args.keep_logs)
+    if args.keep_logs:
+        console.note("note: the solver has no routers, so there are no logs to keep")
+    solver.run(scenario, run.describe(scenario), args.out)
 
 
 def _up(args: argparse.Namespace) -> int:
     scenario = run.read(args.scenario, args.mode, args.seed)
+    if scenario.mode == "solver":
+        raise LabError("the solver has no routers to keep running: give --mode packed")
     if args.snmp is not None:
         polling.choose(scenario, args.snmp)
     return live.up(scenario, args.out, _guarded)
 
 
 def _sweep(args: argparse.Namespace) -> None:
-    sweep.run(args.sweep, args.out, args.scheduler, args.jobs)
+    sweep.run(args.sweep, args.mode, args.out, args.scheduler, args.jobs)
 
 
 def _exec(args: argparse.Namespace) -> None:
@@ -191,13 +212,14 @@ def _exec(args: argparse.Namespace) -> None:
 
 def _add_scenario_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scenario", type=Path, metavar="SCENARIO.yaml")
-    _add_mode(parser)
+    _add_mode(parser, MODES)
     parser.add_argument("--seed", type=_integer(0, MAX_SEED), metavar="N", help="for every choice")
     _add_out(parser)
 
 
 def _add_sweep_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sweep", type=Path, metavar="SWEEP.yaml")
+    _add_mode(parser, plan.MODES)
     where = parser.add_mutually_exclusive_group().add_argument
     where("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     where("--jobs", type=_integer(1, 4096), metavar="N", help="trials at once (default: the cores)")
@@ -239,7 +261,7 @@ def _parser(version: str) -> argparse.ArgumentParser:
     sub.add_argument(
         "target", nargs="?", default="128", metavar="N|SCENARIO", help="(default: a mesh of 128)"
     )
-    _add_mesh_shape(sub)
+    _add_mesh_shape(sub, MODES)
     return parser
 
 
@@ -265,6 +287,7 @@ def _guarded(action: Callable[[], int | None]) -> int:
 def main(version: str) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may lack the letters of a name
         sys.stdout.reconfigure(errors="backslashreplace")
+    programs.version = version
     args = _parser(version).parse_args()
     footprint.shrink()
     gc.set_threshold(200_000)  # a large topology is a million objects, and none of them garbage

@@ -198,7 +198,10 @@ def require(what: str, plan: Plan) -> None:
 
 
 def explain(what: str, plan: Plan) -> None:
-    checks = examine(plan)
+    explain_checks(what, examine(plan))
+
+
+def explain_checks(what: str, checks: list[Check]) -> None:
     rows = [
         (
             c.name,

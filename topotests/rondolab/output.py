@@ -9,6 +9,8 @@ from typing import TextIO
 
 from . import host
 
+_LONG_LIST = 100
+
 
 @contextlib.contextmanager
 def _replacing(path: Path) -> Iterator[TextIO]:
@@ -24,8 +26,18 @@ def write_text(path: Path, text: str) -> None:
         file.write(text)
 
 
+def _member(key: str, value: object) -> str:
+    """Indenting is ten times slower, so the items of a long list get a line each."""
+    if isinstance(value, list) and len(value) > _LONG_LIST:
+        return f" {json.dumps(key)}: [\n  " + ",\n  ".join(map(json.dumps, value)) + "\n ]"
+    return json.dumps({key: value}, indent=1)[2:-2]
+
+
 def write_json(path: Path, value: object) -> None:
-    write_text(path, json.dumps(value, indent=1) + "\n")
+    if isinstance(value, dict):
+        write_text(path, "{\n" + ",\n".join(map(_member, value, value.values())) + "\n}\n")
+    else:
+        write_text(path, json.dumps(value, indent=1) + "\n")
 
 
 def write_results(folder: Path, body: Mapping[str, object]) -> None:
@@ -51,6 +63,16 @@ def write_cells(path: Path, columns: Sequence[str], rows: Iterable[Iterable[obje
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     write_cells(path, columns, (map(csv_cell, row) for row in rows))
+
+
+def write_records(path: Path, columns: Sequence[str], rows: Sequence[Mapping[str, object]]) -> None:
+    """As write_csv(), for many rows: columns of numbers are passed over whole."""
+    cells: list[Iterable[object]] = []
+    for column in columns:
+        values = [row.get(column) for row in rows]
+        plain = {str, bool}.isdisjoint(map(type, values))
+        cells.append(values if plain else map(csv_cell, values))
+    write_cells(path, columns, zip(*cells, strict=True))
 
 
 def figure(value: object, digits: int = 0) -> str:

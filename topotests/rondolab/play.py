@@ -23,12 +23,12 @@ class Outcome:
     at_us: int
     converged: bool
     convergence_us: int | None
-    updates: int
-    drops: int
+    updates: int | None  # the solver counts neither
+    drops: int | None
     score: Score | None
 
 
-def _together(events: list[Event]) -> Iterator[list[Event]]:
+def together(events: list[Event]) -> Iterator[list[Event]]:
     group: list[Event] = []
     for event in events:
         if group and (event.at_us is None or event.at_us != group[0].at_us):
@@ -150,7 +150,7 @@ class Player:
 
     def play(self) -> list[Outcome]:
         """Stops early, with `failure` saying why, if the network will not converge."""
-        groups = list(_together(self._scenario.events))
+        groups = list(together(self._scenario.events))
         self._origin_us = self._network.state().now_us
         for group, following in zip(groups, [*groups[1:], None], strict=True):
             if group[0].at_us:

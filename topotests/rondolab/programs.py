@@ -24,6 +24,7 @@ _PACKAGES = {
 
 # The installed rondo-lab script fills this with the directories of its own installation.
 installed_dirs: list[Path] = []
+version = "unknown"  # likewise
 
 
 def own_dirs() -> list[Path]:

@@ -79,10 +79,9 @@ def _write_report(folder: Path, scenario: Scenario, summary: Row, warnings: list
     from .report import Page, Series, bar_plot, line_plot  # matplotlib is slow to load
 
     routers, rows = summary["routers"], summary["events"]
-    facts = (
-        f"{routers:,} routers and {summary['links']:,} links in {scenario.mode} mode, on the "
-        f"{summary['clock']} clock, with seed {scenario.seed}"
-    )
+    facts = f"{routers:,} routers and {summary['links']:,} links in {scenario.mode} mode, "
+    facts += "" if scenario.mode == "solver" else f"on the {summary['clock']} clock, "
+    facts += f"with seed {scenario.seed}"
     facts += "".join(f"; the {role} is {name}" for role, name in summary["roles"].items())
     facts += "".join(f"; {count:,} adopt {name}" for name, count in summary["adopters"].items())
     page = Page(scenario.name, facts, warnings)
@@ -94,10 +93,11 @@ def _write_report(folder: Path, scenario: Scenario, summary: Row, warnings: list
         shares = {name: [100 * row[name] / routers for row in traced] for name in OUTCOMES.values()}
         labels = [f"{row['event']}. {row['kind']}" for row in traced]
         page.add_plot("Plots", bar_plot("Where traffic ends up", labels, shares))
-    updates = Series("")
-    for row in rows:
-        updates.add(row["event"], row["updates"])
-    page.add_plot("Plots", line_plot("UPDATEs sent", "event", "messages", [updates]))
+    if scenario.mode != "solver":
+        updates = Series("")
+        for row in rows:
+            updates.add(row["event"], row["updates"])
+        page.add_plot("Plots", line_plot("UPDATEs sent", "event", "messages", [updates]))
     for row in shown:
         if len(row["captured_over_time"]) > 1:
             series = Series("")

@@ -5,11 +5,12 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Protocol
 
 from .document import Prefix
-from .network.packed_network import PackedNetwork, Samples
+from .network.packed_network import Route, Samples
 from .network.policy import RELATIONS
-from .scenario.model import Event, Watch
+from .scenario.model import Event, Scenario, Watch
 from .scenario.origins import Address, Origins
 
 _MOST_ASKED = 1024  # prefixes that a leaker is asked about
@@ -22,6 +23,19 @@ class Score:
     captured: Samples
     traffic: Counter[str]
     letters: str
+
+
+class Scored(Protocol):
+    """What is asked of a network. PackedNetwork says what each call does."""
+
+    scenario: Scenario
+    captured: list[Samples]
+
+    def route(self, router: int, address: str) -> Route | None: ...
+    def best_paths(self, router: int) -> dict[str, str]: ...
+    def watch(self, watches: list[Watch]) -> None: ...
+    def state(self) -> object: ...
+    def trace(self, watch: Watch) -> tuple[Counter[str], str]: ...
 
 
 def _in_order(address: Address) -> tuple[int, int]:
@@ -37,25 +51,19 @@ def _spread(sources: dict[Prefix, object]) -> list[Prefix]:
     return [prefix for _, _, prefix in sorted(ranked)[:_MOST_ASKED]]
 
 
-class Scorer:
-    """Follows the events as they are played. A group is judged by what is in force after it."""
+class _Ledger:
+    """What the events alone tell: who announces and leaks what, and which address is in focus."""
 
-    def __init__(self, network: PackedNetwork) -> None:
-        self._network = network
-        events = network.scenario.events
+    def __init__(self, events: list[Event]) -> None:
         self._needed = any(one.prefix or one.watched or one.kind == "leak" for one in events)
         self._origins = Origins()
         self._leaks: dict[int, set[str | None]] = {}
         self._crashed: set[int] = set()
-        self._attackers: dict[Address, tuple[int, ...]] = {}  # when each was last judged
         self._hijacked: dict[tuple[int, Prefix], Address] = {}
         self._leaked: dict[int, Address] = {}  # what each router's last leak was judged by
         self._chosen: Address | None = None  # by `watch`, if no prefix has been named since
         # An address, or a router: whichever address its leak of everything hits hardest.
         self._focus: Address | int | None = None
-        self._foci: list[Address | int | None] = []
-        self._candidates: dict[int, list[Address]] = {}
-        self._watches: dict[Address, Watch] = {}
 
     def _follow(self, event: Event) -> None:
         for action in event.actions if event.kind != "flap" else ():
@@ -95,6 +103,53 @@ class Scorer:
         if event.kind == "leak" and isinstance(self._focus, Address):
             self._leaked[router] = self._focus
 
+    def _take_in(self, event: Event) -> Address | int | None:
+        if self._needed:
+            self._follow(event)
+            self._refocus(event)
+        return self._focus
+
+    def _announcers(self, address: Address) -> tuple[list[int], set[int]]:
+        """Its victims and its hijackers."""
+        victims, attackers = list[int](), set[int]()
+        for _, origins in self._origins.covering(address):
+            attackers.update(router for router, hostile in origins.items() if hostile)
+            victims = victims or [router for router, hostile in origins.items() if not hostile]
+        return victims, attackers
+
+
+class Forecast(_Ledger):
+    def last_watch(self, groups: list[list[Event]]) -> dict[str, object] | None:
+        """What the last event will be judged by, unless that depends on the routes.
+
+        The `leakers` are attackers too if their route proves to be one that they leak.
+        """
+        for group in groups:
+            leakers = [focus for focus in map(self._take_in, group) if isinstance(focus, int)]
+            if leakers and (self._chosen or len(self._origins.by_prefix) != 1):
+                return None
+            for leaker in leakers:
+                self._leaked[leaker] = next(iter(self._origins.by_prefix)).network_address
+            if isinstance(self._focus, int):
+                self._focus = self._leaked[self._focus]
+        if not isinstance(self._focus, Address):
+            return None
+        victims, attackers = self._announcers(self._focus)
+        ends = {"victims": victims, "attackers": list(attackers), "leakers": list(self._leaks)}
+        return {"address": str(self._focus), **ends}
+
+
+class Scorer(_Ledger):
+    """Follows the events as they are played. A group is judged by what is in force after it."""
+
+    def __init__(self, network: Scored) -> None:
+        super().__init__(network.scenario.events)
+        self._network = network
+        self._attackers: dict[Address, tuple[int, ...]] = {}  # when each was last judged
+        self._foci: list[Address | int | None] = []
+        self._candidates: dict[int, list[Address]] = {}
+        self._watches: dict[Address, Watch] = {}
+
     def _is_leaking(self, leaker: int, address: Address) -> bool | None:
         """Whether its route is one that only its leak lets out. None if it has no route."""
         route = None if leaker in self._crashed else self._network.route(leaker, str(address))
@@ -133,10 +188,7 @@ class Scorer:
 
     def _watch(self, address: Address, settled: bool) -> Watch:
         """Until the network has `settled`, a leaker with no route may yet get one to leak."""
-        victims, attackers = list[int](), set[int]()
-        for _, origins in self._origins.covering(address):
-            attackers.update(router for router, hostile in origins.items() if hostile)
-            victims = victims or [router for router, hostile in origins.items() if not hostile]
+        victims, attackers = self._announcers(address)
         for leaker in self._leaks:
             verdict = self._is_leaking(leaker, address)
             if verdict or (verdict is None and not settled):
@@ -147,12 +199,7 @@ class Scorer:
 
     def begin(self, group: list[Event]) -> None:
         """Call it just before the events happen."""
-        self._foci = []
-        for event in group:
-            if self._needed:
-                self._follow(event)
-                self._refocus(event)
-            self._foci.append(self._focus)
+        self._foci = list(map(self._take_in, group))
         leakers = {focus for focus in self._foci if isinstance(focus, int)}
         self._candidates = {leaker: self._find_candidates(leaker) for leaker in leakers}
         named = (focus for focus in self._foci if isinstance(focus, Address))

@@ -238,11 +238,13 @@ class Network(PackedNetwork):
 
     def write_routes(self, path: Path) -> int:
         """Writes routes.csv, and returns how many routes it has."""
-        count: int = self._request("routes", path=str(self.lab.inner_dir / "routes.csv"))["routes"]
+        inner, routers = str(self.lab.inner_dir / "routes.csv"), self.scenario.written_routers()
+        count: int = self._request("routes", path=inner, routers=routers)["routes"]
         shutil.move(self.lab.dir / "routes.csv", path, shutil.copyfile)
         with path.open("a", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
-            for router in self.processes.measured():
+            measured = set(self.processes.measured())
+            for router in sorted(measured if routers is None else measured.intersection(routers)):
                 paths = self.processes.nodes[router].best_paths()
                 asn = self.scenario.topology.routers[router].asn
                 writer.writerows((asn, prefix, path) for prefix, path in paths.items())

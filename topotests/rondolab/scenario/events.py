@@ -14,6 +14,7 @@ from ..topology.model import ConfigText
 from .model import Action, Event
 from .origins import Origins
 from .picker import Picker
+from .sets import Role
 
 Keys = dict[str, Field]
 _HIJACKS = ("exact", "more-specific", "forged-origin")
@@ -44,6 +45,7 @@ class EventReader:
         self._subject = ""
         self.legitimate: list[tuple[int, Prefix, int]] = []  # with the AS at the origin
         self.later_config: dict[int, ConfigText] = {}
+        self.first_of_kind: dict[str, Field] = {}
         self._kinds: dict[str, Callable[[Field], list[Action]]] = {
             "announce": self._announce,
             "withdraw": self._withdraw,
@@ -61,6 +63,7 @@ class EventReader:
         }
 
     def own_prefixes(self, count: int) -> Event:
+        self._picker.recastable = False
         actions = []
         for router in range(len(self._topology.routers)):
             for prefix in map(ipaddress.ip_network, addressing.own_prefixes(router, count)):
@@ -83,6 +86,7 @@ class EventReader:
 
     def _event(self, at: int | None, item: Field, keys: Keys) -> Event:
         kind = item.only_one(keys, list(self._kinds))
+        self.first_of_kind.setdefault(kind, keys[kind])
         self._named = None
         actions = self._kinds[kind](keys[kind])
         label = keys["label"].text() if "label" in keys else f"{kind} {self._subject}"
@@ -106,6 +110,7 @@ class EventReader:
     def _at_link(self, body: Field, optional: Sequence[str] = ()) -> tuple[int, int, Keys]:
         keys = body.mapping(["between"], optional) if body.is_mapping else {"between": body}
         a, b = map(self._picker.one, written.two(keys["between"]))
+        self._picker.recastable &= Role not in (type(a), type(b))
         if a not in self._neighbours:
             # One pass over the links finds one router's neighbours, or everyone's.
             few = len(self._neighbours) < _FEW_ROUTERS
@@ -142,7 +147,7 @@ class EventReader:
         ]
 
     def _asn(self, router: int) -> int:
-        return self._topology.routers[router].asn
+        return self._picker.asn(router)
 
     def _origin_as(self, router: int, path: list[int]) -> int:
         return path[-1] if path else self._asn(router)

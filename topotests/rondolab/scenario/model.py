@@ -1,13 +1,16 @@
 """A scenario, checked and with every random choice made. Routers are indexes into its topology."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ..document import Prefix
 from ..topology.model import ConfigText, Topology
+from .picker import Casting
+from .sets import RouterSet
 
-MODES = ("process", "netns", "packed")
+MODES = ("process", "netns", "packed", "solver")
 
 
 @dataclass(frozen=True)
@@ -52,10 +55,30 @@ class Event:
 
 @dataclass(frozen=True)
 class Defence:
-    adopters: frozenset[int]
+    topology: Topology
+    chosen: RouterSet
     files: tuple[Path, ...] = ()
-    records: dict[str, Any] | None = None  # the content of one more file
+    roas: tuple[tuple[int, str, int], ...] | None = (
+        None  # each an AS, a prefix and a longest length
+    )
+    publishers: tuple[RouterSet, ...] = ()  # of ASPAs that list their providers
     limit: int = 0
+
+    @cached_property
+    def adopters(self) -> frozenset[int]:
+        return frozenset(self.chosen.members())
+
+    @cached_property
+    def records(self) -> dict[str, Any] | None:
+        """The content of one more file."""
+        if self.roas is not None:
+            rows = ((f"AS{asn}", prefix, longest) for asn, prefix, longest in self.roas)
+            return {"roas": [{"asn": a, "prefix": p, "maxLength": m} for a, p, m in rows]}
+        if not self.publishers:
+            return None
+        routers, providers = self.topology.routers, self.topology.providers
+        ases = sorted({routers[one].asn for chosen in self.publishers for one in chosen.members()})
+        return {"aspas": [{"customer_asid": a, "providers": providers[a] or [0]} for a in ases]}
 
 
 @dataclass
@@ -72,11 +95,22 @@ class Scenario:
     events: list[Event] = field(default_factory=list)
     defences: dict[str, Defence] = field(default_factory=dict)
     collector: list[int] = field(default_factory=list)
+    routes: RouterSet | None = None  # the routers in routes.csv, if not all
     roles: dict[str, int] = field(default_factory=dict)
+    casting: Casting | None = None  # draws the roles of other seeds
+    named: frozenset[int] = frozenset()  # the routers that events name outright
+    recastable: bool = False  # any others in the roles would change nothing but those numbers
+    solvable: bool = False  # the solver could run it
     later_config: dict[int, ConfigText] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     skip_bad_lines: bool = False
     polled: int | None = None  # the router that a live lab serves over SNMP
+
+    def on_packed_routers(self) -> "Scenario":
+        return replace(self, mode="packed")
+
+    def written_routers(self) -> list[int] | None:
+        return sorted(self.routes.members()) if self.routes else None
 
     def actions(self, op: str) -> list[dict[str, Any]]:
         """The arguments of every action of one kind."""

@@ -1,13 +1,70 @@
 """Turns a scenario's names for routers, and for sets of them, into indexes."""
 
+import bisect
+import functools
 import itertools
 import random
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from ..document import Field
 from ..topology.model import MAX_ROUTERS, Topology
+from .sets import Role, RouterSet
 
 ROLES = ("victim", "attacker")
+_GROUPS = ("all", "stubs", "transit")
+
+
+@functools.lru_cache(maxsize=1 << 16)  # every point of a sweep asks the same
+def _place(seed: int, role: str, choices: int) -> int:
+    return random.Random(f"{seed}/{role}").randrange(choices)
+
+
+class _Pool:
+    """The routers that may get a role, in the order in which seeds have always counted them."""
+
+    def __init__(self, chosen: RouterSet, seed: int) -> None:
+        self._ascending = bool(chosen.group and not chosen.purpose)
+        if chosen.purpose:
+            shuffled = list(chosen.pool)
+            random.Random(f"{seed}/{chosen.purpose}").shuffle(shuffled)
+            chosen = replace(chosen, pool=shuffled, purpose="")
+        self.routers = chosen.pool if self._ascending and not chosen.left_out else chosen.members()
+
+    @functools.cached_property
+    def _places(self) -> dict[int, int]:
+        return {router: place for place, router in enumerate(self.routers)}
+
+    def place_of(self, router: int) -> int | None:
+        if not self._ascending:
+            return self._places.get(router)
+        place = bisect.bisect_left(self.routers, router)
+        return place if place < len(self.routers) and self.routers[place] == router else None
+
+
+class Casting:
+    """Draws the victim and the attacker of any seed."""
+
+    def __init__(self, sets: dict[str, RouterSet], blame: dict[str, Field]) -> None:
+        self._sets, self._blame = sets, blame
+        self._fixed = {role: _Pool(one, 0) for role, one in sets.items() if not one.purpose}
+
+    def draw(self, seed: int) -> dict[str, int]:
+        """The role with fewer to choose from goes first."""
+        pools = self._fixed
+        if len(pools) < len(ROLES):
+            pools = {role: pools.get(role) or _Pool(self._sets[role], seed) for role in ROLES}
+        fewer_attackers = len(pools["attacker"].routers) < len(pools["victim"].routers)
+        drawn = dict[str, int]()
+        router: int | None = None
+        for role in reversed(ROLES) if fewer_attackers else ROLES:
+            pool = pools[role]
+            taken = None if router is None else pool.place_of(router)
+            if not (choices := len(pool.routers) - (taken is not None)):
+                self._blame[role].fail(f"no router is left to be the {role}")
+            place = _place(seed, role, choices)
+            router = drawn[role] = pool.routers[place + (taken is not None and place >= taken)]
+        return drawn
 
 
 class Picker:
@@ -16,42 +73,35 @@ class Picker:
     def __init__(self, topology: Topology, seed: int, pools: dict[str, Field]) -> None:
         self.topology = topology
         self.roles: dict[str, int] = {}
+        self.casting: Casting | None = None
+        self.named: set[int] = set()  # by one(), outright
+        self.recastable = True  # other routers in the roles would change nothing but the numbers
         self._seed = seed
         self._pools = pools
 
-    def _random(self, purpose: str) -> random.Random:
-        return random.Random(f"{self._seed}/{purpose}")
-
-    def _pool(self, role: str) -> list[int]:
-        if role in self._pools:
-            return self.many(self._pools[role], role, roles=False)
-        return self.topology.groups["all"]
-
-    def _draw_roles(self, asker: Field) -> dict[str, int]:
-        pools = {role: self._pool(role) for role in ROLES}
-        drawn: dict[str, int] = {}
-        for role in sorted(ROLES, key=lambda role: len(pools[role])):
-            free = pools[role].copy()
-            for router in drawn.values():
-                if router in free:
-                    free.remove(router)
-            if not free:
-                self._pools.get(role, asker).fail(f"no router is left to be the {role}")
-            drawn[role] = self._random(role).choice(free)
-        return drawn
+    def _cast(self, asker: Field) -> Casting:
+        sets = dict.fromkeys(ROLES, RouterSet(self.topology.groups["all"], "all"))
+        sets |= {role: self.select(pool, role, roles=False) for role, pool in self._pools.items()}
+        return Casting(sets, dict.fromkeys(ROLES, asker) | self._pools)
 
     def _is_role(self, name: Field) -> bool:
         return name.text() in ROLES and name.text() not in self.topology.by_name
 
     def one(self, name: Field) -> int:
         if not self._is_role(name):
-            return self.topology.find(name)
+            self.named.add(router := self.topology.find(name))
+            return router
         role = name.text()
         if role not in self.roles:
-            self.roles[role] = self._draw_roles(name)[role]
+            self.casting = self.casting or self._cast(name)
+            self.roles[role] = Role(self.casting.draw(self._seed)[role], role)
         return self.roles[role]
 
-    def _named(self, name: Field, roles: bool) -> list[int]:
+    def asn(self, router: int) -> int:
+        asn = self.topology.routers[router].asn
+        return Role(asn, router.name) if isinstance(router, Role) else asn
+
+    def _named(self, name: Field, roles: bool) -> Sequence[int]:
         text, topology = name.text(), self.topology
         if roles and self._is_role(name):
             return [self.one(name)]
@@ -61,30 +111,45 @@ class Picker:
             name.fail(f"{topology.why_not_one(text)} (the groups are {', '.join(topology.groups)})")
         return topology.groups[text]
 
-    def _listed(self, names: Field, roles: bool) -> list[int]:
+    def _listed(self, names: Field, roles: bool) -> RouterSet:
+        """A router that is listed for its role too is there twice."""
         found = [self._named(name, roles) for name in names.one_or_more()]
-        return found[0].copy() if len(found) == 1 else list(dict.fromkeys(itertools.chain(*found)))
+        if len(found) == 1:
+            group = next((one for one in _GROUPS if found[0] is self.topology.groups[one]), "")
+            return RouterSet(found[0], group)
+        distinct = {(one, type(one)): one for one in itertools.chain(*found)}
+        return RouterSet(list(distinct.values()))
 
-    def many(
+    def _count(self, field: Field, chosen: RouterSet) -> int:
+        count = field.integer(0, MAX_ROUTERS)
+        surely = len(chosen.pool) - len(chosen.left_out) - len(ROLES)
+        if count > surely and count > (eligible := len(chosen.eligible())):
+            field.fail(f"there are only {eligible} routers to choose from")
+        return count
+
+    def _top(self, chosen: RouterSet, count: int) -> RouterSet:
+        self.recastable &= bool(chosen.group) or Role not in map(type, chosen.pool)
+        ranked = sorted(chosen.pool, key=lambda one: -self.topology.customer_counts.get(one, 0))
+        enough = ranked[: count + len(chosen.left_out) + len(ROLES)]
+        return RouterSet(enough, left_out=chosen.left_out, count=count)
+
+    def select(
         self, field: Field, purpose: str, spared: Collection[int] = (), roles: bool = True
-    ) -> list[int]:
-        """A sample never includes `spared`, and a larger one includes every smaller one."""
+    ) -> RouterSet:
+        """A sample, or the top, never includes `spared`."""
         if not field.is_mapping:
             return self._listed(field, roles)
         keys = field.mapping((), ["share", "count", "top", "of", "except"])
-        left_out = set(self._listed(keys["except"], roles) if "except" in keys else ())
-        pool = self._listed(keys["of"], roles) if "of" in keys else self.topology.groups["all"][:]
+        left_out = tuple(self._listed(keys["except"], roles).pool if "except" in keys else ())
+        everyone = RouterSet(self.topology.groups["all"], "all")
+        chosen = self._listed(keys["of"], roles) if "of" in keys else everyone
         if not keys.keys() & {"share", "count", "top"}:
-            return [one for one in pool if one not in left_out]
+            return replace(chosen, left_out=left_out)
         how = field.only_one(keys, ["share", "count", "top"])
+        chosen = replace(chosen, left_out=(*left_out, *spared))
         if how == "top":
-            pool.sort(key=lambda one: -self.topology.customer_counts[one])
-        else:
-            self._random(purpose).shuffle(pool)
-        left_out.update(spared)
-        pool = [one for one in pool if one not in left_out]
+            return self._top(chosen, self._count(keys[how], chosen))
+        chosen = replace(chosen, purpose=purpose, seed=self._seed)
         if how == "share":
-            return pool[: round(len(pool) * keys[how].share())]
-        if (count := keys[how].integer(0, MAX_ROUTERS)) > len(pool):
-            keys[how].fail(f"there are only {len(pool)} routers to choose from")
-        return pool[:count]
+            return replace(chosen, share=keys[how].share())
+        return replace(chosen, count=self._count(keys[how], chosen))

@@ -1,6 +1,7 @@
 """Reads a scenario's top-level keys."""
 
 import datetime
+import itertools
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ from ..document import Field
 from ..topology import sources
 from ..topology.model import Topology
 from ..topology.written import MAX_DELAY_S
-from . import defences
+from . import defences, solvable
 from .events import EventReader
 from .model import MODES, Scenario, Settings
 from .picker import ROLES, Picker
@@ -17,7 +18,7 @@ Keys = dict[str, Field]
 MAX_SEED = 2**63 - 1
 _KEYS = ["name", "description", "mode", "clock", "seed", "start", "timeout", "settings", "prefixes"]
 _KEYS += ["collector", "defences", "events", *ROLES]
-_KEYS += ["skip_bad_lines"]
+_KEYS += ["skip_bad_lines", "routes"]
 _DEFAULT_EPOCH = 1_735_689_600  # 2025-01-01
 _DEFAULT_TIMEOUT_S = 300
 _MAX_OWN_PREFIXES = 1_000_000
@@ -52,7 +53,7 @@ def _max_length(field: Field) -> tuple[int, int]:
 
 def _without_delay(scenario: Scenario, ends: Iterable[int]) -> str:
     """Why links to these routers cannot have a delay, if they cannot."""
-    if scenario.mode != "packed":
+    if scenario.mode not in ("packed", "solver"):
         return f"{scenario.mode} mode cannot delay a link: use packed mode, or give no delay"
     for router in (scenario.topology.routers[end] for end in sorted(ends)):
         if router.daemon != "sim":
@@ -94,17 +95,21 @@ def _settings(field: Field, scenario: Scenario) -> Settings:
 
 def _mode(keys: Keys, topology: Topology, chosen: str | None) -> tuple[str, bool, list[str]]:
     """The mode, whether the clock is virtual, and notes. `chosen` is from the command line."""
-    virtual = "clock" in keys and keys["clock"].choice(["real", "virtual"]) == "virtual"
     written = keys["mode"].choice(MODES) if "mode" in keys else None
-    if virtual and written not in (None, "packed"):
+    clock = keys["clock"].choice(["real", "virtual"]) if "clock" in keys else None
+    virtual = clock == "virtual" or (not clock and written == "solver")
+    if virtual and written not in (None, "packed", "solver"):
         keys["mode"].fail("the virtual clock needs 'mode: packed'")
     mode = chosen or written or ("packed" if virtual else "netns" if topology.wiring else "process")
     if topology.wiring and mode != "netns":
         keys["topology"].fail("a containerlab file runs only in netns mode, on the real clock")
+    if mode == "solver":
+        return mode, True, []
     if virtual and mode != "packed":
         return mode, False, [f"--mode {mode} runs on the real clock"]
     for router in (topology.routers[index] for index in sorted(topology.foreign) if virtual):
-        keys["clock"].fail(f"{router.name} runs {router.daemon}, which needs the real clock")
+        blamed = keys.get("clock") or keys["mode"]
+        blamed.fail(f"{router.name} runs {router.daemon}, which needs the real clock")
     return mode, virtual, []
 
 
@@ -131,7 +136,7 @@ def _refuse_what_has_no_effect(keys: Keys, scenario: Scenario) -> None:
             keys[role].fail(f"no event of the scenario says 'as: {role}'")
 
 
-def _read_events(keys: Keys, scenario: Scenario) -> None:
+def _read_events(keys: Keys, scenario: Scenario) -> EventReader:
     topology = scenario.topology
     picker = Picker(topology, scenario.seed, {role: keys[role] for role in ROLES if role in keys})
     events = EventReader(picker)
@@ -143,11 +148,25 @@ def _read_events(keys: Keys, scenario: Scenario) -> None:
     if "defences" in keys:
         scenario.defences = defences.read(keys["defences"], picker, events)
     if "collector" in keys:
-        scenario.collector = picker.many(keys["collector"], "collector")
+        scenario.collector = picker.select(keys["collector"], "collector").members()
         for router in (topology.routers[index] for index in scenario.collector):
             if scenario.mode == "packed" and router.daemon != "sim":
                 keys["collector"].fail(f"in packed mode {router.name} must run sim to be collected")
+    if "routes" in keys:
+        scenario.routes = picker.select(keys["routes"], "routes")
     scenario.roles, scenario.later_config = picker.roles, events.later_config
+    scenario.casting, scenario.named = picker.casting, frozenset(picker.named)
+    scenario.recastable = picker.recastable
+    return events
+
+
+def _drop_collector(keys: Keys, scenario: Scenario, chosen: str | None) -> None:
+    """A file that is meant for routers may still be solved."""
+    if scenario.collector and not chosen:
+        keys["collector"].fail("the solver sends no UPDATEs to collect; use 'mode: packed'")
+    if scenario.collector:
+        scenario.notes.append("--mode solver sends no UPDATEs, so there is no updates.mrt")
+    scenario.collector = []
 
 
 def _refuse_other_kinds(document: Field) -> None:
@@ -166,21 +185,30 @@ class ScenarioReader:
 
     def __init__(self) -> None:
         self._cached: tuple[str, Topology] | None = None
+        self._unsolvable: list[tuple[Field, str]] = []  # the first cause in that topology
 
     def _topology(self, field: Field) -> Topology:
         if self._cached is None or self._cached[0] != field.flow_text():
             topology = sources.read(field)
             self._cached = field.flow_text(), topology
+            self._unsolvable = list(itertools.islice(solvable.in_topology(topology, field), 1))
         return self._cached[1]
 
-    def read(self, document: Field, mode: str | None = None, seed: int | None = None) -> Scenario:
+    def read(
+        self,
+        document: Field,
+        mode: str | None = None,
+        seed: int | None = None,
+        in_sweep: bool = False,
+    ) -> Scenario:
+        """`mode` and `seed` replace the file's own."""
         _refuse_other_kinds(document)
         keys = document.mapping(["topology"], _KEYS)
         topology = self._topology(keys["topology"])
         for name in ("settings", "defences", "collector") if topology.wiring else ():
             if name in keys:
                 keys[name].fail("routers from a containerlab file take this from their own files")
-        mode, virtual, notes = _mode(keys, topology, mode)
+        chosen, (mode, virtual, notes) = mode, _mode(keys, topology, mode)
         own_seed = keys["seed"].integer(0, MAX_SEED) if "seed" in keys else 1
         scenario = Scenario(
             name=keys["name"].text() if "name" in keys else document.source.stem,
@@ -199,6 +227,14 @@ class ScenarioReader:
             scenario.settings = _settings(keys["settings"], scenario)
         if "timeout" in keys:
             scenario.timeout = keys["timeout"].whole_seconds(1, 7 * 86400)
-        _read_events(keys, scenario)
+        events = _read_events(keys, scenario)
+        obstacles = [*self._unsolvable, *solvable.in_the_rest(scenario, keys, events.first_of_kind)]
+        scenario.solvable = not obstacles
+        if in_sweep:
+            scenario.collector = []
+        if mode == "solver":
+            for field, reason in obstacles:
+                field.fail(f"the solver cannot model this: {reason}")
+            _drop_collector(keys, scenario, chosen)
         _refuse_what_has_no_effect(keys, scenario)
         return scenario

@@ -1,95 +1,188 @@
 """Runs the trials that a results folder does not have yet."""
 
 import contextlib
+import math
 import time
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from .. import console, doctor, footprint, host, output
+from ..errors import LabError
 from ..network import preflight
 from ..results_folder import JOURNAL, SWEEP_FILES, ResultsFolder
-from . import executors, summary
+from ..solver import process
+from . import executors, summary, verify
 from .journal import Journal
-from .plan import Sweep, Trial
-from .trials import Row
+from .plan import Batch, Sweep, Trial
+from .rows import Row
+from .solved import Template
 
 _FIRST_RESULTS_S = 1.0
+_FIRST_SOLVED_RESULTS_S = 20.0  # a report costs as much as thousands of these trials
 _WORK_PER_REPORT = 20  # results so far are published as often as this ratio of times allows
+_LARGEST_BATCH = 250
+_SOLVER_TRIAL_S, _SOLVER_ROUTER_S = 1e-4, 4e-9  # for an estimate
 
 
-def _check(sweep: Sweep, order: list[int], here: bool) -> int:
-    """Reads every point's scenario. Returns how many trials fit this host at once."""
+@dataclass
+class _Survey:
+    """What reading every point's scenario has shown."""
+
+    batch_sizes: dict[int, int]
+    packed_jobs: int  # how many trials on packed routers fit this host at once
+    solver_trial_s: float | None  # about what a trial would take, if the solver can run them all
+
+
+def _survey(sweep: Sweep, order: list[int], here: bool) -> _Survey:
     notes, most_memory, checked = dict[str, None](), 1, ""
+    sizes, solvable, routers = {}, True, 0
     for point in order:
         scenario = sweep.scenario(Trial(point, 0))
         notes |= dict.fromkeys(scenario.notes + preflight.check_user_files(scenario))
-        if here and checked != (checked := sweep.network_key(point)):
-            plan = preflight.plan(scenario)
+        sizes[point] = _LARGEST_BATCH if sweep.solved and Template.of(scenario) else 1
+        solvable &= scenario.solvable
+        routers = max(routers, len(scenario.topology.routers))
+        if not here or checked == (checked := sweep.network_key(point)):
+            continue
+        if sweep.solved:
+            doctor.refuse_failures(sweep.name, process.checks(scenario, tables=False))
+        if not sweep.solved or sweep.verify:
+            plan = preflight.plan(scenario.on_packed_routers())
             most_memory = max(most_memory, plan.memory)
             plan.memory *= 2  # the established network, and one fork that rewrites much of it
-            doctor.require(sweep.name, plan)
+            unless = "'s check on packed routers, which 'verify: 0' leaves out,"
+            doctor.require(sweep.name + (unless if sweep.solved else ""), plan)
     footprint.reserve()
     for note in (*notes, *sweep.notes()):
         console.note(f"note: {note}")
-    return max(1, min(round(host.usable_cores()), host.available_memory() // most_memory - 1))
+    jobs = max(1, min(round(host.usable_cores()), host.available_memory() // most_memory - 1))
+    return _Survey(sizes, jobs, _SOLVER_TRIAL_S + _SOLVER_ROUTER_S * routers if solvable else None)
 
 
-def _publish(results: ResultsFolder, sweep: Sweep, journal: Journal) -> tuple[list[Row], list[str]]:
-    """Returns each point's summary, and the warnings."""
-    folder = results.draft()
-    rows = [row for trial, row in sorted(journal.rows.items()) if trial.number < sweep.trials]
-    columns = list(dict.fromkeys(key for row in rows for key in row))
-    output.write_csv(folder / "trials.csv", columns, (map(row.get, columns) for row in rows))
-    points, warnings = summary.summarize(sweep, rows), []
-    if missing := sweep.trials * len(sweep.points) - len(rows):
-        warnings.append(f"{missing:,} trials are still to run: give the same command again")
-    if stuck := sum(point["not_converged"] for point in points):
-        warnings.append(f"{stuck:,} trials did not converge")
-    output.write_csv(folder / "summary.csv", list(points[0]), map(dict.values, points))
-    facts = {"sweep": sweep.name, "seed": sweep.seed, "warnings": warnings}
-    output.write_results(folder, facts | {"points": points, "trials": rows})
-    summary.write_report(folder, sweep, points, warnings)
-    results.publish()
-    return points, warnings
+def _duration(seconds: float) -> str:
+    unit, size = ("h", 3600) if seconds > 7200 else ("min", 60) if seconds > 120 else ("s", 1)
+    return f"{seconds / size:,.{0 if seconds > 10 * size else 1}f} {unit}"
 
 
-def _present(folder: ResultsFolder, sweep: Sweep, journal: Journal) -> None:
-    points, warnings = _publish(folder, sweep, journal)
-    console.print_table(*summary.table(sweep, points), left=len(sweep.parameters))
-    for warning in warnings:
-        console.note(f"note: {warning}")
-    print(f"Report: {folder.path / 'report.html'}")
+class _Campaign:
+    """A sweep, and the folder that it is being run into."""
+
+    def __init__(self, sweep: Sweep, folder: ResultsFolder, journal: Journal) -> None:
+        self._sweep, self._folder, self._journal = sweep, folder, journal
+        self._total = sweep.trials * len(sweep.points)
+        self.done = sum(number < sweep.trials for _, number in journal.rows)
+        self.verdicts: list[Row] = []
+
+    def _publish(self) -> tuple[list[Row], list[str]]:
+        """Returns each point's summary, and the warnings."""
+        sweep, folder, known = self._sweep, self._folder.draft(), self._journal.rows
+        rows = [known[trial] for trial in sorted(known) if trial[1] < sweep.trials]
+        columns = list(
+            dict.fromkeys(key for keys in dict.fromkeys(map(tuple, rows)) for key in keys)
+        )
+        output.write_records(folder / "trials.csv", columns, rows)
+        points, warnings = summary.summarize(sweep, rows), summary.doubts(self.verdicts)
+        if missing := self._total - len(rows):
+            warnings.append(f"{missing:,} trials are still to run: give the same command again")
+        if stuck := sum(point["not_converged"] for point in points):
+            fault = "have no stable state" if sweep.solved else "did not converge"
+            warnings.append(f"{stuck:,} trials {fault}")
+        output.write_csv(folder / "summary.csv", list(points[0]), map(dict.values, points))
+        facts = {"sweep": sweep.name, "seed": sweep.seed, "mode": sweep.mode, "warnings": warnings}
+        facts |= {"verified": self.verdicts} if sweep.solved else {}
+        output.write_results(folder, facts | {"points": points, "trials": rows})
+        summary.write_report(folder, sweep, points, warnings, self.verdicts)
+        self._folder.publish()
+        return points, warnings
+
+    def present(self) -> None:
+        points, warnings = self._publish()
+        console.print_table(*summary.table(self._sweep, points), left=len(self._sweep.parameters))
+        if self.verdicts:
+            print(summary.verification(self.verdicts))
+        for warning in warnings:
+            console.note(f"note: {warning}")
+        print(f"Report: {self._folder.path / 'report.html'}")
+
+    def _batches(self, sizes: dict[int, int], jobs: int) -> Iterator[Batch]:
+        trials, known = self._sweep.trials, self._journal.rows
+        for point, largest in sizes.items():
+            numbers = [number for number in range(trials) if (point, number) not in known]
+            size = min(largest, math.ceil(self._total / jobs))
+            yield from (
+                Batch(point, numbers[at : at + size]) for at in range(0, len(numbers), size)
+            )
+
+    def _recommend_solver(self, trial_s: float, solver_trial_s: float) -> None:
+        whole = self._total * trial_s
+        saved = max(0, whole - self._sweep.verify * trial_s - self._total * solver_trial_s)
+        console.note(
+            f"note: --mode solver gives the same routes and traffic, without times or UPDATE "
+            f"counts, and would save about {_duration(saved)} of this sweep's {_duration(whole)}"
+        )
+
+    def run_trials(self, executor: executors.Executor, survey: _Survey, jobs: int) -> None:
+        sweep, before = self._sweep, self.done
+        if before:
+            console.note(f"resuming: {before:,} of {self._total:,} trials are done")
+        advice = None if sweep.solved else survey.solver_trial_s
+        work = executor.map("run", self._batches(survey.batch_sizes, jobs), jobs)
+        with console.Progress(sweep.name) as progress, contextlib.closing(work):
+            progress.show("running trials", self.done, self._total)
+            due = time.monotonic() + (_FIRST_SOLVED_RESULTS_S if sweep.solved else _FIRST_RESULTS_S)
+            # The pace is taken from the first rows on, since they wait for the network to be built.
+            paced_from, paced_at = before, time.monotonic()
+            for rows in work:
+                self._journal.add(rows)
+                self.done, now = self.done + len(rows), time.monotonic()
+                progress.show("running trials", self.done, self._total)
+                if self.done - before == jobs and self._total - self.done >= jobs:
+                    paced_from, paced_at = self.done, now
+                if advice and (self.done - before == 3 * jobs or self.done == self._total):
+                    self._recommend_solver((now - paced_at) / (self.done - paced_from), advice)
+                    advice = None
+                if now > due:
+                    self._publish()
+                    due = now + _WORK_PER_REPORT * (time.monotonic() - now)
+
+    def verify(self, executor: executors.Executor, order: list[int], jobs: int) -> None:
+        """The trials are spread over the points, and over the trials' numbers."""
+        sweep, count = self._sweep, min(self._sweep.verify, self._total)
+        places = ((2 * nth + 1) * self._total // (2 * count) for nth in range(count))
+        spread = (divmod(place, sweep.trials) for place in places)
+        rows = [self._journal.rows[order[at], (n + at) % sweep.trials] for at, n in spread]
+        work = executor.map("verify", rows, jobs)
+        with console.Progress(sweep.name) as progress, contextlib.closing(work):
+            progress.show("verifying on packed routers", 0, count)
+            for verdict in work:
+                self.verdicts.append(verdict)
+                self.verdicts.sort(key=lambda one: (one["point"], one["trial"]))
+                progress.show("verifying on packed routers", len(self.verdicts), count)
 
 
-def run(path: Path, out: Path | None, scheduler: str | None, jobs: int | None) -> None:
-    sweep = Sweep(path)
+def run(
+    path: Path, mode: str | None, out: Path | None, scheduler: str | None, jobs: int | None
+) -> None:
+    sweep = Sweep(path, mode)
     order = sorted(range(len(sweep.points)), key=sweep.network_key)
-    fitting = _check(sweep, order, here=not scheduler)
-    out = out or Path("rondo-results", f"sweep-{path.stem}")
+    survey = _survey(sweep, order, here=not scheduler)
+    fitting = max(1, round(host.usable_cores())) if sweep.solved else survey.packed_jobs
+    out = out or Path("rondo-results", f"sweep-{path.stem}{'-solver' if sweep.solved else ''}")
     with (
         ResultsFolder(out, "sweep", SWEEP_FILES) as folder,
         contextlib.closing(
             Journal(folder.path / JOURNAL, sweep.fingerprint(), sweep.home_files())
         ) as journal,
     ):
-        wanted = [Trial(point, number) for point in order for number in range(sweep.trials)]
-        trials = [trial for trial in wanted if trial not in journal.rows]
-        if done := len(wanted) - len(trials):
-            console.note(f"resuming: {done:,} of {len(wanted):,} trials are done")
-        if scheduler:
-            rows = executors.cluster(sweep, trials, scheduler)
-        else:
-            rows = executors.local(sweep, trials, jobs or fitting)
+        campaign = _Campaign(sweep, folder, journal)
         try:
-            with console.Progress(sweep.name) as progress, contextlib.closing(rows):
-                progress.show("running trials", done, len(wanted))
-                due = time.monotonic() + _FIRST_RESULTS_S
-                for row in rows:
-                    journal.add(row)
-                    done += 1
-                    progress.show("running trials", done, len(wanted))
-                    if (now := time.monotonic()) > due:
-                        _publish(folder, sweep, journal)
-                        due = now + _WORK_PER_REPORT * (time.monotonic() - now)
+            with contextlib.closing(executors.choose(sweep, scheduler)) as executor:
+                campaign.run_trials(executor, survey, jobs or fitting)
+                if sweep.solved and sweep.verify:
+                    campaign.verify(executor, order, min(jobs or fitting, survey.packed_jobs))
         finally:
-            if done:
-                _present(folder, sweep, journal)
+            if campaign.done:
+                campaign.present()
+    if wrong := [one for one in campaign.verdicts if one["result"] == verify.DIFFERENT]:
+        raise LabError(summary.doubts(wrong)[0])

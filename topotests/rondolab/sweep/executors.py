@@ -1,31 +1,53 @@
-"""Where trials run: on this host's cores, or on a Dask cluster. Both yield rows as they finish."""
+"""Where a Bench works: on this host's cores, or on a Dask cluster."""
 
 import contextlib
 import itertools
-from collections.abc import Generator, Sequence
+import pickle
+from collections.abc import Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from .. import programs
 from ..errors import LabError
-from .plan import Sweep, Trial
-from .trials import Bench, Row
+from .bench import Bench
+from .plan import Sweep
 
-Rows = Generator[Row, None, None]
+Results = Generator[Any, None, None]
 _CONNECT_TIMEOUT_S = 10
 _QUEUED_ON_CLUSTER = 1000
 
 
-def local(sweep: Sweep, trials: Sequence[Trial], jobs: int) -> Rows:
-    """Threads are enough: each only talks to a forked bgpd-sim."""
-    waiting = iter(trials)
-    with ThreadPoolExecutor(jobs) as pool, contextlib.closing(Bench(sweep)) as bench:
-        running = {pool.submit(bench.run, trial) for trial in itertools.islice(waiting, jobs)}
-        while running:
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            running |= {pool.submit(bench.run, one) for one in itertools.islice(waiting, len(done))}
-            yield from (future.result() for future in done)
+class Executor(Protocol):
+    def map(self, method: str, tasks: Iterable[object], jobs: int) -> Results:
+        """Calls a method of Bench with each task, and yields the results as they come."""
+
+    def close(self) -> None: ...
+
+
+class _Local:
+    """Threads are enough: each only talks to a bgpd-sim."""
+
+    def __init__(self, sweep: Sweep) -> None:
+        self._bench = Bench(sweep)
+
+    def map(self, method: str, tasks: Iterable[object], jobs: int) -> Results:
+        call, waiting = getattr(self._bench, method), iter(tasks)
+        with ThreadPoolExecutor(jobs) as pool:
+            try:
+                running = {pool.submit(call, one) for one in itertools.islice(waiting, jobs)}
+                while running:
+                    done, running = wait(running, return_when=FIRST_COMPLETED)
+                    running |= {
+                        pool.submit(call, one) for one in itertools.islice(waiting, len(done))
+                    }
+                    yield from (future.result() for future in done)
+            except BaseException:
+                self.close()  # ends the work that the pool would wait for
+                raise
+
+    def close(self) -> None:
+        self._bench.close()
 
 
 def _connect(address: str) -> Any:
@@ -39,39 +61,54 @@ def _connect(address: str) -> Any:
         raise LabError(f"cannot reach a Dask scheduler at {address}: {error}") from None
 
 
-def cluster(sweep: Sweep, trials: Sequence[Trial], address: str) -> Rows:
-    """Dask runs a lost worker's trials again elsewhere."""
-    package_folder = str(Path(__file__).parents[2])
-    own_folders = [str(folder) for folder in programs.own_dirs()]
+class _Cluster:
+    """Dask runs a lost worker's tasks again elsewhere."""
 
-    # Dask sends a nested function by value, so a worker needs no PYTHONPATH to run this one.
-    def on_worker(method: str, *arguments: object) -> Any:
-        import importlib
-        import sys
+    def __init__(self, sweep: Sweep, address: str) -> None:
+        package_folder = str(Path(__file__).parents[2])
+        own_folders = [str(folder) for folder in programs.own_dirs()]
 
-        if package_folder not in sys.path:
-            sys.path.append(package_folder)
-        finder = importlib.import_module("rondolab.programs")
-        finder.installed_dirs[:] = map(Path, own_folders)
-        return getattr(importlib.import_module("rondolab.sweep.worker").worker, method)(*arguments)
+        # Dask sends a nested function by value, so a worker needs no PYTHONPATH to run this one.
+        def on_worker(method: str, arguments: bytes) -> Any:
+            import importlib
+            import sys
 
-    with _connect(address) as client:
+            if package_folder not in sys.path:
+                sys.path.append(package_folder)
+            finder = importlib.import_module("rondolab.programs")
+            finder.installed_dirs[:] = map(Path, own_folders)
+            worker = importlib.import_module("rondolab.sweep.worker").worker
+            return getattr(worker, method)(*pickle.loads(arguments))
+
+        self._on_worker = on_worker
+        self._sweep = str(sweep.path), sweep.mode, sweep.fingerprint()
+        self._client = _connect(address)
+
+    def map(self, method: str, tasks: Iterable[object], jobs: int) -> Results:
         from distributed import KilledWorker, as_completed
 
-        shared, waiting = (str(sweep.path), sweep.fingerprint()), enumerate(trials)
+        waiting = enumerate(pickle.dumps((*self._sweep, method, task)) for task in tasks)
 
         def submit(count: int) -> list[Any]:
             return [
-                client.submit(on_worker, "run", *shared, *trial, priority=-order, pure=False)
-                for order, trial in itertools.islice(waiting, count)
+                self._client.submit(self._on_worker, "call", task, priority=-order, pure=False)
+                for order, task in itertools.islice(waiting, count)
             ]
 
-        finishing = as_completed(submit(_QUEUED_ON_CLUSTER), loop=client.loop)
+        finishing = as_completed(submit(_QUEUED_ON_CLUSTER), loop=self._client.loop)
         try:
             for future in finishing:
                 yield future.result()
                 finishing.update(submit(1))
         except (KilledWorker, ImportError) as error:
             raise LabError(f"a trial could not run on the cluster: {error}") from None
-        with contextlib.suppress(OSError):
-            client.run(on_worker, "release")
+
+    def close(self) -> None:
+        with self._client, contextlib.suppress(OSError, ImportError):
+            self._client.run(self._on_worker, "release", pickle.dumps(()))
+
+
+def choose(sweep: Sweep, scheduler: str | None) -> Executor:
+    if scheduler:
+        return _Cluster(sweep, scheduler)
+    return _Local(sweep)

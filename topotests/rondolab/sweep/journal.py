@@ -3,10 +3,12 @@
 import json
 from pathlib import Path
 
+from .. import programs
 from ..errors import LabError
 from ..results_folder import JOURNAL_START
-from .plan import Trial
-from .trials import Row
+from .rows import Row
+
+_UNRECORDED_VERSION = "0.1.0"  # whose rows do not say
 
 
 class Journal:
@@ -20,7 +22,8 @@ class Journal:
         whole = data[: data.rfind(b"\n") + 1]  # an interruption may have cut the last line
         try:
             heading, *rows = list(map(json.loads, whole.splitlines())) or [None]
-            self.rows = {Trial(row["point"], row["trial"]): row for row in rows}
+            self.rows: dict[tuple[int, int], Row] = {}  # by point and trial
+            self._keep(rows, _UNRECORDED_VERSION)
         except (ValueError, LookupError, TypeError):
             raise LabError(f"{path} is damaged: delete it to start the sweep again") from None
         if heading not in (None, ours, {"sweep": fingerprint}):
@@ -30,15 +33,20 @@ class Journal:
         self._file = path.open("ab")
         self._file.truncate(len(whole))
         if heading is None:
-            self._append(ours)
+            self._append([ours])
 
-    def _append(self, entry: Row) -> None:
-        self._file.write(json.dumps(entry).encode() + b"\n")
+    def _keep(self, rows: list[Row], version: str) -> None:
+        for row in rows:
+            self.rows[row["point"], row["trial"]] = row
+            row.setdefault("version", version)
+
+    def _append(self, entries: list[Row]) -> None:
+        self._file.write("\n".join([*map(json.dumps, entries), ""]).encode())
         self._file.flush()
 
-    def add(self, row: Row) -> None:
-        self._append(row)
-        self.rows[Trial(row["point"], row["trial"])] = row
+    def add(self, rows: list[Row]) -> None:
+        self._keep(rows, programs.version)
+        self._append(rows)
 
     def close(self) -> None:
         self._file.close()

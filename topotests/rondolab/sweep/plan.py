@@ -5,6 +5,7 @@ import itertools
 import math
 import os
 import re
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -16,11 +17,17 @@ from ..scenario.reader import MAX_SEED, ScenarioReader
 
 _MAX_TRIALS = 1_000_000
 _MAX_POINTS = 10_000
+MODES = ("packed", "solver")
 
 
 class Trial(NamedTuple):
     point: int
     number: int
+
+
+class Batch(NamedTuple):
+    point: int
+    numbers: list[int]
 
 
 def _digest(*parts: object) -> bytes:
@@ -40,7 +47,7 @@ def _texts(field: Field) -> Iterator[Field]:
 
 
 class Sweep:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, mode: str | None = None) -> None:
         self.path = path.absolute()
         self._document = Field.load(path)
         if self._document.entries().keys() & {"topology", "scenario"} == {"topology"}:
@@ -48,7 +55,7 @@ class Sweep:
                 f"this is a scenario, not a sweep: name it in one, as 'scenario: {path.name}'"
             )
         keys = self._document.mapping(
-            ["scenario"], ["name", "trials", "seed", "parameters", *ROLES]
+            ["scenario"], ["name", "trials", "seed", "parameters", "mode", "verify", *ROLES]
         )
         self.name = keys["name"].text() if "name" in keys else path.stem
         self.seed = keys["seed"].integer(0, MAX_SEED) if "seed" in keys else 1
@@ -62,6 +69,8 @@ class Sweep:
         for key, values in keys["parameters"].pairs() if "parameters" in keys else ():
             if key.text() == "seed":
                 key.fail("each trial has its own seed: set 'trials' instead")
+            if key.text() == "mode":
+                key.fail("a sweep has one mode: run it twice, with --mode")
             steps = _steps(key.text())
             for earlier in (one for one in self.parameters if _steps(one)[: len(steps)] == steps):
                 key.fail(f"this would undo the parameter '{earlier}': put it first")
@@ -71,7 +80,11 @@ class Sweep:
         self.points = list(itertools.product(*self.parameters.values()))
         most = _MAX_TRIALS // len(self.points)
         self.trials = keys["trials"].integer(1, most) if "trials" in keys else 10
-        self._reader = ScenarioReader()
+        self.verify = keys["verify"].integer(0, _MAX_TRIALS) if "verify" in keys else 3
+        self._chosen_mode = mode or (keys["mode"].choice(MODES) if "mode" in keys else None)
+        self._reader, self._reading = ScenarioReader(), threading.Lock()
+        self.mode = self.scenario(Trial(0, 0)).mode
+        self.solved = self.mode == "solver"
         self._uses_ipv6: dict[int, bool] = {}
 
     def _scenario_document(self, point: int) -> Field:
@@ -80,19 +93,28 @@ class Sweep:
             document = document.replaced(_steps(key), value)
         return document
 
-    def scenario(self, trial: Trial) -> Scenario:
+    def trial_seed(self, number: int) -> int:
         """A trial's seed depends only on its number, so every point sees the same pairs."""
-        seed = int.from_bytes(_digest(self.seed, trial.number)[:6])
-        scenario = self._reader.read(self._scenario_document(trial.point), seed=seed)
+        return int.from_bytes(_digest(self.seed, number)[:6])
+
+    def scenario(self, trial: Trial) -> Scenario:
+        document, seed = self._scenario_document(trial.point), self.trial_seed(trial.number)
+        with self._reading:
+            scenario = self._reader.read(document, self._chosen_mode, seed, in_sweep=True)
         if not scenario.virtual:
-            self._scenario_key.fail("a sweep needs a scenario with 'clock: virtual'")
-        scenario.collector = []
+            self._scenario_key.fail(
+                "a sweep needs a scenario with 'clock: virtual' or 'mode: solver'"
+            )
         return scenario
 
     def notes(self) -> Iterator[str]:
         """On the scenario's keys that have no effect in a sweep."""
         if "collector" in self._base.entries():
             yield "a sweep has no collector: repeat a trial with 'rondo-lab run --seed'"
+        if "routes" in self._base.entries():
+            yield "a sweep writes no routes.csv: repeat a trial with 'rondo-lab run --seed'"
+        if "verify" in self._document.entries() and self.verify and not self.solved:
+            yield "'verify' checks the solver, and this sweep runs on packed routers"
         if "seed" in self._base.entries() and "seed" not in self._document.entries():
             yield "trials do not use the scenario's seed: give the sweep its own 'seed'"
 
@@ -120,6 +142,7 @@ class Sweep:
         """Covers everything that decides a row, the files named included, but not `trials`."""
         parts: list[object] = [self.seed, self._base.flow_text(), list(self.parameters)]
         parts += ([value.flow_text() for value in values] for values in self.parameters.values())
+        parts += ["solver"] if self.solved else []
         return _digest(*parts, *self._file_digests(at_home=False)).hex()
 
     def home_files(self) -> str:

@@ -4,10 +4,10 @@ import math
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+from . import verify
 from .plan import Sweep
-from .trials import Row
+from .rows import Row
 
 # Each measure's title, and the unit and scale that it is shown in.
 MEASURES = {
@@ -17,6 +17,7 @@ MEASURES = {
     "convergence_s": ("Convergence time", "seconds", 1),
     "updates": ("UPDATEs sent", "messages", 1),
 }
+_TIMED = ("convergence_s", "updates")  # the solver has neither
 
 
 def half_width(values: Sequence[float]) -> float | None:
@@ -29,11 +30,11 @@ def half_width(values: Sequence[float]) -> float | None:
     return t * statistics.stdev(values) / math.sqrt(len(values))
 
 
-def _value(row: Row, measure: str) -> Any:
-    if measure in row:
-        return row[measure]
-    count = row[measure.removesuffix("_share")]
-    return None if count is None else count / row["routers"]
+def _values(rows: Sequence[Row], measure: str) -> list[float]:
+    if measure in rows[0]:
+        return [row[measure] for row in rows if row[measure] is not None]
+    count = measure.removesuffix("_share")
+    return [row[count] / row["routers"] for row in rows if row[count] is not None]
 
 
 def summarize(sweep: Sweep, rows: Sequence[Row]) -> list[Row]:
@@ -45,7 +46,7 @@ def summarize(sweep: Sweep, rows: Sequence[Row]) -> list[Row]:
         summary: Row = {**sweep.labels(point), "trials": len(trials)}
         summary["not_converged"] = sum(not row["converged"] for row in trials)
         for measure in MEASURES:
-            values = [value for row in trials if (value := _value(row, measure)) is not None]
+            values = _values(trials, measure)
             summary[f"{measure}_mean"] = statistics.fmean(values) if values else None
             summary[f"{measure}_ci95"] = half_width(values)
         points.append(summary)
@@ -86,10 +87,37 @@ def _positions(labels: list[str]) -> Sequence[float | str]:
     return labels
 
 
-def write_report(folder: Path, sweep: Sweep, points: Sequence[Row], warnings: list[str]) -> None:
+def doubts(verdicts: Sequence[Row]) -> list[str]:
+    """A sentence for each verified trial whose paths were not the packed routers'."""
+    causes = {
+        verify.AMBIGUOUS: "the order of messages picks between several stable states",
+        verify.DIFFERENT: "the solver and packed routers differ",
+    }
+    return [
+        f"in trial {one['trial']} of point {one['point']} (seed {one['seed']}) "
+        f"{causes[one['result']]}: {one['detail']}"
+        for one in verdicts
+        if one["result"] in causes
+    ]
+
+
+def verification(verdicts: Sequence[Row]) -> str:
+    if not verdicts:
+        return "No trial was verified on packed routers."
+    equal = sum(one["result"] == verify.EQUAL for one in verdicts)
+    trials = f"{len(verdicts):,} trial{'s' if verdicts[1:] else ''}"
+    if equal == len(verdicts):
+        return f"Verified {trials} on packed routers: every path is equal."
+    return f"Replayed {trials} on packed routers: every path is equal in only {equal:,}."
+
+
+def write_report(
+    folder: Path, sweep: Sweep, points: Sequence[Row], warnings: list[str], verdicts: Sequence[Row]
+) -> None:
     from ..report import Page, Series, line_plot  # matplotlib is slow to load
 
     summary = f"{sweep.trials} trials at each of {len(sweep.points)} points, with seed {sweep.seed}"
+    summary += f", on the solver. {verification(verdicts)}" if sweep.solved else ""
     page = Page(sweep.name, summary, warnings)
     across, *others = list(sweep.parameters) or [""]
     positions = _positions([point.get(across, "all trials") for point in points])
@@ -97,6 +125,8 @@ def write_report(folder: Path, sweep: Sweep, points: Sequence[Row], warnings: li
     if isinstance(positions[0], float):
         placed.sort(key=lambda pair: pair[0])
     for measure, (title, unit, scale) in MEASURES.items():
+        if sweep.solved and measure in _TIMED:
+            continue
         lines: dict[str, Series] = {}
         for x, point in placed:
             name = ", ".join(f"{key.rpartition('.')[2]} {point[key]}" for key in others)

@@ -1,27 +1,25 @@
-"""Runs trials, each in a fork of an established network. A cluster's workers run this too."""
+"""Trials on packed routers, each in a fork of an established network."""
 
 import contextlib
 import itertools
+import shutil
 import socket
 import threading
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
 
 from ..console import Progress
 from ..errors import LabError
 from ..network.network import Network
-from ..network.packed_network import OUTCOMES, PackedNetwork, defence_files
+from ..network.packed_network import PackedNetwork, defence_files
 from ..packed import Control
 from ..play import Player
-from ..results import event_row
 from ..scenario.model import Scenario
-from ..scenario.picker import ROLES
 from .plan import Sweep, Trial
+from .rows import Row, played_row
 
-Row = dict[str, Any]
 
-
-class Bench:
+class PackedBench:
     """Keeps the latest network up. Any number of threads may run trials on it."""
 
     def __init__(self, sweep: Sweep) -> None:
@@ -39,7 +37,7 @@ class Bench:
 
     def _establish(self, point: int) -> None:
         self.close()
-        self._network = Network(self._sweep.scenario(Trial(point, 0)))
+        self._network = Network(self._sweep.scenario(Trial(point, 0)).on_packed_routers())
         self._network.start(Progress(), for_trials=True)
         Player(self._network, Progress()).establish()
         self._key = self._sweep.network_key(point)
@@ -51,7 +49,7 @@ class Bench:
             self._changed.wait_for(lambda: key == self._key or not self._running)
             if key != self._key:
                 self._establish(trial.point)
-            scenario = self._sweep.scenario(trial)
+            scenario = self._sweep.scenario(trial).on_packed_routers()
             self._running += 1
         try:
             assert self._network
@@ -71,7 +69,8 @@ class Bench:
                 parent.control.request("fork", socket=str(parent.lab.inner_dir / name), seed=seed)
             return Control(listener.accept()[0], parent.control.daemon)
 
-    def run(self, trial: Trial) -> Row:
+    def play(self, trial: Trial, routes: Path | None = None) -> Row:
+        """Also writes every router's best routes to the file `routes`, if one is given."""
         name = f"trial-{next(self._serial)}-"
         with self._parent(trial) as (parent, scenario):
             with contextlib.closing(self._fork(parent, name, scenario.seed)) as control:
@@ -82,25 +81,11 @@ class Bench:
                 if network.has_user_lines:  # they may have announced what must be judged again
                     player.settle()
                 outcomes = player.play()
+                if routes:
+                    control.request("routes", path=str(parent.lab.inner_dir / f"{name}routes"))
+                    shutil.copyfile(parent.lab.dir / f"{name}routes", routes)
             for path in parent.lab.dir.glob(f"{name}*"):
                 path.unlink()
         if not outcomes:
             raise LabError(f"trial {trial.number}: the network {player.failure}")
-        routers = scenario.topology.routers
-        last = event_row(0, outcomes[-1], len(routers))
-        if len(outcomes) < len(scenario.events):  # these figures are another event's
-            last = dict.fromkeys(last) | {"converged": False}
-        roles = {
-            f"{r}_as": routers[scenario.roles[r]].asn if r in scenario.roles else None
-            for r in ROLES
-        }
-        figures = ["converged", "convergence_s", "updates", "captured", "captured_share"]
-        return {
-            "point": trial.point,
-            **self._sweep.labels(trial.point),
-            "trial": trial.number,
-            "seed": scenario.seed,
-            **roles,
-            "routers": len(routers),
-            **{key: last[key] for key in (*figures, *OUTCOMES.values())},
-        }
+        return played_row(self._sweep, trial, scenario, outcomes)

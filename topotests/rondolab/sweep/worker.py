@@ -5,8 +5,8 @@ import threading
 from pathlib import Path
 
 from ..errors import LabError
-from .plan import Sweep, Trial
-from .trials import Bench, Row
+from .bench import Bench
+from .plan import Sweep
 
 _IDLE_S = 60
 
@@ -25,18 +25,18 @@ class _Worker:
             while self._benches and not self._running:
                 self._benches.popitem()[1].close()
 
-    def run(self, path: str, fingerprint: str, point: int, number: int) -> Row:
+    def call(self, path: str, mode: str, fingerprint: str, method: str, task: object) -> object:
         with self._lock:
             if self._timer:
                 self._timer.cancel()
             if fingerprint not in self._benches:
-                sweep = Sweep(Path(path))
+                sweep = Sweep(Path(path), mode)
                 if sweep.fingerprint() != fingerprint:
                     raise LabError(f"{path} or its files differ on worker {socket.gethostname()}")
                 self._benches[fingerprint] = Bench(sweep)
             self._running += 1
         try:
-            return self._benches[fingerprint].run(Trial(point, number))
+            return getattr(self._benches[fingerprint], method)(task)
         finally:
             with self._lock:
                 self._running -= 1

@@ -1,0 +1,216 @@
+#include "bgpd-sim/solver/score.h"
+
+#include <string.h>
+
+#include "bgpd-sim/outcome/outcome.h"
+
+#define LONGEST_SEGMENT 255
+
+static const bool is_upstream[RELATIONS] = {
+#define RELATION(name, letter, mark, preference, upstream, ...) upstream,
+#include "bgpd-sim/lab/relations.def"
+#undef RELATION
+};
+
+/* The summit, solved for each prefix that holds an address. */
+struct survey {
+    struct slope *slope;
+    struct summit *summit;
+    const struct story *stories[MOST_COVERING];
+    unsigned count;
+    uint32_t members;
+    uint32_t *routes;      /* each member's for the first story, then for the second... */
+    bool *leaking;         /* likewise */
+    struct match *matches; /* by member */
+    bool fits;
+    struct bgp_attackers attackers;
+    struct rd_buf ases, wire;
+};
+
+static void end_survey(struct survey *survey)
+{
+    solver_free(survey->routes);
+    solver_free(survey->leaking);
+    solver_free(survey->matches);
+    bgp_attackers_clear(&survey->attackers);
+    rd_buf_free(&survey->ases);
+    rd_buf_free(&survey->wire);
+}
+
+static bool take_survey(struct survey *survey, struct slope *slope, const struct watch *watch,
+                        bool everyone)
+{
+    struct summit *summit = &slope->summit;
+
+    *survey = (struct survey){.slope = slope, .summit = summit, .fits = true};
+    survey->count = history_covering(&summit->world->history, &watch->address, survey->stories);
+    summit_clear(summit);
+    if (everyone)
+        summit_include_all(summit);
+    summit_include_each(summit, &watch->victims);
+    summit_include_each(summit, &watch->attackers);
+    summit_include_each(summit, &watch->leakers);
+    for (unsigned nth = 0; nth < survey->count; nth++)
+        summit_include_story(summit, survey->stories[nth]);
+    summit_link(summit);
+
+    size_t members = survey->members = summit_size(summit);
+
+    survey->routes = solver_alloc(members * survey->count, sizeof(uint32_t));
+    survey->leaking = solver_alloc(members * survey->count, sizeof(bool));
+    survey->matches = solver_alloc(members, sizeof(struct match));
+    for (unsigned nth = survey->count; nth--;) {
+        if (!summit_solve(summit, survey->stories[nth], (struct summit_options){0}))
+            return false;
+        survey->fits &= slope_fits(slope);
+        for (uint32_t i = 0; i < members; i++) {
+            const struct member *member = summit_member(summit, i);
+
+            survey->routes[nth * members + i] = member->route;
+            survey->leaking[nth * members + i] = member->leaking;
+            if (member->route)
+                survey->matches[i] =
+                    (struct match){survey->stories[nth], member->route, member->leaking};
+        }
+    }
+    return true;
+}
+
+/* The member that its traffic goes to. */
+static uint32_t next_hop(const struct survey *survey, uint32_t number)
+{
+    const struct route *route = summit_route(survey->summit, survey->matches[number].route);
+
+    if (!survey->matches[number].route)
+        return BGP_NO_ROUTER;
+    return route->via ? summit_route(survey->summit, route->via)->member : number;
+}
+
+static bool is_leaking(const struct survey *survey, uint32_t number)
+{
+    if (!survey->matches[number].leaking)
+        return false;
+    for (uint32_t hops = 0; hops < survey->members; hops++) {
+        const struct route *route = summit_route(survey->summit, survey->matches[number].route);
+
+        if (!route->via || route->relation != SIBLING)
+            return route->via && is_upstream[route->relation];
+        number = next_hop(survey, number);
+    }
+    return false;
+}
+
+static void mark_each(struct survey *survey, const struct rd_buf *slots, char *outcomes,
+                      enum bgp_outcome outcome, bool if_leaking)
+{
+    for (uint32_t i = 0; i < COUNT(uint32_t, *slots); i++) {
+        uint32_t slot = ITEMS(uint32_t, *slots)[i], number = survey->summit->member_of[slot];
+
+        if (summit_member(survey->summit, number)->crashes > 0 ||
+            (if_leaking && !is_leaking(survey, number)))
+            continue;
+        outcomes[number] = (char)outcome;
+        if (outcome == BGP_TO_ATTACKER)
+            bgp_attackers_add(&survey->attackers, number,
+                              summit_member(survey->summit, number)->as);
+    }
+}
+
+/* Whether a router is captured that has this route's path, from its nth AS on. */
+static bool captures(struct survey *survey, uint32_t number, uint32_t route, uint32_t from)
+{
+    rd_buf_clear(&survey->ases);
+    rd_buf_clear(&survey->wire);
+    summit_path(survey->summit, route, &survey->ases);
+    for (uint32_t i = from, count = COUNT(uint32_t, survey->ases); i < count; i++) {
+        if ((i - from) % LONGEST_SEGMENT == 0)
+            rd_buf_put16(&survey->wire, BGP_AS_SEQUENCE << 8 | RD_MIN(count - i, LONGEST_SEGMENT));
+        rd_buf_put32(&survey->wire, ITEMS(uint32_t, survey->ases)[i]);
+    }
+    return bgp_attackers_capture(&survey->attackers, number,
+                                 (struct bgp_bytes){survey->wire.data, survey->wire.size});
+}
+
+/* Each member's. */
+static void find_fates(struct survey *survey, const struct watch *watch, uint8_t *fates)
+{
+    uint32_t *next = solver_alloc(survey->members, sizeof(uint32_t));
+    char *outcomes = solver_alloc(survey->members, 1);
+
+    for (uint32_t i = 0; i < survey->members; i++)
+        next[i] = next_hop(survey, i);
+    mark_each(survey, &watch->victims, outcomes, BGP_TO_VICTIM, false);
+    mark_each(survey, &watch->attackers, outcomes, BGP_TO_ATTACKER, false);
+    mark_each(survey, &watch->leakers, outcomes, BGP_TO_ATTACKER, true);
+    bgp_trace(survey->members, next, outcomes);
+    for (uint32_t i = 0; i < survey->members; i++)
+        fates[i] = (outcomes[i] == BGP_TO_VICTIM     ? TO_VICTIM
+                    : outcomes[i] == BGP_TO_ATTACKER ? TO_ATTACKER
+                    : outcomes[i] == BGP_TO_LOOP     ? TO_LOOP
+                                                     : 0) |
+                   (captures(survey, i, survey->matches[i].route, 1) ? CAPTURED : 0);
+    solver_free(next);
+    solver_free(outcomes);
+}
+
+static void descend(struct survey *survey, size_t nth, const uint8_t *fates)
+{
+    uint8_t *flags = solver_alloc(survey->members, 1);
+
+    summit_turn_to(survey->summit, survey->stories[nth]);
+    for (uint32_t i = 0; i < survey->members; i++) {
+        struct member *member = summit_member(survey->summit, i);
+
+        member->route = survey->routes[nth * survey->members + i];
+        member->leaking = survey->leaking[nth * survey->members + i];
+        flags[i] = (fates[i] & DESTINATION) |
+                   (captures(survey, BGP_NO_ROUTER, member->route, 0) ? CAPTURED : 0);
+    }
+    slope_offer(survey->slope, flags);
+    slope_descend(survey->slope);
+    solver_free(flags);
+}
+
+static void spread_fates(struct survey *survey, const struct watch *watch)
+{
+    uint8_t *fates = solver_alloc(survey->members, 1), *by_slot = survey->slope->pass.fates;
+
+    find_fates(survey, watch, fates);
+    slope_begin(survey->slope);
+    for (uint32_t i = 0; i < survey->members; i++)
+        by_slot[summit_member(survey->summit, i)->slot] = fates[i];
+    for (unsigned nth = 0; nth < survey->count; nth++)
+        descend(survey, nth, fates);
+    for (uint32_t i = 0; i < survey->members; i++)
+        by_slot[summit_member(survey->summit, i)->slot] = fates[i];
+    solver_free(fates);
+}
+
+bool score_address(struct slope *slope, const struct watch *watch, struct tally *tally)
+{
+    struct survey survey;
+    bool stable = take_survey(&survey, slope, watch, false);
+
+    if (stable && !survey.fits) {
+        end_survey(&survey);
+        stable = take_survey(&survey, slope, watch, true);
+    }
+    if (stable) {
+        spread_fates(&survey, watch);
+        *tally = slope->vectors->tally(slope->pass.fates, slope->pass.graph->slots);
+    }
+    end_survey(&survey);
+    return stable;
+}
+
+bool score_lookup(struct slope *slope, const struct rd_addr *address, uint32_t slot,
+                  struct match *match)
+{
+    struct watch watch = {*address, .victims = {.data = (uint8_t *)&slot, .size = sizeof(slot)}};
+    struct survey survey;
+    bool stable = take_survey(&survey, slope, &watch, false);
+
+    *match = survey.matches[slope->summit.member_of[slot]];
+    end_survey(&survey);
+    return stable;
+}

@@ -1,0 +1,152 @@
+#include "bgpd-sim/solver/slope.h"
+
+#include <string.h>
+
+static void empty_words(struct slope *slope)
+{
+    memset(slope->pass.words, 0xff, slope->pass.graph->slots * sizeof(uint32_t));
+    slope->kept = false;
+}
+
+void slope_init(struct slope *slope, const struct world *world)
+{
+    const struct graph *graph = world->graph;
+    uint32_t senders = 1;
+
+    while (senders <= graph->routers)
+        senders *= 2;
+    summit_init(&slope->summit, world);
+    slope->vectors = vectors_choose();
+    slope->pass = (struct pass){graph,
+                                senders << SENDER_SHIFT,
+                                solver_alloc(graph->slots, sizeof(uint32_t)),
+                                solver_alloc(graph->transit_slots + 1, sizeof(uint32_t)),
+                                solver_alloc(graph->slots, 1),
+                                solver_alloc(graph->slots, 1)};
+    memset(slope->pass.offers, 0xff, (graph->transit_slots + 1) * sizeof(uint32_t));
+    empty_words(slope);
+}
+
+void slope_free(struct slope *slope)
+{
+    summit_free(&slope->summit);
+    solver_free(slope->pass.words);
+    solver_free(slope->pass.offers);
+    solver_free(slope->pass.habits);
+    solver_free(slope->pass.fates);
+}
+
+void slope_begin(struct slope *slope)
+{
+    const struct summit *summit = &slope->summit;
+
+    memcpy(slope->pass.habits, summit->world->habits, slope->pass.graph->slots);
+    memset(slope->pass.fates, 0, slope->pass.graph->slots);
+    for (uint32_t i = 0; i < summit_size(summit); i++)
+        slope->pass.habits[summit_member(summit, i)->slot] |= IN_SUMMIT;
+}
+
+bool slope_fits(const struct slope *slope)
+{
+    const struct summit *summit = &slope->summit;
+    uint32_t longest = 0;
+
+    for (uint32_t i = 0; i < summit_size(summit); i++)
+        longest = RD_MAX(longest, summit_route(summit, summit_member(summit, i)->route)->length);
+    return summit_size(summit) == slope->pass.graph->routers ||
+           longest + slope->pass.graph->depth + 2 < FROM_PROVIDER / slope->pass.one_hop;
+}
+
+/* A path that was valid for a peer is valid for the peer's customers. Any other may be. */
+static uint32_t aspa_flag_below(const struct summit *summit, const struct member *sender,
+                                uint32_t slot)
+{
+    const struct graph *graph = summit->world->graph;
+    struct bgp_ramps ramps = summit_route(summit, sender->route)->ramps;
+
+    world_extend_ramps(summit->world, &ramps, graph_as(graph, slot), graph->index_of[slot],
+                       sender->as, sender->index);
+    return bgp_ramps_judge(&ramps, true) == BGP_INVALID ? ADOPTS_ASPA : 0;
+}
+
+static void offer_to_peers(struct slope *slope, const struct member *member, uint32_t word)
+{
+    const struct pass pass = slope->pass;
+    uint8_t objections = summit_objections(&slope->summit, member, PEER);
+
+    word = (word + pass.one_hop) | member->index << SENDER_SHIFT | (objections & ADOPTS_ROV);
+    if (!objections) {
+        for_each_link (peer, pass.graph->peers, member->slot)
+            pass.words[*peer] = RD_MIN(pass.words[*peer], word);
+        return;
+    }
+    for_each_link (peer, pass.graph->peers, member->slot) {
+        uint32_t old = pass.words[*peer],
+                 new = word | -(uint32_t) !!(pass.habits[*peer] & objections);
+
+        if (objections & ADOPTS_ASPA && *peer < pass.graph->transit_slots && new < old)
+            new |= aspa_flag_below(&slope->summit, member, *peer);
+        pass.words[*peer] = RD_MIN(old, new);
+    }
+}
+
+static uint32_t word_of(const struct slope *slope, uint32_t number, const uint8_t *flags)
+{
+    const struct member *member = summit_member(&slope->summit, number);
+
+    return summit_route(&slope->summit, member->route)->length * slope->pass.one_hop |
+           (flags ? flags[number] : 0);
+}
+
+void slope_offer(struct slope *slope, const uint8_t *flags)
+{
+    const struct summit *summit = &slope->summit;
+
+    if (slope->kept)
+        empty_words(slope);
+    for (uint32_t i = 0; i < summit_size(summit); i++)
+        if (summit_sends(summit, summit_member(summit, i), PEER))
+            offer_to_peers(slope, summit_member(summit, i), word_of(slope, i, flags));
+    for (uint32_t i = 0; i < summit_size(summit); i++) {
+        const struct member *member = summit_member(summit, i);
+
+        slope->pass.words[member->slot] =
+            summit_sends(summit, member, CUSTOMER)
+                ? word_of(slope, i, flags) | summit_objections(summit, member, PROVIDER)
+                : NO_WORD;
+    }
+}
+
+void slope_descend(struct slope *slope)
+{
+    const struct graph *graph = slope->pass.graph;
+
+    slope->vectors->descend(&slope->pass, 0, graph->slots, graph->columns, false);
+}
+
+void slope_descend_to(struct slope *slope, const bool *wanted)
+{
+    const struct graph *graph = slope->pass.graph;
+    const uint32_t *columns = graph->columns;
+
+    for (uint32_t slot = 0; slot < graph->slots; slot += BLOCK) {
+        if (slot < graph->transit_slots || wanted[slot / BLOCK])
+            slope->vectors->descend(&slope->pass, slot, slot + BLOCK, columns, true);
+        columns += (size_t)graph->widths[slot / BLOCK] * BLOCK;
+    }
+    slope->kept = true;
+}
+
+void slope_path(const struct slope *slope, uint32_t slot, struct rd_buf *ases)
+{
+    const struct summit *summit = &slope->summit;
+    const struct pass *pass = &slope->pass;
+
+    while (summit->member_of[slot] == NONE) {
+        if (pass->words[slot] == NO_WORD)
+            return;
+        *PUSH(uint32_t, *ases) = graph_as(pass->graph, slot);
+        slot = pass->graph->slot_of[(pass->words[slot] & (pass->one_hop - 1)) >> SENDER_SHIFT];
+    }
+    summit_path(summit, summit_member(summit, summit->member_of[slot])->route, ases);
+}

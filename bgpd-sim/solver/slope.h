@@ -1,0 +1,34 @@
+/*
+ * The slope: every router outside the summit. Each takes the best that its peers in the summit and
+ * its providers offer, so one pass from the top down solves them all, many at once.
+ */
+#ifndef BGP_SOLVER_SLOPE_H
+#define BGP_SOLVER_SLOPE_H
+
+#include "bgpd-sim/solver/summit.h"
+#include "bgpd-sim/solver/vectors.h"
+
+/* What one pthread solves with. */
+struct slope {
+    struct summit summit;
+    const struct vectors *vectors;
+    struct pass pass;
+    bool kept; /* the words hold routes */
+};
+
+void slope_init(struct slope *slope, const struct world *world);
+void slope_free(struct slope *slope);
+/* Whether words are wide enough for the summit as solved. If not, put everyone in it. */
+bool slope_fits(const struct slope *slope);
+/* Forgets all fates. Call it before the passes over one summit. */
+void slope_begin(struct slope *slope);
+/* Hands out the summit's routes. `flags`, unless NULL, has what each member adds to its word. */
+void slope_offer(struct slope *slope, const uint8_t *flags);
+/* Finds everyone's fate, unless they have one. */
+void slope_descend(struct slope *slope);
+/* Finds the routes of the transit routers, and of the blocks of stubs that are `wanted`. */
+void slope_descend_to(struct slope *slope, const bool *wanted);
+/* After that: appends a router's path as summit_path() does; nothing if it has no route. */
+void slope_path(const struct slope *slope, uint32_t slot, struct rd_buf *ases);
+
+#endif

@@ -1,0 +1,404 @@
+/*
+ * Solving the summit. Its members choose in rounds, each from what its neighbors had in the last,
+ * as routers do over links of equal delay. Two that keep swapping places in step may yet settle if
+ * one goes first, so after many rounds they choose one at a time.
+ */
+#include "bgpd-sim/solver/summit.h"
+
+#include <xxhash.h>
+
+#include "bgpd-sim/defence/otc.h"
+
+#define NO_RANK UINT64_MAX
+#define SPARE_ROUNDS 32
+#define TURNS_EACH 256
+
+static const struct kind {
+    uint64_t rank;
+    enum bgp_role role;
+    bool marked, upstream;
+    char aspa; /* the first letter of its check, if it has one */
+} kinds[RELATIONS] = {
+#define RELATION(name, letter, mark, preference, upstream, limited, role, aspa) \
+    {(uint64_t)(1000 - (preference)) << 52, BGP_ROLE_##role, mark, upstream, (aspa)[0]},
+#include "bgpd-sim/lab/relations.def"
+#undef RELATION
+};
+
+static enum bgp_role role_of(const struct member *member, enum relation neighbor)
+{
+    return member->habits & ADOPTS_OTC ? kinds[neighbor].role : BGP_ROLE_NONE;
+}
+
+static enum relation class_over(const struct route *route, enum relation from)
+{
+    return kinds[from].marked ? from : route->class;
+}
+
+static uint64_t rank_of(const struct member *sender, const struct route *route, enum relation from)
+{
+    return kinds[class_over(route, from)].rank | (uint64_t)(route->length + 1) << 20 |
+           sender->index;
+}
+
+static inline bool sends(const struct member *member, const struct route *route, enum relation to)
+{
+    return member->route &&
+           (!kinds[to].upstream || !kinds[route->class].upstream || member->leaking) &&
+           (!route->otc || bgp_otc_may_send(role_of(member, to)));
+}
+
+bool summit_sends(const struct summit *summit, const struct member *member, enum relation to)
+{
+    return !summit->too_long && sends(member, summit_route(summit, member->route), to);
+}
+
+/* What a route has for OTC as it leaves for a neighbor to whom the sender is `from`. */
+static uint32_t otc_sent(const struct member *sender, const struct route *route, enum relation from)
+{
+    enum relation to = from == PROVIDER ? CUSTOMER : from == CUSTOMER ? PROVIDER : from;
+
+    return route->otc ?: bgp_otc_marks_sent(role_of(sender, to)) ? sender->as : 0;
+}
+
+static bool is_leak(const struct member *sender, uint32_t otc, enum relation from)
+{
+    struct bgp_offer offer = {.neighbor = sender->as, .role = kinds[from].role};
+    struct bgp_attr_set attrs = {.has = BGP_HAS_OTC, .otc = otc};
+
+    return bgp_validate_path(&bgp_otc_validator, &offer, &attrs) == BGP_OFFER_REFUSED;
+}
+
+uint8_t summit_objections(const struct summit *summit, const struct member *member,
+                          enum relation from)
+{
+    const struct route *route = summit_route(summit, member->route);
+    uint32_t otc = otc_sent(member, route, from);
+    uint8_t objections = route->invalid_origin ? ADOPTS_ROV : 0;
+
+    if (route->ramps.length && kinds[from].aspa &&
+        bgp_ramps_judge(&route->ramps, kinds[from].aspa == 'd') == BGP_INVALID)
+        objections |= ADOPTS_ASPA;
+    return objections | (otc && is_leak(member, otc, from) ? ADOPTS_OTC : 0);
+}
+
+static bool has_as(const struct summit *summit, const struct route *route, uint32_t as)
+{
+    for (uint32_t i = 0; i < route->announcement->claim_length; i++)
+        if (change_claim(&summit->world->history, route->announcement, i) == as)
+            return true;
+    while (route->as != as && route->via)
+        route = summit_route(summit, route->via);
+    return route->as == as;
+}
+
+void summit_path(const struct summit *summit, uint32_t route, struct rd_buf *ases)
+{
+    const struct change *announcement = summit_route(summit, route)->announcement;
+
+    for (; route; route = summit_route(summit, route)->via)
+        *PUSH(uint32_t, *ases) = summit_route(summit, route)->as;
+    for (uint32_t i = 0; announcement && i < announcement->claim_length; i++)
+        *PUSH(uint32_t, *ases) = change_claim(&summit->world->history, announcement, i);
+}
+
+void summit_put_row(struct rd_buf *out, const char *prefix, const uint32_t *ases, size_t count)
+{
+    rd_buf_decimal(out, ases[0]);
+    rd_buf_put8(out, ',');
+    rd_buf_puts(out, prefix);
+    rd_buf_put8(out, ',');
+    for (size_t i = 1; i < count; i++) {
+        if (i > 1)
+            rd_buf_put8(out, ' ');
+        rd_buf_decimal(out, ases[i]);
+    }
+    rd_buf_put8(out, '\n');
+}
+
+uint64_t summit_row_hash(const void *row, size_t size)
+{
+    return XXH3_64bits(row, size);
+}
+
+static bool is_listed(struct summit *summit, const struct rd_btree *rows,
+                      const struct member *member, uint32_t offered)
+{
+    struct rd_buf ases = {0};
+
+    *PUSH(uint32_t, ases) = member->as;
+    summit_path(summit, offered, &ases);
+    rd_buf_clear(&summit->text);
+    summit_put_row(&summit->text, rd_prefix_text(&summit->story->prefix), ITEMS(uint32_t, ases),
+                   COUNT(uint32_t, ases));
+    rd_buf_free(&ases);
+    return rd_btree_find(rows, &(uint64_t){summit_row_hash(summit->text.data, summit->text.size)});
+}
+
+/* Defences are asked only about a route that is the best so far. */
+static const struct edge *best_edge(struct summit *summit, const struct member *member,
+                                    const struct rd_btree *only)
+{
+    const struct edge *edges = ITEMS(struct edge, summit->edges), *best = NULL;
+    uint64_t best_rank = NO_RANK;
+
+    for (const struct edge *edge = edges + member->first_edge; edge < edges + member->end_edge;
+         edge++) {
+        const struct member *sender = summit_member(summit, edge->member);
+        const struct route *route = summit_route(summit, sender->route);
+
+        if (!sends(sender, route, edge->back) || edge->failures > 0)
+            continue;
+        uint64_t rank = rank_of(sender, route, edge->relation);
+
+        if (rank > best_rank || sender->crashes > 0 || has_as(summit, route, member->as) ||
+            (member->habits &&
+             member->habits & summit_objections(summit, sender, edge->relation)) ||
+            (only && !is_listed(summit, only, member, sender->route)))
+            continue;
+        best = edge;
+        best_rank = rank;
+    }
+    return best;
+}
+
+static uint32_t add_route(struct summit *summit, const struct route *route)
+{
+    *PUSH(struct route, summit->routes) = *route;
+    return COUNT(struct route, summit->routes) - 1;
+}
+
+static uint32_t receive(struct summit *summit, uint32_t number, const struct edge *edge)
+{
+    const struct member *member = summit_member(summit, number);
+    const struct member *sender = summit_member(summit, edge->member);
+    struct route route = *summit_route(summit, sender->route);
+
+    route.otc = otc_sent(sender, &route, edge->relation);
+    if (!route.otc && bgp_otc_marks_received(role_of(member, edge->relation)))
+        route.otc = sender->as;
+    if (route.ramps.length)
+        world_extend_ramps(summit->world, &route.ramps, member->as, member->index, sender->as,
+                           sender->index);
+    route.class = class_over(&route, edge->relation);
+    route.relation = edge->relation;
+    route.member = number;
+    route.as = member->as;
+    route.via = sender->route;
+    route.length++;
+    return add_route(summit, &route);
+}
+
+static uint32_t originate(struct summit *summit, uint32_t number, const struct change *change)
+{
+    const struct world *world = summit->world;
+    struct route route = {.member = number,
+                          .as = summit_member(summit, number)->as,
+                          .length = change->claim_length,
+                          .announcement = change,
+                          .class = CUSTOMER};
+    uint32_t next =
+        route.length ? change_claim(&world->history, change, route.length - 1) : route.as;
+
+    route.invalid_origin =
+        world->in_use & ADOPTS_ROV && world_origin_is_invalid(world, &summit->story->prefix, next);
+    if (world->in_use & ADOPTS_ASPA)
+        route.ramps = BGP_RAMPS_OF_ONE_AS;
+    for (uint32_t i = route.length; route.ramps.length && i--;) {
+        uint32_t as = i ? change_claim(&world->history, change, i - 1) : route.as;
+
+        world_extend_ramps(world, &route.ramps, as, graph_find_as(world->graph, as), next,
+                           graph_find_as(world->graph, next));
+        next = as;
+    }
+    return add_route(summit, &route);
+}
+
+static void choose(struct summit *summit, uint32_t number, const struct rd_btree *only)
+{
+    struct member *member = summit_member(summit, number);
+
+    member->waiting = false;
+    member->chosen = member->crashes > 0 ? 0 : member->own;
+    if (member->crashes > 0 || member->own || summit->too_long)
+        return;
+    const struct edge *edge = best_edge(summit, member, only);
+
+    if (edge &&
+        summit_member(summit, edge->member)->route == summit_route(summit, member->route)->via)
+        member->chosen = member->route;
+    else if (edge)
+        member->chosen = receive(summit, number, edge);
+}
+
+static void wake(struct summit *summit, uint32_t number)
+{
+    struct member *member = summit_member(summit, number);
+
+    if (!member->waiting)
+        *PUSH(uint32_t, summit->waiting) = number;
+    member->waiting = true;
+}
+
+/* Wakes those who have their route from this member, or might prefer the one that it has. */
+static void tell_neighbors(struct summit *summit, const struct member *member)
+{
+    const struct edge *edges = ITEMS(struct edge, summit->edges);
+    const struct route *route = summit_route(summit, member->route);
+
+    for (const struct edge *edge = edges + member->first_edge; edge < edges + member->end_edge;
+         edge++) {
+        uint64_t theirs = summit_member(summit, edge->member)->rank;
+
+        if ((theirs & (MOST_ROUTERS - 1)) == member->index ||
+            (sends(member, route, edge->relation) && rank_of(member, route, edge->back) < theirs))
+            wake(summit, edge->member);
+    }
+}
+
+/* False if its choice is what it had. */
+static bool adopt_choice(struct summit *summit, struct member *member)
+{
+    if (member->chosen == member->route)
+        return false;
+    const struct route *route = summit_route(summit, member->route = member->chosen);
+    const struct route *via = summit_route(summit, route->via);
+
+    member->rank = route->via ? rank_of(summit_member(summit, via->member), via, route->relation)
+                   : member->route ? MOST_ROUTERS - 1
+                                   : NO_RANK;
+    return true;
+}
+
+static void play_round(struct summit *summit, const struct rd_btree *only)
+{
+    struct rd_buf spare = summit->choosing;
+
+    summit->choosing = summit->waiting;
+    summit->waiting = spare;
+    rd_buf_clear(&summit->waiting);
+
+    uint32_t *numbers = ITEMS(uint32_t, summit->choosing);
+    uint32_t count = COUNT(uint32_t, summit->choosing), changed = 0;
+
+    for (uint32_t i = 0; i < count; i++)
+        choose(summit, numbers[i], only);
+    for (uint32_t i = 0; i < count; i++)
+        if (adopt_choice(summit, summit_member(summit, numbers[i])))
+            numbers[changed++] = numbers[i];
+    for (uint32_t i = 0; i < changed; i++)
+        tell_neighbors(summit, summit_member(summit, numbers[i]));
+}
+
+static void play_turn(struct summit *summit, const struct rd_btree *only)
+{
+    uint32_t *waiting = ITEMS(uint32_t, summit->waiting), count = COUNT(uint32_t, summit->waiting);
+    uint32_t place = rd_random_below(&summit->random, count), number = waiting[place];
+
+    waiting[place] = waiting[count - 1];
+    summit->waiting.size -= sizeof(uint32_t);
+    choose(summit, number, only);
+    if (adopt_choice(summit, summit_member(summit, number)))
+        tell_neighbors(summit, summit_member(summit, number));
+}
+
+static bool settle(struct summit *summit, struct summit_options options)
+{
+    uint64_t rounds = options.order ? 0 : 2 * (uint64_t)summit_size(summit) + SPARE_ROUNDS;
+    uint64_t turns = TURNS_EACH * ((uint64_t)summit_size(summit) + SPARE_ROUNDS);
+
+    while (summit->waiting.size && rounds--)
+        play_round(summit, options.start);
+    while (summit->waiting.size && turns--)
+        play_turn(summit, options.start);
+    summit->stuck = summit->waiting.size ? *ITEMS(uint32_t, summit->waiting) : NONE;
+    return summit->stuck == NONE;
+}
+
+static void count_failure(struct summit *summit, uint32_t near, uint32_t far, int more)
+{
+    const struct member *member = summit_member(summit, near);
+    struct edge *edges = ITEMS(struct edge, summit->edges);
+
+    for (uint32_t i = member->first_edge; i < member->end_edge; i++)
+        if (edges[i].member == far)
+            edges[i].failures = (int16_t)(edges[i].failures + more);
+    wake(summit, near);
+}
+
+static void apply(struct summit *summit, const struct change *change)
+{
+    uint32_t number = summit->member_of[change->slot];
+    struct member *member = summit_member(summit, number);
+
+    if (change->kind == ANNOUNCE || change->kind == WITHDRAW) {
+        member->own = change->kind == ANNOUNCE ? originate(summit, number, change) : 0;
+    } else if (change->kind == LEAK || change->kind == STOP_LEAKS) {
+        member->leaking = change->kind == LEAK;
+    } else if (change->kind == CRASH || change->kind == RESTART) {
+        member->crashes = (int8_t)(member->crashes + (change->kind == CRASH ? 1 : -1));
+    } else {
+        int more = change->kind == LINK_DOWN ? 1 : -1;
+
+        count_failure(summit, number, summit->member_of[change->far], more);
+        count_failure(summit, summit->member_of[change->far], number, more);
+        return;
+    }
+    wake(summit, number);
+    if (change->kind != ANNOUNCE && change->kind != WITHDRAW)
+        tell_neighbors(summit, member);
+}
+
+void summit_turn_to(struct summit *summit, const struct story *story)
+{
+    summit->story = story;
+    summit->too_long =
+        story->prefix.length > summit->world->max_length[story->prefix.addr.family == AF_INET6];
+}
+
+static void start_afresh(struct summit *summit, const struct story *story)
+{
+    summit_turn_to(summit, story);
+    rd_buf_clear(&summit->waiting);
+    for (uint32_t i = 0; i < summit_size(summit); i++) {
+        struct member *member = summit_member(summit, i);
+
+        member->leaking = member->waiting = false;
+        member->crashes = 0;
+        member->route = member->own = 0;
+        member->rank = NO_RANK;
+    }
+    for (uint32_t i = 0; i < COUNT(struct edge, summit->edges); i++)
+        ITEMS(struct edge, summit->edges)[i].failures = 0;
+}
+
+bool summit_solve(struct summit *summit, const struct story *story, struct summit_options options)
+{
+    struct replay replay = replay_start(&summit->world->history, story);
+    bool remembers = !world_is_regular(summit->world) && !options.start;
+    uint32_t step = 0;
+
+    start_afresh(summit, story);
+    summit->random.state = options.order;
+    for (const struct change *change; (change = replay_next(&replay)); step = change->step) {
+        if (remembers && change->step != step && !settle(summit, options))
+            return false;
+        apply(summit, change);
+    }
+    if (options.start) {
+        settle(summit, options);
+        for (uint32_t i = 0; i < summit_size(summit); i++)
+            wake(summit, i);
+        options.start = NULL;
+    }
+    return settle(summit, options);
+}
+
+bool summit_solve_alone(struct summit *summit, const struct story *story,
+                        struct summit_options options)
+{
+    summit_clear(summit);
+    summit_include_story(summit, story);
+    summit_link(summit);
+    return summit_solve(summit, story, options);
+}

@@ -1,0 +1,107 @@
+/*
+ * The summit: the routers that something has happened to, the graph's knots, and all their
+ * providers in turn. Nobody else ever has a route that may go to a provider or a peer, so nobody
+ * else can send these one. They are few, and are solved as routers would do it, with whole paths.
+ */
+#ifndef BGP_SOLVER_SUMMIT_H
+#define BGP_SOLVER_SUMMIT_H
+
+#include <rondo/base/random.h>
+
+#include "bgpd-sim/solver/world.h"
+
+/* Immutable. Number 0 stands for no route. */
+struct route {
+    uint32_t member, as; /* who has it */
+    uint32_t via;        /* the sender's route; 0 at the origin */
+    uint32_t length;     /* of the path, without `as` */
+    uint32_t otc;        /* 0 if there is none */
+    const struct change *announcement;
+    struct bgp_ramps ramps; /* of the path with `as` in front, if anyone adopts ASPA */
+    uint8_t relation;       /* of the sender */
+    uint8_t class;          /* the relation that it first came over, which siblings pass on */
+    bool invalid_origin;
+};
+
+struct member {
+    uint32_t slot, index, as;
+    uint32_t first_edge, end_edge;
+    uint8_t habits;
+    /* The rest is of the prefix that was solved last. */
+    bool leaking, waiting;
+    int8_t crashes;
+    uint32_t route, own, chosen; /* its best, its announcement, and its best from the next round */
+    uint64_t rank;               /* of its best; the lower wins */
+};
+
+struct edge {
+    uint32_t member;
+    uint8_t relation, back; /* what that is to us, and we to it */
+    int16_t failures;
+};
+
+struct summit {
+    const struct world *world;
+    uint32_t *member_of; /* by slot; NONE outside */
+    struct rd_buf members, edges, routes;
+    struct rd_buf links, waiting, choosing, text; /* scratch */
+    const struct story *story;
+    bool too_long;  /* nobody accepts the prefix */
+    uint32_t stuck; /* a member that never settled, or NONE */
+    struct rd_random random;
+};
+
+/* How to reach a stable state, where there may be several. All zeroes is the usual way. */
+struct summit_options {
+    uint64_t order; /* unless 0, routers choose one at a time, in an order seeded by this */
+    /* Unless NULL: start from the routes whose summit_row_hash() is a key here. */
+    const struct rd_btree *start;
+};
+
+void summit_init(struct summit *summit, const struct world *world);
+void summit_free(struct summit *summit);
+
+/* These gather the members: clear, include any number, and link. */
+void summit_clear(struct summit *summit);
+void summit_include(struct summit *summit, uint32_t slot);
+void summit_include_each(struct summit *summit, const struct rd_buf *slots);
+void summit_include_all(struct summit *summit);
+void summit_include_story(struct summit *summit, const struct story *story);
+void summit_link(struct summit *summit);
+
+/* Gives each member its route. False, with `stuck` set, if they never settle. */
+bool summit_solve(struct summit *summit, const struct story *story, struct summit_options options);
+/* Gathers the members for this story alone, and solves it. */
+bool summit_solve_alone(struct summit *summit, const struct story *story,
+                        struct summit_options options);
+/* For a caller that has put back the members' routes of a story that was solved earlier. */
+void summit_turn_to(struct summit *summit, const struct story *story);
+
+static inline uint32_t summit_size(const struct summit *summit)
+{
+    return COUNT(struct member, summit->members);
+}
+
+static inline struct member *summit_member(const struct summit *summit, uint32_t number)
+{
+    return ITEMS(struct member, summit->members) + number;
+}
+
+static inline const struct route *summit_route(const struct summit *summit, uint32_t number)
+{
+    return ITEMS(struct route, summit->routes) + number;
+}
+
+/* Whether the member sends its route to a neighbor who is this to it. */
+bool summit_sends(const struct summit *summit, const struct member *member, enum relation to);
+/* The defences (ADOPTS_...) that would refuse that route, at a neighbor to whom it is `from`. */
+uint8_t summit_objections(const struct summit *summit, const struct member *member,
+                          enum relation from);
+/* Appends, as uint32_t, the path that is sent on with a route: its holder's AS comes first. */
+void summit_path(const struct summit *summit, uint32_t route, struct rd_buf *ases);
+
+/* Appends a line of routes.csv, for such a path. */
+void summit_put_row(struct rd_buf *out, const char *prefix, const uint32_t *ases, size_t count);
+uint64_t summit_row_hash(const void *row, size_t size);
+
+#endif

@@ -1,0 +1,1 @@
+"""`mode: solver`: where routes end up, worked out by `bgpd-sim --solver`."""

@@ -1,0 +1,42 @@
+"""`rondo-lab run --mode solver`."""
+
+import contextlib
+import time
+from pathlib import Path
+
+from .. import console, doctor, footprint, results
+from ..errors import LabError
+from ..results_folder import RUN_FILES, ResultsFolder
+from ..scenario.model import Scenario
+from . import process
+from .network import SolvedNetwork
+
+_UNMEASURED = ["sessions", "established", "startup_drops", "drops", "establish_s", "pss_mib"]
+
+
+def run(scenario: Scenario, what: str, out: Path | None) -> None:
+    doctor.refuse_failures(what, process.checks(scenario))
+    footprint.reserve()
+    with ResultsFolder(out, "run", RUN_FILES) as folder:
+        started = time.monotonic()
+        with (
+            contextlib.closing(process.Solver(scenario.topology)) as solver,
+            console.Progress(scenario.name) as progress,
+        ):
+            network = SolvedNetwork(solver, scenario, in_full=True)
+            outcomes = network.play(progress)
+            progress.show("writing results")
+            routes = network.write_routes(folder.draft() / "routes.csv", scenario.written_routers())
+        failure = [f"the network {network.failure}"] if network.failure else []
+        facts: results.Row = {"converged": not failure, **dict.fromkeys(_UNMEASURED)}
+        facts |= {"wall_s": round(time.monotonic() - started, 3), "routes": routes}
+        facts["failure"] = "".join(failure) or None
+        warnings = failure + scenario.notes + network.notes
+        rows = results.write(folder.draft(), scenario, outcomes, facts, warnings)
+        folder.publish()
+    console.print_table(*results.table(rows))
+    for note in network.notes:
+        console.note(f"note: {note}")
+    print(f"Report: {folder.path / 'report.html'}")
+    if failure:
+        raise LabError(failure[0])

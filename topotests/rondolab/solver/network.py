@@ -1,0 +1,97 @@
+"""A scenario on the solver: its events are played, and scored as on any other network."""
+
+import csv
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..console import Progress
+from ..network.packed_network import OUTCOMES, Route, Samples
+from ..play import Outcome, together
+from ..scenario.model import Event, Scenario, Watch
+from ..scoring import Score, Scorer
+from . import script
+from .process import Solver
+
+
+class SolvedNetwork:
+    """With `in_full` it looks for other stable states too, and gives each router's outcome."""
+
+    def __init__(self, solver: Solver, scenario: Scenario, in_full: bool) -> None:
+        self.scenario = scenario
+        self.captured: list[Samples] = []
+        self.failure = ""
+        self.notes: list[str] = []
+        self._solver = solver
+        self._in_full = in_full
+        self._watches: list[Watch] = []
+        solver.request("begin", seed=scenario.seed, **script.opening(scenario))
+
+    def _score(self, watch: Watch, attackers: Sequence[int], letters: bool) -> script.Json:
+        ends = {"victims": watch.victims, "attackers": attackers}
+        return self._solver.request("score", address=watch.address, **ends, letters=letters)
+
+    def watch(self, watches: list[Watch]) -> None:
+        self._watches = watches
+
+    def state(self) -> None:
+        """Counts the captured."""
+        replies = (self._score(watch, watch.suspects, False) for watch in self._watches)
+        self.captured = [[(0, reply["figures"][0])] for reply in replies]
+
+    def trace(self, watch: Watch) -> tuple[Counter[str], str]:
+        reply = self._score(watch, watch.attackers, self._in_full)
+        counts = dict(zip(OUTCOMES.values(), reply["figures"][1:], strict=True))
+        return Counter(counts), reply.get("letters", "")
+
+    def route(self, router: int, address: str) -> Route | None:
+        reply = self._solver.request("lookup", router=router, address=address)
+        return Route(**reply) if reply else None
+
+    def write_routes(self, path: Path, routers: list[int] | None, start: Path | None = None) -> int:
+        """From the routes in the file `start`, if given, rather than from the events before."""
+        files = {"path": str(path.absolute()), "start": start and str(start.absolute())}
+        return int(self._solver.request("routes", routers=routers, **files)["routes"])
+
+    def best_paths(self, router: int) -> dict[str, str]:
+        with tempfile.NamedTemporaryFile("r", prefix="rondo-routes-") as file:
+            self.write_routes(Path(file.name), [router])
+            return {row["prefix"]: row["as_path"] for row in csv.DictReader(file)}
+
+    def apply(self, group: list[Event]) -> None:
+        routers, after = self.scenario.topology.routers, f"after '{group[-1].label}'"
+        for actions in script.steps(group):
+            reply = self._solver.request("step", actions=actions, other_orders=self._in_full)
+            if (found := reply.get("unstable")) and not self.failure:
+                self.failure = (
+                    f"has no stable state {after}: {routers[found['router']].name} keeps "
+                    f"changing its route to {found['prefix']}"
+                )
+            if (found := reply.get("ambiguous")) and not self.notes:
+                self.notes.append(
+                    f"{after} there are several stable states, and the order of messages picks "
+                    f"one: real routers may give {routers[found['router']].name} another route to "
+                    f"{found['prefix']}"
+                )
+
+    def _play_group(self, scorer: Scorer, group: list[Event]) -> Sequence[Score | None]:
+        scorer.begin(group)
+        self.apply(group)
+        if self.failure:
+            return [None] * len(group)
+        self.state()
+        return [one and replace(one, captured=one.captured[-1:]) for one in scorer.finish(0, 0)]
+
+    def play(self, progress: Progress) -> list[Outcome]:
+        """Stops early, with `failure` saying why, if the network has no stable state."""
+        scorer, outcomes, at_us = Scorer(self), list[Outcome](), 0
+        for group in together(self.scenario.events):
+            progress.show(group[-1].label)
+            at_us = group[0].at_us or at_us
+            for event, score in zip(group, self._play_group(scorer, group), strict=True):
+                outcomes.append(Outcome(event, at_us, not self.failure, None, None, None, score))
+            if self.failure:
+                break
+        return outcomes

@@ -1,0 +1,48 @@
+"""A trial's row of trials.csv."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..play import Outcome
+from ..results import event_row
+from ..scenario.model import Scenario
+from ..scenario.picker import ROLES
+from ..topology.model import Topology
+from .plan import Sweep, Trial
+
+Row = dict[str, Any]
+Cast = tuple[Any, ...]  # a trial's seed, and the router in each of the ROLES or None
+FIGURES = ["captured", "captured_share", "victim", "attacker", "loop", "blackhole"]
+
+
+def _row(head: Row, number: int, cast: Cast, topology: Topology) -> Row:
+    routers, (seed, victim, attacker) = topology.routers, cast
+    return {
+        **head,
+        "trial": number,
+        "seed": seed,
+        "victim_as": None if victim is None else routers[victim].asn,
+        "attacker_as": None if attacker is None else routers[attacker].asn,
+        "routers": len(routers),
+        "converged": True,
+        "convergence_s": None,
+        "updates": None,
+    }
+
+
+def played_row(sweep: Sweep, trial: Trial, scenario: Scenario, outcomes: Sequence[Outcome]) -> Row:
+    last = event_row(0, outcomes[-1], len(scenario.topology.routers))
+    if len(outcomes) < len(scenario.events):  # these figures are another event's
+        last = dict.fromkeys(last) | {"converged": False}
+    head = {"point": trial.point, **sweep.labels(trial.point)}
+    cast = (scenario.seed, *map(scenario.roles.get, ROLES))
+    figures = {key: last[key] for key in ("converged", "convergence_s", "updates", *FIGURES)}
+    return _row(head, trial.number, cast, scenario.topology) | figures
+
+
+def solved_row(head: Row, number: int, cast: Cast, topology: Topology, figures: list[int]) -> Row:
+    """From the solver's count of the captured, and of each outcome of traffic."""
+    row, (captured, *traffic) = _row(head, number, cast, topology), figures
+    share = round(captured / row["routers"], 6)
+    row.update(zip(FIGURES, (captured, share, *traffic), strict=True))
+    return row

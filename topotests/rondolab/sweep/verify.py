@@ -1,0 +1,74 @@
+"""Plays a trial on packed routers and on the solver, and compares every path."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..play import together
+from ..scenario.model import Scenario
+from ..solver.network import SolvedNetwork
+from .plan import Sweep, Trial
+from .rows import FIGURES, Row
+from .solved import SolverBench
+from .trials import PackedBench
+
+EQUAL, AMBIGUOUS, DIFFERENT = "equal", "ambiguous", "different"
+
+
+class Verdict(NamedTuple):
+    result: str
+    detail: str = ""
+
+
+def _paths(lines: set[str]) -> dict[tuple[str, str], str]:
+    rows = (line.split(",") for line in sorted(lines))
+    return {(asn, prefix): path for asn, prefix, path in rows}
+
+
+def _differences(scenario: Scenario, solved: str, packed: str) -> Iterator[tuple[int, str]]:
+    """Each with the length of its shorter path: the shortest is nearest to the cause."""
+    lines = set(solved.splitlines()), set(packed.splitlines())
+    ours, theirs = _paths(lines[0] - lines[1]), _paths(lines[1] - lines[0])
+    for asn, prefix in ours.keys() | theirs.keys():
+        paths = ours.get((asn, prefix)), theirs.get((asn, prefix))
+        said = ["no route" if path is None else f"the path '{path}'" for path in paths]
+        routers = scenario.topology.matching(asn)
+        names = " or ".join(scenario.topology.routers[one].name for one in routers)
+        yield (
+            min(len(path.split()) for path in paths if path is not None),
+            f"{names} has {said[0]} to {prefix} on the solver, and {said[1]} on packed routers",
+        )
+
+
+def compare(network: SolvedNetwork, packed: Path, converged: bool) -> Verdict:
+    """`packed` is the routes.csv of routers that have played the same scenario."""
+    for group in together(network.scenario.events):
+        network.apply(group)
+    if not converged:
+        stable = "packed routers never settle, though there is a stable state"
+        return Verdict(EQUAL) if network.failure else Verdict(AMBIGUOUS, stable)
+    solved, theirs = packed.with_name("solved.csv"), packed.read_text()
+    network.write_routes(solved, None)
+    if (ours := solved.read_text()) == theirs:
+        return Verdict(EQUAL)
+    _, detail = min(_differences(network.scenario, ours, theirs), default=(0, "the rows differ"))
+    network.write_routes(solved, None, start=packed)
+    return Verdict(AMBIGUOUS if solved.read_text() == theirs else DIFFERENT, detail)
+
+
+def check(sweep: Sweep, packed: PackedBench, solved: SolverBench, row: Row) -> Verdict:
+    """Whether a row that the solver made, and the paths behind it, are the packed routers'."""
+    trial = Trial(row["point"], row["trial"])
+    scenario = sweep.scenario(trial)
+    with tempfile.TemporaryDirectory(prefix="rondo-verify-") as folder:
+        theirs = packed.play(trial, routes := Path(folder, "packed.csv"))
+        with solved.solver(scenario.topology) as solver:
+            network = SolvedNetwork(solver, scenario, in_full=False)
+            verdict = compare(network, routes, theirs["converged"])
+    compared = verdict.result == EQUAL and theirs["converged"] and not network.failure
+    for key in ("victim_as", "attacker_as", *FIGURES) if compared else ():
+        if row[key] != theirs[key]:
+            figures = f"{row[key]} on the solver, and {theirs[key]} on packed routers"
+            return Verdict(DIFFERENT, f"'{key}' is {figures}")
+    return verdict
