@@ -1,6 +1,9 @@
 """Policy that takes long pauses one peer's input, and loses neither a route nor a session."""
 
+import socket
+
 from rondolab.testing import wait_until, wire
+from rondolab.testing.rpki import roas
 from route_bench import ENHANCED_REFRESH, A, B, Bench, P, Q, many_prefixes, packed_prefixes
 
 # No index helps with patterns that have no literal, and the map looks at each prefix.
@@ -55,6 +58,44 @@ def test_listings_that_pause_among_the_paths_of_a_prefix_are_whole(lab):
     assert len(bench.paths(P)) == 200
     received = bench.router.json(f"show bgp ipv4 unicast neighbors {a.address} received-routes")
     assert received["totalPrefixCounter"] == 400 and set(received["receivedRoutes"]) == {P, Q}
+
+
+def test_a_new_roa_reaches_every_path_of_a_prefix(lab):
+    (lab.dir / "roas").write_text(roas((A, P, 24)))
+    rov = "route-map IN permit 10\n call ROV\nroute-map ROV permit 10\n match rpki valid"
+    bench = Bench(lab, A, lines=f"{COSTLY}\n{rov}\nrpki\n roa-file {lab.dir}/roas")
+    a = bench.peers[0].connect(wire.capability(69, bytes([0, 1, 1, 2])))
+    paths = b"".join(n.to_bytes(4) + wire.nlri([P]) for n in range(400))
+    a.send(wire.update(paths, [wire.origin(), wire.as_path(A), wire.next_hop(a.hop)]))
+    bench.wait_accepted(a, 400)
+    (lab.dir / "roas").write_text(roas((B, P, 24)))
+    bench.wait_accepted(a, 0)
+
+
+def test_what_a_peer_sent_before_its_restart_is_kept(lab):
+    bench = Bench(lab, A, lines=COSTLY)
+    a = bench.peers[0].connect(wire.capability(64, bytes([0, 120, 0, 1, 1, 128])))
+    a.send(a.announcement(many_prefixes(900)), wire.update(withdraw=packed_prefixes(100)))
+    a.speaker.socket.shutdown(socket.SHUT_WR)
+    wait_until(bench.drops)
+    assert set(bench.router.routes()) == set(many_prefixes(800, 100)) and has_had_backlog(bench)
+
+
+def test_a_route_that_a_pattern_gives_up_on_is_denied(lab):
+    slow = r"^(([0-9]+)_?)*\2[xy]|_666$"
+    lines = [
+        " neighbor {1} route-map IN in\n neighbor {2} filter-list NOT-BAD in",
+        f"bgp as-path access-list BAD permit {slow}",
+        f"bgp as-path access-list NOT-BAD deny {slow}\nbgp as-path access-list NOT-BAD permit .*",
+        "route-map IN deny 10\n match as-path BAD\nroute-map IN permit 20",
+    ]
+    bench = Bench(lab, A, B, lines="\n".join(lines))
+    for peer in bench.connect():
+        peer.announce(P, path=[peer.asn, *range(64500, 64520), 666])
+        peer.announce(Q)
+    wait_until(lambda: len(bench.paths(Q)) == 2)
+    assert not bench.paths(P)
+    assert "List BAD: the pattern of entry 5 takes too long" in bench.router.log()
 
 
 def test_a_flood_of_refresh_markers_keeps_fresh_routes_and_sweeps_stale_ones(lab):

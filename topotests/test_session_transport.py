@@ -52,6 +52,20 @@ def test_md5_for_a_neighbor_and_for_a_range(lab):
     spoke.wait_established()
 
 
+def test_a_password_that_the_kernel_has_no_room_for_admits_nobody(lab):
+    ranges = [f"127.{1 + n // 256}.{n % 256}.0/24" for n in range(2048)]
+    group = [f"neighbor ANY {line}" for line in ("peer-group", "remote-as external", "password p")]
+    listen = (f"bgp listen range {prefix} peer-group ANY" for prefix in ranges)
+    hub = lab.sim("hub", config(1, *group, *listen), "127.0.0.1")
+    if f"password for {ranges[-1]}" not in hub.log():
+        pytest.skip("net.core.optmem_max has room for all the keys")
+    lab.speaker("127.8.255.9", 65009).connect("127.0.0.1").expect_notification(6, 5)
+    dial = "neighbor 127.0.0.1 remote-as external\nneighbor 127.0.0.1 password p"
+    lab.sim("r3", config(3, dial), "127.1.0.3")
+    hub.wait_established("127.1.0.3")
+    wait_until(lambda: list(hub.peers()) == ["127.1.0.3"])
+
+
 def test_gtsm_needs_both_ends(lab):
     peer = "neighbor 127.0.0.{0} remote-as external\nneighbor 127.0.0.{0} timers connect 1".format
     r1 = lab.sim("r1", config(1, peer(2), "neighbor 127.0.0.2 ttl-security hops 1"), "127.0.0.1")

@@ -1,4 +1,5 @@
 /* Route-map entries, keyed by "NAME SEQUENCE". Each clause is a leaf that holds its text. */
+#include <stdio.h>
 #include <string.h>
 
 #include "bgpd-sim/config/lists.h"
@@ -84,11 +85,43 @@ static void add_state(void *instance, struct rd_nb_entry *entry)
         rd_nb_set_number(entry, "state/invoked", bgp_route_map_entry_invoked(map, running.seq));
 }
 
+static bool stop(struct rd_nb_txn *txn, const struct rd_nb_entry *entry, void *none)
+{
+    return false;
+}
+
+static bool is_defined(struct rd_nb_txn *txn, const struct bgp_place *place)
+{
+    const char *key = bgp_place_key(place, false);
+    if (place->kind == BGP_ROUTE_MAP)
+        return !rd_nb_each(txn, &bgp_route_map_table, key, stop, NULL);
+    return !rd_nb_each(txn, &bgp_list_entry_table, key, stop, NULL) ||
+           rd_nb_find(txn, &bgp_list_description_table, key);
+}
+
+/* A mistyped name switches off a `call` or a `deny`. FRR saves such files, so they must load. */
+static void judge_entry(struct rd_nb_txn *txn, const struct rd_nb_entry *entry)
+{
+    char leaf[BGP_LEAF_TEXT];
+    for (enum bgp_clause clause = 0; clause < BGP_CLAUSES; clause++) {
+        const char *value = rd_nb_get(entry, leaf_of(clause, leaf));
+        struct bgp_place used = {0};
+        if (!value || !bgp_clause_refers(clause, value, &used.kind))
+            continue;
+        snprintf(used.name, sizeof(used.name), "%.*s", (int)strcspn(value, " "), value);
+        if (!is_defined(txn, &used))
+            rd_nb_remark(txn, "%s is not defined, so '%s %s' in route-map %s %s", used.name,
+                         bgp_clause_keyword(clause), value, rd_nb_key(entry),
+                         clause < BGP_ACTION_AGGREGATOR ? "never holds" : "does nothing");
+    }
+    bgp_judge_aspa_roles(txn, entry);
+}
+
 const struct rd_nb_table bgp_route_map_table = {
     .name = "route-map-entry",
     .read = read_entry,
     .next = next_entry,
-    .judge = bgp_judge_aspa_roles,
+    .judge = judge_entry,
     .apply = apply_entry,
     .state = add_state,
 };

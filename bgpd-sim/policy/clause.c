@@ -329,16 +329,26 @@ bool bgp_clause_check(enum bgp_clause clause, const char *value, struct rd_buf *
     return true;
 }
 
-static enum bgp_policy_kind bgp_clause_refers_to(const struct bgp_compiled_clause *clause)
+bool bgp_clause_refers(enum bgp_clause clause, const char *value, enum bgp_policy_kind *kind)
 {
-    return types[clause->clause].refers_to;
+    struct bgp_compiled_clause compiled;
+    struct rd_buf text = {0};
+    bool refers = false;
+
+    if (bgp_clause_compile(&compiled, clause, value, &text)) {
+        refers = compiled.name;
+        bgp_clause_free(&compiled);
+    }
+    rd_buf_free(&text);
+    *kind = types[clause].refers_to;
+    return refers;
 }
 
 struct bgp_policy_object *bgp_clause_object(const struct bgp_policy *policy,
                                             struct bgp_compiled_clause *clause)
 {
     if (clause->found_at != policy->version + 1) {
-        clause->found = bgp_policy_find(policy, bgp_clause_refers_to(clause), clause->name);
+        clause->found = bgp_policy_find(policy, types[clause->clause].refers_to, clause->name);
         clause->found_at = policy->version + 1;
     }
     return clause->found;

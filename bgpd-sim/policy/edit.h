@@ -158,6 +158,8 @@ struct bgp_route_map_entry {
 /* The words before the value, such as "match ip address prefix-list" or "on-match". */
 const char *bgp_clause_keyword(enum bgp_clause clause);
 bool bgp_clause_check(enum bgp_clause clause, const char *value, struct rd_buf *out);
+/* If this canonical value starts with the name of a list or a route-map, gives its kind. */
+bool bgp_clause_refers(enum bgp_clause clause, const char *value, enum bgp_policy_kind *kind);
 /* As bgp_list_set(). The values may be those that bgp_route_map_get() gave. */
 bool bgp_route_map_set(struct bgp_policy *policy, const char *name,
                        const struct bgp_route_map_entry *entry);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include <rondo/base/log.h>
+
 /* Trying this many entries costs no more than looking for a route's keys. */
 #define FEW_ENTRIES 4
 
@@ -107,19 +109,36 @@ static const struct bgp_list_item *next_to_try(struct bgp_policy_object *list, u
     return at.value->pointer;
 }
 
+/* Whether the entry decides: it matches, or its pattern gave up, which denies. */
+static bool pattern_decides(struct bgp_policy_object *list, const struct bgp_list_item *item)
+{
+    enum bgp_pattern_result result = bgp_pattern_run(item->pattern, &list->subject);
+
+    if (result == BGP_PATTERN_GAVE_UP) {
+        list->gave_up = true;
+        if (!list->has_complained)
+            rd_log_warn("List %s: the pattern of entry %u takes too long on '%.100s'; such routes "
+                        "are denied",
+                        list->name, item->entry.seq, rd_buf_text(&list->subject));
+        list->has_complained = true;
+    }
+    return result != BGP_PATTERN_MISSES;
+}
+
 bool bgp_policy_permits_as_path(struct bgp_policy_object *list, struct bgp_bytes as_path)
 {
     const struct bgp_list_item *item;
 
     if (!list)
         return false;
+    list->gave_up = false;
     rd_buf_clear(&list->subject);
     bgp_aspath_format(&list->subject, as_path);
     if (begin_search(list))
         bgp_rule_search_text(&list->rules, BGP_KEYS_REQUIRED, &list->subject);
     for (uint64_t seq = 0; (item = next_to_try(list, &seq)); seq++)
-        if (bgp_pattern_matches(item->pattern, &list->subject))
-            return item->entry.permit;
+        if (pattern_decides(list, item))
+            return item->entry.permit && !list->gave_up;
     return false;
 }
 
@@ -161,9 +180,9 @@ static bool decide(struct bgp_policy_object *list, struct bgp_bytes values,
             bgp_rule_search_values(&list->rules, BGP_KEYS_OF_ANY_VALUE, values.data, kind, kind);
     }
     for (uint64_t seq = 0; (item = next_to_try(list, &seq)); seq++) {
-        if (item->entry.expanded ? bgp_pattern_matches(item->pattern, &list->subject)
+        if (item->entry.expanded ? pattern_decides(list, item)
                                  : values_match(kind, item->values, values, how))
-            return item->entry.permit;
+            return item->entry.permit && !list->gave_up;
     }
     return false;
 }
@@ -173,6 +192,7 @@ bool bgp_policy_permits_communities(struct bgp_policy_object *list, struct bgp_b
 {
     if (!list)
         return false;
+    list->gave_up = false;
     if (how != BGP_MATCH_ANY_OF)
         return decide(list, values, how);
 
@@ -187,7 +207,10 @@ bool bgp_policy_permits_communities(struct bgp_policy_object *list, struct bgp_b
 struct bgp_bytes bgp_list_strip_communities(struct bgp_policy_object *list, struct bgp_bytes values,
                                             struct bgp_scratch *scratch)
 {
-    if (!list || !values.size)
+    if (!list)
+        return values;
+    list->gave_up = false;
+    if (!values.size)
         return values;
 
     size_t width = bgp_kind_communities(list->kind), size = 0;

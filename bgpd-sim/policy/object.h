@@ -38,6 +38,8 @@ struct bgp_policy_object {
     bool uses_changed;
     uint64_t asked_since, asked_at;
     struct rd_buf subject; /* the text that patterns are being run on */
+    bool gave_up;          /* a pattern did, on the last route that the list was asked about */
+    bool has_complained;   /* of that, in the log */
     char name[];
 };
 

@@ -1,8 +1,8 @@
 /*
  * A pattern runs as machine code, made when it is first used. If that backtracks too much on some
  * text, PCRE2's other matcher, which takes polynomial time, gives the answer. That one cannot
- * follow a back-reference, so such a pattern gets a last, much longer try, and beyond that counts
- * as not matching. `_` is a group, as it is in FRR, so back-references have the same numbers.
+ * follow a back-reference, so such a pattern gets a last, much longer try, and beyond that there is
+ * no answer. `_` is a group, as it is in FRR, so back-references have the same numbers.
  */
 #include "bgpd-sim/policy/pattern.h"
 
@@ -149,7 +149,7 @@ static int match_patiently(struct bgp_pattern *pattern, PCRE2_SPTR text, size_t 
     return result;
 }
 
-bool bgp_pattern_matches(struct bgp_pattern *pattern, struct rd_buf *text)
+enum bgp_pattern_result bgp_pattern_run(struct bgp_pattern *pattern, struct rd_buf *text)
 {
     PCRE2_SPTR subject = (PCRE2_SPTR)rd_buf_text(text);
 
@@ -162,5 +162,7 @@ bool bgp_pattern_matches(struct bgp_pattern *pattern, struct rd_buf *text)
         result = match_without_backtracking(pattern, subject, text->size);
     if (result < 0 && result != PCRE2_ERROR_NOMATCH)
         result = match_patiently(pattern, subject, text->size);
-    return result >= 0;
+    if (result == PCRE2_ERROR_NOMATCH)
+        return BGP_PATTERN_MISSES;
+    return result >= 0 ? BGP_PATTERN_MATCHES : BGP_PATTERN_GAVE_UP;
 }

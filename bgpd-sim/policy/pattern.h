@@ -14,7 +14,14 @@ struct bgp_pattern *bgp_pattern_new(const char *source, struct rd_buf *error);
 void bgp_pattern_free(struct bgp_pattern *pattern);
 /* Makes its machine code now, which the first match would otherwise do. */
 void bgp_pattern_prepare(struct bgp_pattern *pattern);
-/* Whether it matches anywhere in `text`. No pattern takes exponential time. */
-bool bgp_pattern_matches(struct bgp_pattern *pattern, struct rd_buf *text);
+
+enum bgp_pattern_result {
+    BGP_PATTERN_MISSES,
+    BGP_PATTERN_MATCHES,
+    BGP_PATTERN_GAVE_UP
+};
+
+/* Looks for it anywhere in `text`. It gives up rather than take exponential time. */
+enum bgp_pattern_result bgp_pattern_run(struct bgp_pattern *pattern, struct rd_buf *text);
 
 #endif

@@ -28,6 +28,7 @@ struct trip {
     const struct bgp_policy *policy;
     struct bgp_route *subject, *route; /* of the matches, and of the sets */
     unsigned calls;
+    bool undecided; /* a pattern gave up, so the route is denied whichever entry asked */
     uint32_t seq;
 };
 
@@ -188,13 +189,22 @@ bool bgp_route_map_uses_changed(const struct bgp_policy *policy, struct bgp_poli
     return map->uses_changed;
 }
 
+/* After the clause has been run. */
+static bool gave_up(const struct bgp_compiled_clause *clause)
+{
+    return clause->found && clause->found->gave_up;
+}
+
 static bool item_matches(struct trip *trip, struct item *item)
 {
     item->invoked++;
-    for (unsigned i = 0; i < item->count && item->clauses[i].clause < BGP_ACTION_AGGREGATOR; i++)
+    for (unsigned i = 0; i < item->count && item->clauses[i].clause < BGP_ACTION_AGGREGATOR; i++) {
         if (item->clauses[i].clause != BGP_CLAUSE_DESCRIPTION &&
-            !bgp_clause_matches(trip->policy, &item->clauses[i], trip->subject))
+            !bgp_clause_matches(trip->policy, &item->clauses[i], trip->subject)) {
+            trip->undecided = gave_up(&item->clauses[i]);
             return false;
+        }
+    }
     return true;
 }
 
@@ -212,8 +222,11 @@ static bool run_actions(struct trip *trip, struct item *item, unsigned depth)
             return !called || (depth < MAX_CALL_DEPTH && ++trip->calls <= MAX_CALLS &&
                                run_map(trip, called, depth + 1));
         }
-        if (clause->clause >= BGP_ACTION_AGGREGATOR && clause->clause < BGP_CLAUSE_CALL)
+        if (clause->clause >= BGP_ACTION_AGGREGATOR && clause->clause < BGP_CLAUSE_CALL) {
             bgp_clause_act(trip->policy, clause, trip->route);
+            if (gave_up(clause))
+                return false;
+        }
     }
     return true;
 }
@@ -280,6 +293,8 @@ static bool run_map(struct trip *trip, struct bgp_policy_object *map, unsigned d
             trip->seq = *at.key;
         permitted = item_matches(trip, item);
         if (!permitted) {
+            if (trip->undecided)
+                return false;
             more = rd_btree_next(&map->entries, &at);
             continue;
         }

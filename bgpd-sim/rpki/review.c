@@ -16,6 +16,7 @@ struct bgp_rpki_review {
     struct rd_buf waiting;  /* prefixes */
     struct rd_prefix range; /* the one being walked; of no family if there is none */
     struct rd_prefix last;
+    uint16_t paused_at;  /* within `last`: the tx_id of the next path to review, or 0 */
     bool covers_default; /* a range was a whole family */
 };
 
@@ -56,8 +57,13 @@ static void export_again(struct bgp_router *router, const struct rd_prefix *pref
     }
 }
 
-static void review_dest(struct bgp_router *router, const struct bgp_dest *dest)
+/* Identifiers descend along the list and are never raised, so they mark a place in it. */
+static void review_dest(struct bgp_rpki_review *review, const struct bgp_dest *dest)
 {
+    struct bgp_router *router = review->router;
+    uint16_t from = review->paused_at ? review->paused_at : UINT16_MAX;
+
+    review->paused_at = 0;
     if (!dest)
         return;
 
@@ -65,8 +71,13 @@ static void review_dest(struct bgp_router *router, const struct bgp_dest *dest)
 
     for (const struct bgp_path *path = dest->paths, *next; path; path = next) {
         next = path->next;
+        if (path->tx_id > from)
+            continue;
         review_path(router, dest, path);
-        event_job_should_yield(router->loop);
+        if (event_job_should_yield(router->loop) && next) {
+            review->paused_at = next->tx_id;
+            return;
+        }
     }
     if (router->validation.asked_on_export)
         export_again(router, &prefix);
@@ -100,7 +111,7 @@ static void begin_range(struct bgp_rpki_review *review)
     review->range = review->last = *(struct rd_prefix *)review->waiting.data;
     rd_buf_consume(&review->waiting, sizeof(review->range));
     review->covers_default |= !review->range.length;
-    review_dest(review->router, bgp_rib_find(review->router, &review->range));
+    review_dest(review, bgp_rib_find(review->router, &review->range));
 }
 
 static void continue_range(struct bgp_rpki_review *review)
@@ -111,7 +122,7 @@ static void continue_range(struct bgp_rpki_review *review)
     if (dest)
         review->last = bgp_dest_prefix(dest);
     if (dest && rd_prefix_covers(&review->range, &review->last))
-        review_dest(review->router, dest);
+        review_dest(review, dest);
     else
         review->range.addr.family = AF_UNSPEC;
 }
@@ -124,7 +135,9 @@ static bool rpki_review_step(struct event_job *job)
     while (review->range.addr.family || review->waiting.size) {
         if (event_job_should_yield(router->loop))
             return true;
-        if (review->range.addr.family)
+        if (review->paused_at)
+            review_dest(review, bgp_rib_find(router, &review->last));
+        else if (review->range.addr.family)
             continue_range(review);
         else
             begin_range(review);

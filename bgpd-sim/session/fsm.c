@@ -273,6 +273,11 @@ void bgp_session_lost(struct bgp_link *link, int error)
         lose_rival(peer);
         return;
     }
+    /* Its routes will be kept, so its last words count. Only a link that cannot pause gets here. */
+    if (session->backlogged && !error && peer->negotiated.restart_families) {
+        bgp_backlog_then_close(peer);
+        return;
+    }
     if (session->state == BGP_ESTABLISHED) {
         set_reason(peer,
                    peer->negotiated.restart_families ? BGP_RESET_RESTARTED : BGP_RESET_CLOSED);

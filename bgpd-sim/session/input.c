@@ -14,6 +14,7 @@ struct backlog {
     struct event_job job;
     struct bgp_reception reception; /* of the first message */
     struct rd_buf messages;
+    bool closed; /* the peer has hung up after them */
 };
 
 static void decode_ahead(const struct bgp_peer *peer, struct bgp_input *input)
@@ -101,6 +102,11 @@ void bgp_backlog_drop(struct bgp_peer *peer)
     free_backlog(backlog);
 }
 
+void bgp_backlog_then_close(struct bgp_peer *peer)
+{
+    backlog_of(peer)->closed = true;
+}
+
 static enum bgp_receipt receive_some(struct backlog *backlog)
 {
     struct bgp_reception *reception = &backlog->reception;
@@ -136,6 +142,8 @@ static bool bgp_backlog_step(struct event_job *job)
     detach(backlog);
     if (refused)
         bgp_session_fail(backlog->reception.peer, &backlog->reception.error);
+    else if (backlog->closed)
+        bgp_session_lost(backlog->reception.peer->session.link, 0);
     free_backlog(backlog);
     return false;
 }

@@ -36,6 +36,8 @@ static inline void bgp_input_end(struct bgp_input *input)
  * link. It may end the session.
  */
 void bgp_input_pass(struct bgp_peer *peer, struct bgp_bytes message, struct bgp_input *input);
+/* The peer, which has a backlog, has hung up: the session is lost once that is worked off. */
+void bgp_backlog_then_close(struct bgp_peer *peer);
 /* Forgets the messages that wait, when the session has ended. */
 void bgp_backlog_drop(struct bgp_peer *peer);
 

@@ -15,6 +15,7 @@ struct bgp_listener {
     struct bgp_router *router;
     struct rd_addr address;
     int fd;
+    bool lacks_keys; /* the kernel has refused a password */
     struct rd_log_limit strangers;
 };
 
@@ -63,6 +64,19 @@ static struct bgp_peer *find_peer(struct bgp_router *router, int fd,
     return unnumbered || peer ? unnumbered : bgp_listen_range_admit(router, remote);
 }
 
+/* Where the listener lacks the key, the kernel lets in exactly those who do not sign. */
+static bool lacks_signature(const struct bgp_listener *listener, const struct bgp_peer *peer,
+                            int fd)
+{
+    struct rd_prefix source = bgp_peer_prefix(peer);
+    const char *password = peer->settings->password;
+
+    /* Deleting a connection's key is the only way to ask whether it has one. */
+    return listener->lacks_keys && password &&
+           (bgp_socket_set_password(fd, &source, NULL) ||
+            bgp_socket_set_password(fd, &source, password));
+}
+
 static void bgp_accept(struct event_listener *handle, int fd, const struct sockaddr *from)
 {
     struct bgp_listener *listener = rd_container_of(handle, struct bgp_listener, handle);
@@ -82,13 +96,14 @@ static void bgp_accept(struct event_listener *handle, int fd, const struct socka
                        "connection from %s rejected: not a neighbor",
                        rd_addr_text(&remote.address));
     if (peer && !bgp_session_is_joined(peer) && bgp_session_would_accept(peer) &&
+        !lacks_signature(listener, peer, fd) &&
         !bgp_socket_set_hops(fd, peer->address.family, bgp_session_hop_limit(peer)))
         bgp_session_accept(peer, bgp_tcp_adopt(router->shared->tcp, peer, fd));
     else
         bgp_tcp_reject(router->shared->tcp, fd, BGP_CEASE_REJECTED);
 }
 
-static void set_password(const struct bgp_listener *listener, const struct rd_prefix *sources,
+static void set_password(struct bgp_listener *listener, const struct rd_prefix *sources,
                          const char *password)
 {
     if (listener->address.family != sources->addr.family)
@@ -96,9 +111,12 @@ static void set_password(const struct bgp_listener *listener, const struct rd_pr
 
     int error = bgp_socket_set_password(listener->fd, sources, password);
 
-    if (error && password)
-        rd_log_error("cannot set the TCP MD5 password for %s: %s%s", rd_prefix_text(sources),
-                     strerror(-error), error == -ENOMEM ? " (raise net.core.optmem_max)" : "");
+    if (!error || !password)
+        return;
+    listener->lacks_keys = true;
+    rd_log_error("cannot set the TCP MD5 password for %s, which cannot connect to us: %s%s",
+                 rd_prefix_text(sources), strerror(-error),
+                 error == -ENOMEM ? " (raise net.core.optmem_max)" : "");
 }
 
 void bgp_listeners_set_password(struct bgp_router *router, const struct rd_prefix *sources,
@@ -108,7 +126,7 @@ void bgp_listeners_set_password(struct bgp_router *router, const struct rd_prefi
         set_password(listener, sources, password);
 }
 
-static void set_all_passwords(const struct bgp_listener *listener)
+static void set_all_passwords(struct bgp_listener *listener)
 {
     const struct bgp_router *router = listener->router;
     struct rd_prefix sources;

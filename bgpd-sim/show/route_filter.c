@@ -169,7 +169,7 @@ static bool attrs_match(struct bgp_route_filter *filter, struct bgp_view *view,
     bgp_attrs_open(interned, &attrs);
     if (filter->pattern) {
         bgp_view_path_text(view, attrs.as_path);
-        filter->last_matched = bgp_pattern_matches(filter->pattern, &view->text);
+        filter->last_matched = bgp_pattern_run(filter->pattern, &view->text) == BGP_PATTERN_MATCHES;
     } else {
         filter->last_matched =
             filter->rpki ? attrs.rpki == filter->rpki : has_communities(filter, &attrs);

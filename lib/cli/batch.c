@@ -49,6 +49,15 @@ void rd_cli_reject(struct rd_cli *cli, unsigned line, const char *format, ...)
     cli->batch.rejected = true;
 }
 
+/* In another form, so that a script does not take it for a rejection. */
+void rd_cli_note(struct rd_cli *cli, unsigned line, const char *text)
+{
+    if (cli->batch.file)
+        rd_cli_printf(cli, "%s, line %u: note: %s\n", cli->batch.file, line, text);
+    else
+        rd_cli_printf(cli, "%% At line %u: note: %s\n", line, text);
+}
+
 void cli_batch_reply(struct rd_cli *cli, size_t at, enum rd_cli_status status)
 {
     struct rd_buf reason = {0};
@@ -68,9 +77,7 @@ void cli_batch_reply(struct rd_cli *cli, size_t at, enum rd_cli_status status)
         rd_cli_reject(cli, cli->batch.line, "%s", reason.size ? rd_buf_text(&reason) : "refused");
         cli->batch.rejected = rejected;
     } else if (reason.size) {
-        /* In another form, so that a script does not take it for a rejection. */
-        rd_cli_printf(cli, "%s, line %u: note: %s\n", cli->batch.file, cli->batch.line,
-                      rd_buf_text(&reason));
+        rd_cli_note(cli, cli->batch.line, rd_buf_text(&reason));
     }
     rd_buf_free(&reason);
 }

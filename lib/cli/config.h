@@ -74,6 +74,8 @@ unsigned rd_cli_line(const struct rd_cli *cli);
  * and makes the batch's status RD_CLI_FAILED. For the current line, just fail the handler.
  */
 void rd_cli_reject(struct rd_cli *cli, unsigned line, const char *format, ...) RD_PRINTF(3, 4);
+/* Prints a remark on a line of the batch that was accepted. */
+void rd_cli_note(struct rd_cli *cli, unsigned line, const char *text);
 /* Whether the session is in a batch that may yet be refused. */
 bool rd_cli_tentative(const struct rd_cli *cli);
 /*

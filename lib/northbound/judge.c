@@ -12,6 +12,7 @@ void nb_judge_begin(struct rd_nb_txn *txn)
     txn->judging_table = 0;
     txn->judging = NULL;
     rd_buf_clear(&txn->objections);
+    rd_buf_clear(&txn->remarks);
 }
 
 static struct nb_record *next_to_judge(struct rd_nb_txn *txn)
@@ -43,25 +44,50 @@ bool nb_judge_step(struct rd_nb_txn *txn)
     return true;
 }
 
+static RD_PRINTF(3, 0) void put(struct rd_buf *queue, unsigned line, const char *format,
+                                va_list arguments)
+{
+    rd_buf_put32(queue, line);
+    rd_buf_vprintf(queue, format, arguments);
+    rd_buf_put8(queue, 0);
+}
+
 void rd_nb_object(struct rd_nb_txn *txn, const struct rd_nb_entry *culprit, const char *format, ...)
 {
     unsigned line = culprit ? rd_container_of(culprit, struct nb_record, entry)->line : 0;
     va_list arguments;
-    rd_buf_put32(&txn->objections, line ? line : txn->judging->line);
     va_start(arguments, format);
-    rd_buf_vprintf(&txn->objections, format, arguments);
+    put(&txn->objections, line ? line : txn->judging->line, format, arguments);
     va_end(arguments);
-    rd_buf_put8(&txn->objections, 0);
+}
+
+void rd_nb_remark(struct rd_nb_txn *txn, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (txn->judging->line)
+        put(&txn->remarks, txn->judging->line, format, arguments);
+    va_end(arguments);
+}
+
+static const char *take(struct rd_nb_txn *txn, struct rd_buf *queue, unsigned *line)
+{
+    if (!queue->size)
+        return NULL;
+    *line = rd_load32(queue->data);
+    const char *text = rd_nb_reason(txn, "%s", (const char *)queue->data + 4);
+    rd_buf_consume(queue, 4 + txn->reason.size + 1);
+    return text;
 }
 
 const char *nb_judge_take_objection(struct rd_nb_txn *txn, unsigned *line)
 {
-    if (!txn->objections.size)
-        return NULL;
-    *line = rd_load32(txn->objections.data);
-    const char *reason = rd_nb_reason(txn, "%s", (const char *)txn->objections.data + 4);
-    rd_buf_consume(&txn->objections, 4 + txn->reason.size + 1);
-    return reason;
+    return take(txn, &txn->objections, line);
+}
+
+const char *nb_judge_take_remark(struct rd_nb_txn *txn, unsigned *line)
+{
+    return take(txn, &txn->remarks, line);
 }
 
 const char *nb_judge_verdict(struct rd_nb_txn *txn)

@@ -155,6 +155,9 @@ const char *rd_nb_reason(struct rd_nb_txn *txn, const char *format, ...) RD_PRIN
  */
 void rd_nb_object(struct rd_nb_txn *txn, const struct rd_nb_entry *culprit, const char *format, ...)
     RD_PRINTF(3, 4);
+/* From `judge`: in a file, adds a note to the line that last edited the entry. It refuses nothing.
+ */
+void rd_nb_remark(struct rd_nb_txn *txn, const char *format, ...) RD_PRINTF(2, 3);
 
 RD_END_DECLS
 

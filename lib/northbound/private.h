@@ -91,6 +91,7 @@ struct rd_nb_txn {
     unsigned judging_table;
     struct nb_record *judging;
     struct rd_buf objections; /* for each, its line's number and its text */
+    struct rd_buf remarks;    /* likewise */
     bool judged;              /* and not edited since */
 
     /* Options for the commit. */
@@ -189,7 +190,9 @@ void nb_judge_begin(struct rd_nb_txn *txn);
 bool nb_judge_step(struct rd_nb_txn *txn);
 /* The next objection, or NULL. It lasts as rd_nb_reason()'s text does. */
 const char *nb_judge_take_objection(struct rd_nb_txn *txn, unsigned *line);
-/* The same, for those who need only the first. */
+/* The same for remarks. */
+const char *nb_judge_take_remark(struct rd_nb_txn *txn, unsigned *line);
+/* The first objection, for those who need no other. */
 const char *nb_judge_verdict(struct rd_nb_txn *txn);
 
 /* commit.c */

@@ -185,6 +185,8 @@ static bool judge_step(struct rd_cli *cli, void *state)
     unsigned line;
     for (const char *reason; (reason = nb_judge_take_objection(txn, &line));)
         rd_cli_reject(cli, line, "%s", reason);
+    for (const char *remark; (remark = nb_judge_take_remark(txn, &line));)
+        rd_cli_note(cli, line, remark);
     return more;
 }
 

@@ -44,6 +44,7 @@ void rd_nb_discard(struct rd_nb_txn *txn)
     rd_buf_free(&txn->borrowed);
     rd_buf_free(&txn->reason);
     rd_buf_free(&txn->objections);
+    rd_buf_free(&txn->remarks);
     rd_buf_free(&txn->key);
     rd_free(&txn_memory, txn);
 }

@@ -3,6 +3,7 @@
 
 #include "bgpd-sim/rib/routing.h"
 #include "bgpd-sim/rib/table/crowd.h"
+#include "bgpd-sim/session/session.h"
 #include "tests/bgpd-sim/routing_tests.h"
 
 #define MOST_PATHS 150
@@ -177,6 +178,46 @@ static void test_a_backlog_loses_and_reorders_nothing(void **state)
     bgp_source_drop(sender, source);
 }
 
+struct hang_up {
+    struct event_timer timer;
+    struct bgp_peer *peer;
+};
+
+/* Right behind the last UPDATE. */
+static void hang_up_now(struct event_timer *timer)
+{
+    struct bgp_peer *peer = rd_container_of(timer, struct hang_up, timer)->peer;
+
+    if (bgp_rib_busy(peer->router))
+        event_timer_start(peer->router->loop, timer, rd_nsec(0));
+    else
+        bgp_session_abort(peer);
+}
+
+static void test_a_restarting_peer_is_heard_to_the_end(void **state)
+{
+    struct network *network = *state;
+    struct bgp_router *sender = network_router(network, 1), *receiver = network_router(network, 2);
+    struct bgp_peer *peer = network_join(sender, receiver);
+    struct bgp_source *source = new_source(sender);
+    struct bgp_attrs *attrs = attrs_of(sender, 100, 0, 1);
+    struct hang_up hang_up = {.peer = peer};
+
+    network_configure(network, sender, "bgp graceful-restart");
+    network_configure(network, receiver, "neighbor 10.0.0.1 route-map M in\nexit\n" EVEN_ONLY);
+    network_run(network, rd_seconds(10));
+    for (uint32_t number = 0; number < ROUTES; number++)
+        bgp_rib_add(sender, source, (struct rd_prefix[]){numbered(number)}, 0, attrs);
+    event_timer_init(&hang_up.timer, hang_up_now);
+    event_timer_start(network->loop, &hang_up.timer, rd_nsec(0));
+    network_run(network, rd_msec(100));
+    assert_true(has_had_backlog(network, receiver));
+    assert_false(bgp_peer_is_established(network_peer(receiver, sender)));
+    assert_int_equal(prefixes_at(receiver), ROUTES / 2);
+    bgp_attrs_release(sender->shared, attrs);
+    bgp_source_drop(sender, source);
+}
+
 /* One word of dests is more work than a slice, so groups fall behind while dests come and go. */
 static void test_postponed_exports_reach_every_group(void **state)
 {
@@ -210,6 +251,7 @@ int run_slice_tests(void)
     const struct CMUnitTest tests[] = {
         NETWORK_TEST(test_add_path_peers_follow_each_change_of_a_large_crowd),
         NETWORK_TEST(test_a_backlog_loses_and_reorders_nothing),
+        NETWORK_TEST(test_a_restarting_peer_is_heard_to_the_end),
         NETWORK_TEST(test_postponed_exports_reach_every_group),
     };
 

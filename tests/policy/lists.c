@@ -164,7 +164,7 @@ static bool matches(const char *source, const char *subject)
     assert_non_null(pattern);
     rd_buf_puts(&text, subject);
 
-    bool result = bgp_pattern_matches(pattern, &text);
+    bool result = bgp_pattern_run(pattern, &text) == BGP_PATTERN_MATCHES;
 
     bgp_pattern_free(pattern);
     rd_buf_free(&text);
