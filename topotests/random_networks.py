@@ -286,6 +286,12 @@ class Generator:
         routers = [self.router(number, self.random.choice(pool)) for number in range(1, 7)]
         route_servers = self.some([one for one in routers if not one.is_member], 0.15)
         for index, receiver in enumerate(routers[1:], 1):
-            for sender in self.some(routers[:index], 0.6) or [routers[index - 1]]:
+            senders = self.some(routers[:index], 0.6) or [routers[index - 1]]
+            # FRR sends no next-best path, so a route server gets only one for each prefix.
+            if receiver in route_servers:
+                own = (" network ", " aggregate-address ")
+                receiver.lines = [line for line in receiver.lines if not line.startswith(own)]
+                del senders[1:]
+            for sender in senders:
                 self.session(sender, receiver, route_servers)
         return routers

@@ -73,9 +73,13 @@ static void list_advertised(struct exchange *exchange, const struct bgp_member *
     if (!dest->length && bgp_group_originates_default(group))
         dest = NULL;
     bgp_export_begin(&export, group->table, &group->key);
+
+    const struct bgp_path *choice =
+        dest && !group->key.add_path ? bgp_group_choice(group, &export, dest) : NULL;
+
     for (const struct bgp_path *path = bgp_view_first_path(dest, &exchange->paused_at); path;
          path = bgp_view_next_path(&exchange->view, path, &exchange->paused_at)) {
-        if (!bgp_path_usable(path) || !(group->key.add_path || path->flags & BGP_PATH_BEST) ||
+        if (!bgp_path_usable(path) || !(group->key.add_path || path == choice) ||
             !bgp_member_has(member, dest, path) || !bgp_export_preview(&export, dest, path, &attrs))
             continue;
         /* On a shared LAN, and for our own routes, a peer is sent our address in place of its own.

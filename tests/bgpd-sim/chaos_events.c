@@ -162,6 +162,7 @@ static void disguise(struct chaos *chaos, const struct bgp_peer *peer,
     own->local_as_no_prepend = own->local_as && one_in(chaos, 2);
     own->local_as_replace = own->local_as_no_prepend && may_hide && one_in(chaos, 2);
     own->family[BGP_IPV4].as_override = may_hide ? switch_on(chaos, 3) : BGP_UNSET;
+    own->family[BGP_IPV4].route_server_client = may_hide ? switch_on(chaos, 2) : BGP_UNSET;
 }
 
 static void choose_session_settings(struct chaos *chaos, const struct bgp_peer *peer,

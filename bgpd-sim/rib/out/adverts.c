@@ -2,7 +2,6 @@
 #include "bgpd-sim/rib/out/group.h"
 #include "bgpd-sim/rib/out/slots.h"
 #include "bgpd-sim/rib/table/crowd.h"
-#include "bgpd-sim/rib/table/next_hop.h"
 
 RD_MTYPE(default_memory, "bgpd", "Originated defaults");
 RD_MTYPE(unexported_memory, "bgpd", "Pending exports");
@@ -20,10 +19,17 @@ struct bgp_unexported {
     bool feed_in_this_lap, feed_in_next_lap;
 };
 
-/* A feed's exports vouch for the table, and are waited for. News may repeat what was sent. */
 enum occasion {
-    FEED,
-    NEWS
+    FEED,         /* its exports vouch for the table, and are waited for */
+    NEWS,         /* it may repeat what was sent */
+    LESSER_PATHS, /* only paths other than the best have changed */
+};
+
+/* Some exports to one group, with no pause between them. */
+struct run {
+    struct bgp_group *group;
+    struct bgp_export export;
+    struct bgp_recorder recorder;
 };
 
 /* default-originate, which stands in for any default route in the table. */
@@ -55,44 +61,35 @@ static void release(struct bgp_group *group, uint32_t slot)
         bgp_dest_release(group->table, slot);
 }
 
-static void withdraw_slot(struct bgp_group *group, uint32_t slot)
+static void begin_run(struct run *run, struct bgp_group *group)
 {
-    union rd_btree_value old;
-
-    if (!bgp_idset_remove(&group->present, slot))
-        return;
-    rd_btree_remove(&group->routes, &(uint64_t){slot}, &old);
-    bgp_attrs_release(group->table->router->shared, old.pointer);
-    bgp_idset_add(&group->withdrawn, slot);
-    bgp_idset_add(&group->doubtful, slot / 64);
-    bgp_idset_add(&group->changed, slot);
+    run->group = group;
+    bgp_export_begin(&run->export, group->table, &group->key);
+    bgp_recorder_open(&run->recorder, group->table, &group->routes);
 }
 
-static void advertise_slot(struct bgp_group *group, uint32_t slot, struct bgp_attrs *attrs,
-                           bool even_if_same)
+static void end_run(struct run *run)
 {
-    union rd_btree_value *value = rd_btree_insert(&group->routes, &(uint64_t){slot});
-    struct bgp_attrs *old = value->pointer;
+    bgp_recorder_close(&run->recorder);
+    bgp_export_end(&run->export);
+}
 
-    if (old == attrs && !even_if_same)
+/* NULL withdraws it. */
+static void set_slot(struct run *run, uint32_t slot, struct bgp_attrs *attrs, bool even_if_same)
+{
+    struct bgp_group *group = run->group;
+    enum bgp_record_change change = bgp_recorder_set(&run->recorder, slot, attrs);
+
+    if (change == BGP_RECORD_SAME && !(attrs && even_if_same))
         return;
-    value->pointer = bgp_attrs_hold(attrs);
-    bgp_attrs_release(group->table->router->shared, old);
     bgp_idset_add(&group->changed, slot);
-    if (!old) {
-        bgp_idset_add(&group->present, slot);
-        if (!bgp_idset_remove(&group->withdrawn, slot))
-            hold(group, slot);
+    if (change == BGP_RECORD_REMOVED) {
+        bgp_idset_add(&group->withdrawn, slot);
+        bgp_idset_add(&group->doubtful, slot / 64);
+    } else if (change == BGP_RECORD_ADDED &&
+               (bgp_idset_empty(&group->withdrawn) || !bgp_idset_remove(&group->withdrawn, slot))) {
+        hold(group, slot);
     }
-}
-
-static void set_slot(struct bgp_group *group, uint32_t slot, struct bgp_attrs *attrs,
-                     bool even_if_same)
-{
-    if (attrs)
-        advertise_slot(group, slot, attrs, even_if_same);
-    else
-        withdraw_slot(group, slot);
 }
 
 static void postpone(struct bgp_group *group, uint64_t key, uint64_t bits, enum occasion occasion)
@@ -134,9 +131,9 @@ static void postpone_all_paths(struct bgp_group *group, uint32_t id, enum occasi
 }
 
 /* `own_default`, if given, is sent under identifier 0 in place of the dest's paths. */
-static void export_all_paths(struct bgp_group *group, struct bgp_export *export, uint32_t id,
-                             struct bgp_attrs *own_default)
+static void export_all_paths(struct run *run, uint32_t id, struct bgp_attrs *own_default)
 {
+    const struct bgp_group *group = run->group;
     struct bgp_table *table = group->table;
     const struct bgp_dest *dest = bgp_table_dest(table, id);
     struct bgp_slot_key key = {id, 0};
@@ -144,35 +141,28 @@ static void export_all_paths(struct bgp_group *group, struct bgp_export *export,
     bool per_as = group->key.add_path == BGP_SEND_BEST_PER_AS;
     uint32_t slot;
 
-    /* A path may have come since the last selection. */
-    for (struct bgp_path *path = dest->paths; path && table->router->host; path = path->next) {
-        struct rd_prefix prefix = bgp_dest_prefix(dest);
-
-        if (path->flags & BGP_PATH_CHANGED)
-            bgp_next_hop_check(table->router, &prefix, path);
-    }
+    bgp_export_check_next_hops(table, dest);
     if (per_as && !own_default)
         bgp_decide_best_per_as(table->router, dest, &winners);
 
     if (own_default) {
-        advertise_slot(group, bgp_slot_find_or_add(table, key), own_default, false);
+        set_slot(run, bgp_slot_find_or_add(table, key), own_default, false);
         bgp_idset_add(&kept, 0);
     }
     for (const struct bgp_path *path = dest->paths; path && !own_default; path = path->next) {
         if (!bgp_path_usable(path) || (per_as && !bgp_idset_has(&winners, path->tx_id)))
             continue;
-        struct bgp_attrs *attrs = bgp_export_path(export, dest, path);
+        struct bgp_attrs *attrs = bgp_export_path(&run->export, dest, path);
 
         if (attrs) {
-            advertise_slot(group,
-                           bgp_slot_find_or_add(table, (struct bgp_slot_key){id, path->tx_id}),
-                           attrs, false);
+            set_slot(run, bgp_slot_find_or_add(table, (struct bgp_slot_key){id, path->tx_id}),
+                     attrs, false);
             bgp_idset_add(&kept, path->tx_id);
         }
     }
     while ((slot = bgp_slot_seek(table, &key)) != BGP_NO_ID) {
         if (!bgp_idset_has(&kept, key.tx_id))
-            withdraw_slot(group, slot);
+            set_slot(run, slot, NULL, false);
         if (!++key.tx_id)
             break;
     }
@@ -186,9 +176,17 @@ static struct bgp_attrs *own_default_for(const struct bgp_group *group, uint32_t
                                                                     : NULL;
 }
 
-static void export_dest(struct bgp_group *group, struct bgp_export *export, uint32_t id,
-                        enum occasion occasion)
+static struct bgp_attrs *export_best(struct run *run, uint32_t id, const struct bgp_dest *dest,
+                                     const struct bgp_path *best)
 {
+    if (bgp_key_substitutes(&run->group->key))
+        return bgp_substitutes_export(run->group, &run->export, id, best);
+    return best ? bgp_export_path(&run->export, dest, best) : NULL;
+}
+
+static void export_dest(struct run *run, uint32_t id, enum occasion occasion)
+{
+    struct bgp_group *group = run->group;
     struct bgp_dest *dest = bgp_table_dest(group->table, id);
     const struct bgp_path *best = bgp_dest_best(group->table->router, dest);
     struct bgp_attrs *own_default = own_default_for(group, id);
@@ -197,22 +195,23 @@ static void export_dest(struct bgp_group *group, struct bgp_export *export, uint
     if (group->key.add_path && !own_default && bgp_crowd_ranking(group->table, dest))
         postpone_all_paths(group, id, occasion);
     else if (group->key.add_path)
-        export_all_paths(group, export, id, own_default);
+        export_all_paths(run, id, own_default);
     else if (own_default)
-        advertise_slot(group, id, own_default, false);
+        set_slot(run, id, own_default, false);
     else if (best || !dest->selected) /* else a selection is due, and will say */
-        set_slot(group, id, best ? bgp_export_path(export, dest, best) : NULL, even_if_same);
+        set_slot(run, id, export_best(run, id, dest, best), even_if_same);
 }
 
 /* Takes over the reference to `attrs`, which may be NULL. */
-static void set_default(struct bgp_group *group, struct bgp_export *export, struct bgp_attrs *attrs)
+static void set_default(struct run *run, struct bgp_attrs *attrs)
 {
+    struct bgp_group *group = run->group;
     bool same = attrs == group->default_route->attrs;
 
     bgp_attrs_release(group->table->router->shared, group->default_route->attrs);
     group->default_route->attrs = attrs;
     if (!same)
-        export_dest(group, export, group->default_route->dest, FEED);
+        export_dest(run, group->default_route->dest, FEED);
 }
 
 static void free_testimony(struct bgp_group *group, const struct rd_btree_cursor *cursor)
@@ -277,7 +276,7 @@ static bool stays_empty(const struct bgp_group *group, struct bgp_export *export
     const struct bgp_table *table = group->table;
     unsigned routes = 0;
 
-    if (table->id_limit <= 64 || !bgp_idset_empty(&group->present) || group->default_route)
+    if (table->id_limit <= 64 || group->routes.count || group->default_route)
         return false;
     for (uint32_t id; dests && (id = index * 64 + __builtin_ctzll(dests)) < table->id_limit;
          dests &= dests - 1)
@@ -290,10 +289,10 @@ static uint64_t export_word(struct bgp_group *group, uint32_t index, uint64_t de
                             enum occasion occasion)
 {
     struct bgp_table *table = group->table;
-    struct bgp_export export;
+    struct run run;
 
-    bgp_export_begin(&export, table, &group->key);
-    if (stays_empty(group, &export, index, dests))
+    begin_run(&run, group);
+    if (stays_empty(group, &run.export, index, dests))
         dests = 0;
     while (dests) {
         uint32_t id = index * 64 + __builtin_ctzll(dests);
@@ -308,17 +307,17 @@ static uint64_t export_word(struct bgp_group *group, uint32_t index, uint64_t de
             forget_witness(group, id);
             continue;
         }
-        export_dest(group, &export, id, occasion);
+        export_dest(&run, id, occasion);
         if (bgp_default_map(&group->key))
-            consider_witness(group, &export, id);
+            consider_witness(group, &run.export, id);
         else if (group->default_route && id == group->default_route->dest)
-            set_default(group, &export, bgp_export_default(&export, NULL, NULL));
+            set_default(&run, bgp_export_default(&run.export, NULL, NULL));
         if (dests && id + 1 < table->id_limit && event_job_should_yield(table->router->loop))
             break;
     }
     if (bgp_default_map(&group->key))
-        set_default(group, &export, bgp_attrs_hold(witnessed_default(group->default_route)));
-    bgp_export_end(&export);
+        set_default(&run, bgp_attrs_hold(witnessed_default(group->default_route)));
+    end_run(&run);
     if (!bgp_idset_empty(&group->changed))
         bgp_group_wake(group);
     return dests;
@@ -328,16 +327,16 @@ static uint64_t export_word(struct bgp_group *group, uint32_t index, uint64_t de
 static uint64_t export_paths(struct bgp_group *group, uint32_t id, uint32_t index, uint64_t tx_ids)
 {
     struct bgp_table *table = group->table;
-    struct bgp_export export;
+    struct run run;
 
     if (id >= table->id_limit || own_default_for(group, id))
         return 0;
     struct bgp_dest *dest = bgp_table_dest(table, id);
     const struct bgp_ranking *ranking = bgp_crowd_ranking(table, dest);
 
-    bgp_export_begin(&export, table, &group->key);
+    begin_run(&run, group);
     if (!ranking) {
-        export_all_paths(group, &export, id, NULL);
+        export_all_paths(&run, id, NULL);
         tx_ids = 0;
     }
     while (tx_ids) {
@@ -346,16 +345,16 @@ static uint64_t export_paths(struct bgp_group *group, uint32_t id, uint32_t inde
         const struct bgp_path *path =
             bgp_ranking_find(ranking, key.tx_id, group->key.add_path == BGP_SEND_BEST_PER_AS);
         struct bgp_attrs *attrs =
-            path && bgp_path_usable(path) ? bgp_export_path(&export, dest, path) : NULL;
+            path && bgp_path_usable(path) ? bgp_export_path(&run.export, dest, path) : NULL;
         uint32_t slot = attrs ? bgp_slot_find_or_add(table, key) : bgp_slot_find(table, key);
 
         if (slot != BGP_NO_ID)
-            set_slot(group, slot, attrs, false);
+            set_slot(&run, slot, attrs, false);
         tx_ids &= ~(1ULL << bit);
         if (event_job_should_yield(table->router->loop))
             break;
     }
-    bgp_export_end(&export);
+    end_run(&run);
     return tx_ids;
 }
 
@@ -384,7 +383,7 @@ bool bgp_adverts_catch_up(struct bgp_group *group)
     uint64_t key = *cursor.key, bits = cursor.value->number;
 
     if (key & WORD_OF_DESTS)
-        bits = export_word(group, (uint32_t)key, bits, key >> 32 & 1);
+        bits = export_word(group, (uint32_t)key, bits, key >> 32 & 3);
     else
         bits = export_paths(group, key >> TX_WORD_BITS, key % (1 << TX_WORD_BITS), bits);
     cursor.value->number = bits;
@@ -431,23 +430,33 @@ static uint64_t sort_out_paths(struct bgp_group *group, const struct bgp_news *n
     return whole | (group->key.family->route_map_out ? news->new_multipath : 0);
 }
 
+static void export_news(struct bgp_group *group, uint32_t index, uint64_t dests,
+                        enum occasion occasion)
+{
+    if (dests && !event_job_should_yield(group->table->router->loop))
+        dests = export_word(group, index, dests, occasion);
+    postpone_dests(group, index, dests, occasion);
+}
+
 void bgp_groups_export(struct bgp_table *table, const struct bgp_news *news)
 {
-    if (!news->new_best && !table->add_path_groups)
+    uint64_t lesser = news->touched & ~news->new_best;
+
+    if (!news->new_best && !table->all_path_groups)
         return;
+    __builtin_prefetch(table->advertised.root);
     rd_list_for_each (node, &table->groups) {
         struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
 
         rd_prefetch(node->next, sizeof(*group));
-        __builtin_prefetch(group->routes.root);
         __builtin_prefetch(group->members);
         if (!group->count)
             continue;
-        uint64_t dests = group->key.add_path ? sort_out_paths(group, news) : news->new_best;
-
-        if (dests && !event_job_should_yield(table->router->loop))
-            dests = export_word(group, news->index, dests, NEWS);
-        postpone_dests(group, news->index, dests, NEWS);
+        export_news(group, news->index,
+                    group->key.add_path ? sort_out_paths(group, news) : news->new_best, NEWS);
+        if (group->substitutes && lesser)
+            export_news(group, news->index, lesser & bgp_substitutes_wanted(group, news->index),
+                        LESSER_PATHS);
     }
 }
 
@@ -474,11 +483,33 @@ void bgp_adverts_adopt(struct bgp_group *group, const struct bgp_idset *slots)
     for (uint32_t index = 0; (word = bgp_idset_next_word(slots, &index)); index++) {
         uint64_t withdrawn = bgp_idset_word(&group->withdrawn, index);
 
-        word &= ~(withdrawn | bgp_idset_word(&group->present, index));
+        word &= ~(withdrawn | bgp_idset_word(&group->routes.present, index));
         if (word)
             bgp_idset_set_word(&group->withdrawn, index, withdrawn | word);
         for (; word; word &= word - 1)
             hold(group, index * 64 + __builtin_ctzll(word));
+    }
+}
+
+void bgp_adverts_copy(struct bgp_group *group, struct bgp_group *from)
+{
+    struct bgp_recorder recorder;
+    struct bgp_attrs *attrs[64];
+    uint64_t word;
+
+    for (uint32_t index = 0; (word = bgp_idset_next_word(&from->routes.present, &index)); index++) {
+        bgp_recorder_open(&recorder, from->table, &from->routes);
+        for (unsigned bit = 0; bit < 64; bit++)
+            attrs[bit] = bgp_recorder_get(&recorder, index * 64 + bit);
+        bgp_recorder_open(&recorder, group->table, &group->routes);
+        for (; word; word &= word - 1) {
+            uint32_t slot = index * 64 + __builtin_ctzll(word);
+
+            bgp_recorder_set(&recorder, slot, attrs[slot % 64]);
+            hold(group, slot);
+        }
+        bgp_recorder_close(&recorder);
+        event_job_should_yield(group->table->router->loop);
     }
 }
 
@@ -505,11 +536,15 @@ bool bgp_adverts_dismantle(struct bgp_group *group)
 {
     struct bgp_default_route *default_route = group->default_route;
     uint32_t index = 0;
-    uint64_t word = bgp_idset_next_word(&group->present, &index);
+    uint64_t word = bgp_idset_next_word(&group->routes.present, &index);
+    struct run run = {.group = group};
 
     forget_unexported(group);
-    for (uint64_t rest = word; rest; rest &= rest - 1)
-        withdraw_slot(group, index * 64 + __builtin_ctzll(rest));
+    bgp_substitutes_free(group);
+    bgp_recorder_open(&run.recorder, group->table, &group->routes);
+    for (; word; word &= word - 1)
+        set_slot(&run, index * 64 + __builtin_ctzll(word), NULL, false);
+    bgp_recorder_close(&run.recorder);
     if (bgp_adverts_collect(group))
         return true;
     if (default_route) {
@@ -543,5 +578,7 @@ bool bgp_member_has(const struct bgp_member *member, const struct bgp_dest *dest
 
     if (group->key.add_path)
         slot = bgp_slot_find(group->table, (struct bgp_slot_key){slot, path->tx_id});
+    else if (path->flags & BGP_PATH_BEST && bgp_substitutes_has(group, slot))
+        return false;
     return slot != BGP_NO_ID && bgp_idset_has(&member->has, slot);
 }

@@ -2,11 +2,21 @@
 
 #include <string.h>
 
+#include "bgpd-sim/rib/table/next_hop.h"
 #include "bgpd-sim/rib/table/summary.h"
 #include "bgpd-sim/wire/community.h"
 #include "bgpd-sim/wire/update.h"
 
 #define NON_TRANSITIVE_COMMUNITY 0x40
+
+void bgp_export_check_next_hops(struct bgp_table *table, const struct bgp_dest *dest)
+{
+    struct rd_prefix prefix = bgp_dest_prefix(dest);
+
+    for (struct bgp_path *path = dest->paths; path && table->router->host; path = path->next)
+        if (path->flags & BGP_PATH_CHANGED)
+            bgp_next_hop_check(table->router, &prefix, path);
+}
 
 void bgp_export_begin(struct bgp_export *export, struct bgp_table *table,
                       const struct bgp_export_key *key)
@@ -450,13 +460,16 @@ static bool fits(const struct bgp_export *export, size_t room, const struct rd_p
 }
 
 /* False if the prefix alone keeps the path back. */
-static bool admits_prefix(const struct bgp_export *export, const struct rd_prefix *prefix,
+static bool admits_prefix(struct bgp_export *export, const struct rd_prefix *prefix,
                           const struct bgp_path *path, bool *suppressed)
 {
     *suppressed = export->table->aggregates &&
                   bgp_table_ops(export->table)->is_suppressed(export->table->router, prefix, path);
-    return (!*suppressed || export->key->family->unsuppress_map) &&
-           bgp_filters_permit_prefix(&export->filters, prefix);
+    export->prefix_refused = false;
+    if (*suppressed && !export->key->family->unsuppress_map)
+        return false;
+    export->prefix_refused = !bgp_filters_permit_prefix(&export->filters, prefix);
+    return !export->prefix_refused;
 }
 
 bool bgp_export_denies_all(struct bgp_export *export, unsigned routes)

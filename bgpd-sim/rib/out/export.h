@@ -56,9 +56,12 @@ struct bgp_export {
     const struct bgp_dest *counted; /* the last dest with several paths in use, and their sums */
     unsigned multipaths;
     uint64_t bandwidth;
-    size_t room; /* that a message with last_result has for prefixes */
+    size_t room;         /* that a message with last_result has for prefixes */
+    bool prefix_refused; /* the last path met a list that refuses every path of its dest */
 };
 
+/* Before paths other than the best are exported: one may have come since the last selection. */
+void bgp_export_check_next_hops(struct bgp_table *table, const struct bgp_dest *dest);
 /* No path may be freed before bgp_export_end(). */
 void bgp_export_begin(struct bgp_export *export, struct bgp_table *table,
                       const struct bgp_export_key *key);

@@ -7,9 +7,19 @@
 
 /* Words of dests or slots that a group handles in one turn. */
 #define TURN 8
+/* Looking at this many costs less than an index of them. */
+#define FEW_GROUPS 8
 
 RD_MTYPE(group_memory, "bgpd", "Update groups");
 RD_MTYPE(member_memory, "bgpd", "Update group members");
+
+union index_key {
+    struct {
+        struct bgp_export_key key;
+        uint64_t age; /* the newest comes first */
+    };
+    uint64_t words[sizeof(struct bgp_export_key) / sizeof(uint64_t) + 1];
+};
 
 void bgp_group_wake(struct bgp_group *group)
 {
@@ -32,16 +42,24 @@ static void advertisement_interval_over(struct event_timer *timer)
     bgp_group_wake(rd_container_of(timer, struct bgp_group, mrai_timer));
 }
 
-static struct bgp_group *new_group(struct bgp_table *table, const struct bgp_export_key *key)
+static bool cares_for_all_paths(const struct bgp_export_key *key)
+{
+    return key->add_path || bgp_key_substitutes(key);
+}
+
+static struct bgp_group *new_group(struct bgp_table *table, const struct bgp_export_key *key,
+                                   bool solitary)
 {
     struct bgp_group *group = rd_zalloc(&group_memory, sizeof(*group));
 
     group->table = table;
     group->key = *key;
+    group->solitary = solitary;
+    group->routes.by_path = key->add_path;
     group->id = ++table->router->rib->last_group_id;
     bgp_settings_hold(key->settings);
     rd_list_append(&table->groups, &group->link);
-    table->add_path_groups += key->add_path != BGP_SEND_BEST;
+    table->all_path_groups += cares_for_all_paths(key);
     rd_list_init(&group->ready_link);
     event_timer_init(&group->mrai_timer, advertisement_interval_over);
     bgp_adverts_begin(group);
@@ -52,28 +70,80 @@ static struct bgp_group *new_group(struct bgp_table *table, const struct bgp_exp
 /* It has no members, and has been dismantled. */
 static void free_group(struct bgp_group *group)
 {
-    bgp_settings_release(group->table->router->shared->settings_pool, group->key.settings);
+    struct bgp_table *table = group->table;
+
+    table->groups_holding_back -= group->holding_back;
+    table->all_path_groups -= cares_for_all_paths(&group->key);
+    bgp_settings_release(table->router->shared->settings_pool, group->key.settings);
     rd_list_remove(&group->link);
-    group->table->groups_holding_back -= group->holding_back;
-    group->table->add_path_groups -= group->key.add_path != BGP_SEND_BEST;
+    if (rd_list_empty(&table->groups)) {
+        rd_free(&group_memory, table->open_groups);
+        table->open_groups = NULL;
+    }
     rd_list_remove(&group->ready_link);
-    event_timer_stop(group->table->router->loop, &group->mrai_timer);
+    event_timer_stop(table->router->loop, &group->mrai_timer);
     bgp_idset_clear(&group->changed);
     rd_free(&group_memory, group->members);
     rd_free(&group_memory, group);
 }
 
-static struct bgp_group *group_for(struct bgp_table *table, const struct bgp_export_key *key)
+/* One without members is being dismantled. */
+static bool is_open(const struct bgp_group *group)
 {
-    /* The newest are the likeliest to have room. One without members is being dismantled. */
-    for (struct rd_list *node = table->groups.prev; node != &table->groups; node = node->prev) {
+    return group->count && group->count < BGP_GROUP_LIMIT && !group->solitary;
+}
+
+/* After anything that may have opened or closed the group. */
+static void index_group(struct bgp_group *group)
+{
+    struct rd_btree *index = group->table->open_groups;
+    union index_key key = {{group->key, ~(uint64_t)group->id}};
+
+    if (index && is_open(group))
+        rd_btree_insert(index, key.words)->pointer = group;
+    else if (index)
+        rd_btree_remove(index, key.words, NULL);
+}
+
+static void make_index(struct bgp_table *table)
+{
+    table->open_groups = rd_alloc(&group_memory, sizeof(*table->open_groups));
+    rd_btree_init(table->open_groups, sizeof(union index_key) / sizeof(uint64_t));
+    rd_list_for_each (node, &table->groups)
+        index_group(rd_container_of(node, struct bgp_group, link));
+}
+
+/* The newest with this key that has room, or NULL. */
+static struct bgp_group *find_open(struct bgp_table *table, const struct bgp_export_key *key)
+{
+    struct rd_list *node = table->groups.prev;
+    struct rd_btree_cursor cursor;
+
+    for (unsigned passed = 0; !table->open_groups; node = node->prev) {
         struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
 
-        if (group->count && group->count < BGP_GROUP_LIMIT &&
-            memcmp(&group->key, key, sizeof(*key)) == 0)
+        if (node == &table->groups)
+            return NULL;
+        if (is_open(group) && memcmp(&group->key, key, sizeof(*key)) == 0)
             return group;
+        if (++passed == FEW_GROUPS)
+            make_index(table);
     }
-    return new_group(table, key);
+    if (rd_btree_seek(table->open_groups, (union index_key){{*key, 0}}.words, &cursor) &&
+        memcmp(cursor.key, key, sizeof(*key)) == 0)
+        return cursor.value->pointer;
+    return NULL;
+}
+
+static struct bgp_group *group_for(const struct bgp_peer *peer, struct bgp_table *table,
+                                   const struct bgp_export_key *key)
+{
+    const struct bgp_source *source = peer->routing.source;
+    /* A group that is under way may have chosen paths of this client's. */
+    bool solitary = bgp_key_substitutes(key) && source && source->accepted[table->family];
+    struct bgp_group *group = solitary ? NULL : find_open(table, key);
+
+    return group ?: new_group(table, key, solitary);
 }
 
 static struct bgp_member *add_member(struct bgp_peer *peer, struct bgp_group *group,
@@ -85,12 +155,13 @@ static struct bgp_member *add_member(struct bgp_peer *peer, struct bgp_group *gr
     member->peer = peer;
     member->group = group;
     memcpy(member->self, self->bytes, self->size);
-    bgp_idset_add_all(&member->owed, &group->present);
+    bgp_idset_add_all(&member->owed, &group->routes.present);
     /* The array doubles each time its length reaches a power of two. */
     if (!(group->count & (group->count - 1)))
         group->members = rd_realloc(&group_memory, group->members,
                                     RD_MAX(2 * group->count, 1) * sizeof(*group->members));
     group->members[group->count++] = member;
+    index_group(group);
     bgp_group_wake(group);
     return peer->routing.member[group->table->family] = member;
 }
@@ -101,8 +172,8 @@ void bgp_member_join(struct bgp_peer *peer, enum bgp_family family)
     struct bgp_self self;
 
     bgp_export_describe(peer, family, &key, &self);
-    add_member(peer, group_for(&peer->router->rib->tables[family], &key), &self)->owes_end_of_rib =
-        true;
+    add_member(peer, group_for(peer, &peer->router->rib->tables[family], &key), &self)
+        ->owes_end_of_rib = true;
 }
 
 static void remove_member(struct bgp_member *member)
@@ -113,6 +184,7 @@ static void remove_member(struct bgp_member *member)
     while (group->members[at] != member)
         at++;
     group->members[at] = group->members[--group->count];
+    index_group(group);
     for (uint32_t index = 0; bgp_idset_next_word(&group->withdrawn, &index); index++)
         bgp_idset_add(&group->doubtful, index);
     bgp_idset_clear(&member->owed);
@@ -142,27 +214,61 @@ void bgp_member_resend(struct bgp_member *member, bool marked)
     bgp_group_wake(member->group);
 }
 
+bool bgp_member_isolate(struct bgp_member *member)
+{
+    struct bgp_group *group = member->group;
+
+    if (group->count > 1) {
+        member->must_go_alone = true;
+        bgp_member_review(member);
+    } else if (!group->solitary) {
+        group->solitary = true;
+        index_group(group);
+    }
+    return group->solitary;
+}
+
+/* A group of its own that starts as the old one stands, so that nothing is sent twice. */
+static struct bgp_member *split_off(struct bgp_member *old, const struct bgp_self *self)
+{
+    struct bgp_group *from = old->group, *group = new_group(from->table, &from->key, true);
+    struct bgp_member *member = add_member(old->peer, group, self);
+
+    bgp_adverts_copy(group, from);
+    bgp_idset_add_all(&group->changed, &from->changed);
+    member->owed = old->owed;
+    old->owed = (struct bgp_idset){0};
+    member->owed_everything = old->owed_everything;
+    member->quiet_until = old->quiet_until;
+    member->sent_in_pass = old->sent_in_pass;
+    member->next_word = old->next_word;
+    return member;
+}
+
 static void move_member(struct bgp_member *old)
 {
     struct bgp_table *table = old->group->table;
+    struct bgp_member *member;
     struct bgp_export_key key;
     struct bgp_self self;
 
     old->misplaced = false;
     bgp_export_describe(old->peer, table->family, &key, &self);
-    if (memcmp(&key, &old->group->key, sizeof(key)) == 0 &&
-        memcmp(self.bytes, old->self, self.size) == 0)
+    if (memcmp(&key, &old->group->key, sizeof(key)) != 0 ||
+        memcmp(self.bytes, old->self, self.size) != 0) {
+        member = add_member(old->peer, group_for(old->peer, table, &key), &self);
+        bgp_idset_add_all(&member->owed, &old->has);
+    } else if (old->must_go_alone) {
+        member = split_off(old, &self);
+    } else {
         return;
-
-    struct bgp_member *member = add_member(old->peer, group_for(table, &key), &self);
-
+    }
     member->has = old->has;
     old->has = (struct bgp_idset){0};
     member->sent = old->sent;
     member->owes_end_of_rib = old->owes_end_of_rib;
     member->owes_refresh_begin = old->owes_refresh_begin;
     member->owes_refresh_end = old->owes_refresh_end;
-    bgp_idset_add_all(&member->owed, &member->has);
     bgp_adverts_adopt(member->group, &member->has);
     remove_member(old);
 }
@@ -205,7 +311,7 @@ static bool tell_members(struct bgp_group *group)
 
     for (unsigned turn = 0;
          turn < 8 * TURN && (word = bgp_idset_next_word(&group->changed, &index)); turn++) {
-        uint64_t present = bgp_idset_word(&group->present, index);
+        uint64_t present = bgp_idset_word(&group->routes.present, index);
 
         for (unsigned i = 0; i < group->count; i++) {
             struct bgp_member *member = group->members[i];

@@ -76,22 +76,21 @@ void bgp_batch_free(struct bgp_batch *batch)
 }
 
 /* Returns about how many bytes they will take. */
-static size_t take_announcements(struct bgp_batch *batch, const struct bgp_group *group,
+static size_t take_announcements(struct bgp_batch *batch, struct bgp_group *group,
                                  const struct batch_word *word)
 {
-    uint64_t slot = word->index * 64 + __builtin_ctzll(word->announce);
     const struct bgp_attrs *previous = NULL;
-    struct rd_btree_cursor cursor;
+    struct bgp_recorder recorder;
     size_t bytes = 0;
 
-    rd_btree_seek(&group->routes, &slot, &cursor);
+    bgp_recorder_open(&recorder, group->table, &group->routes);
     for (uint64_t rest = word->announce; rest; rest &= rest - 1) {
-        slot = word->index * 64 + __builtin_ctzll(rest);
-        while (*cursor.key != slot)
-            rd_btree_next(&group->routes, &cursor);
-        if (cursor.value->pointer != previous)
-            bytes += bgp_attrs_size(cursor.value->pointer);
-        batch->entry_attrs[batch->entry_count] = previous = cursor.value->pointer;
+        uint32_t slot = word->index * 64 + __builtin_ctzll(rest);
+        const struct bgp_attrs *attrs = bgp_recorder_get(&recorder, slot);
+
+        if (attrs != previous)
+            bytes += bgp_attrs_size(attrs);
+        batch->entry_attrs[batch->entry_count] = previous = attrs;
         batch->entries[batch->entry_count++] = (struct entry){slot, NONE};
     }
     return bytes;
@@ -99,7 +98,7 @@ static size_t take_announcements(struct bgp_batch *batch, const struct bgp_group
 
 static void take_words(struct bgp_batch *batch, const struct bgp_member *leader)
 {
-    const struct bgp_group *group = leader->group;
+    struct bgp_group *group = leader->group;
     uint32_t index = leader->next_word;
     size_t bytes = 0;
     uint64_t owed;
@@ -109,7 +108,7 @@ static void take_words(struct bgp_batch *batch, const struct bgp_member *leader)
         struct batch_word *word = &batch->words[batch->word_count++];
 
         *word = (struct batch_word){index, owed, owed & bgp_idset_word(&leader->has, index),
-                                    owed & bgp_idset_word(&group->present, index)};
+                                    owed & bgp_idset_word(&group->routes.present, index)};
         if (word->announce)
             bytes += take_announcements(batch, group, word);
         index++;
@@ -301,7 +300,7 @@ static bool make_ready(struct bgp_member *member, rd_time now)
     if (!has_business(member) || member->misplaced || bgp_session_backed_up(member->peer))
         return false;
     if (member->owed_everything) {
-        bgp_idset_add_all(&member->owed, &group->present);
+        bgp_idset_add_all(&member->owed, &group->routes.present);
         member->next_word = 0;
         member->owed_everything = false;
     }

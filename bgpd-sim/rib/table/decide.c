@@ -203,22 +203,32 @@ static int by_neighbor_as(const void *first, const void *second)
     return a->path->tx_id - b->path->tx_id;
 }
 
+/* The usable paths by neighboring AS, in the scratch arena. */
+static struct candidate *line_up(struct bgp_scratch *scratch, const struct bgp_dest *dest,
+                                 size_t *count)
+{
+    /* Identifiers descend from the head, so its own bounds their number. */
+    struct candidate *candidates =
+        bgp_scratch_alloc(scratch, dest->paths->tx_id * sizeof(*candidates));
+
+    *count = 0;
+    for (struct bgp_path *path = dest->paths; path; path = path->next)
+        if (bgp_path_usable(path))
+            candidates[(*count)++] = (struct candidate){bgp_path_neighbor_as(path), path};
+    qsort(candidates, *count, sizeof(*candidates), by_neighbor_as);
+    return candidates;
+}
+
 /* Only the winner from each neighboring AS goes on, which makes MED independent of order. */
 static struct bgp_contest contest_by_neighbor(const struct bgp_router *router,
                                               const struct bgp_dest *dest,
                                               struct bgp_idset *winners)
 {
     struct bgp_scratch *scratch = bgp_scratch_of(router);
-    size_t mark = scratch->used, count = 0;
-    /* Identifiers descend from the head, so its own bounds their number. */
-    struct candidate *candidates =
-        bgp_scratch_alloc(scratch, dest->paths->tx_id * sizeof(*candidates));
+    size_t mark = scratch->used, count;
+    struct candidate *candidates = line_up(scratch, dest, &count);
     struct bgp_contest overall = {0}, within = {0};
 
-    for (struct bgp_path *path = dest->paths; path; path = path->next)
-        if (bgp_path_usable(path))
-            candidates[count++] = (struct candidate){bgp_path_neighbor_as(path), path};
-    qsort(candidates, count, sizeof(*candidates), by_neighbor_as);
     for (size_t i = 0; i < count; i++) {
         bgp_contest_enter(router, &within, candidates[i].path);
         if (i + 1 == count || candidates[i + 1].neighbor_as != candidates[i].neighbor_as) {
@@ -227,6 +237,39 @@ static struct bgp_contest contest_by_neighbor(const struct bgp_router *router,
             bgp_contest_merge(router, &overall, within);
             within = (struct bgp_contest){0};
         }
+    }
+    bgp_scratch_rewind(scratch, mark);
+    return overall;
+}
+
+static bool improves_on(const struct bgp_router *router, const struct bgp_path *path,
+                        const struct bgp_path *leader)
+{
+    enum bgp_reason step;
+
+    return !leader || bgp_path_beats(router, path, leader, &step);
+}
+
+const struct bgp_path *bgp_decide_best_of(const struct bgp_router *router,
+                                          const struct bgp_dest *dest, bgp_path_test *passes,
+                                          void *context)
+{
+    struct bgp_scratch *scratch = bgp_scratch_of(router);
+    size_t mark = scratch->used, count;
+    struct candidate *candidates = line_up(scratch, dest, &count);
+    const struct bgp_path *overall = NULL, *within = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct bgp_path *path = candidates[i].path;
+        bool last = i + 1 == count || candidates[i + 1].neighbor_as != candidates[i].neighbor_as;
+
+        /* A path that loses overall may still, by its MED, put out another of its AS. */
+        if (improves_on(router, path, last && !within ? overall : within) && passes(path, context))
+            within = path;
+        if (last && within && improves_on(router, within, overall))
+            overall = within;
+        if (last)
+            within = NULL;
     }
     bgp_scratch_rewind(scratch, mark);
     return overall;

@@ -61,6 +61,15 @@ bool bgp_contest_depends_on_order(const struct bgp_router *router, const struct 
                                   const struct bgp_contest *contest);
 /* The contest of all the usable paths. It changes no flag. */
 struct bgp_contest bgp_decide_best(const struct bgp_router *router, const struct bgp_dest *dest);
+/* Whether a usable path may take part. */
+typedef bool bgp_path_test(const struct bgp_path *path, void *context);
+/*
+ * The best path that passes, as under deterministic-med; or NULL. Paths that could not change the
+ * outcome are mostly not tested.
+ */
+const struct bgp_path *bgp_decide_best_of(const struct bgp_router *router,
+                                          const struct bgp_dest *dest, bgp_path_test *passes,
+                                          void *context);
 /* Adds to `winners` the tx_id of the best path from each neighboring AS. */
 void bgp_decide_best_per_as(const struct bgp_router *router, const struct bgp_dest *dest,
                             struct bgp_idset *winners);

@@ -77,7 +77,10 @@ struct bgp_table {
     struct rd_list groups;
     struct rd_btree crowds; /* by prefix */
     uint32_t groups_holding_back;
-    uint32_t add_path_groups; /* the only ones that care for more than the best path */
+    uint32_t all_path_groups;   /* the only ones that care for more than the best path */
+    struct rd_btree advertised; /* see out/records.h */
+    struct rd_btree
+        *open_groups; /* those that a peer may join, by key; NULL while groups are few */
     struct bgp_slots *slots;
     struct bgp_aggregates *aggregates;
     struct bgp_damping *damping;
