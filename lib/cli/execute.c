@@ -242,8 +242,7 @@ static enum rd_cli_status run_handler(struct rd_cli *cli, const struct search *s
     cli->entered = false;
     if (!search->in_enable)
         cli->depth = search->depth;
-    else if (*args->command->modes != '*' && strcmp(cli->keyword, "show") != 0 &&
-             rd_cli_postpone(cli))
+    else if (*args->command->modes != '*' && rd_cli_postpone(cli))
         return RD_CLI_OK;
 
     size_t postponed = cli->batch.postponed.size;

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <rondo/cli/config.h>
 #include <rondo/cli/vty.h>
 
 #include "tests/fuzz/world.h"
@@ -26,8 +27,11 @@ static void run_cli(struct bgp_bytes input)
     fuzz_command(world.cli, "configure");
     rd_buf_append(&text, input.data, input.size);
     for (rest = (char *)rd_buf_text(&text); (line = strsep(&rest, "\n"));) {
+        /* The line that ends a batch answers for all that were postponed. */
+        bool alone = rd_cli_batch(world.cli) == RD_BATCH_NONE;
+
         fuzz_command(world.cli, line);
-        if (is_json_answer(world.cli, line))
+        if (alone && is_json_answer(world.cli, line))
             fuzz_require_json(rd_cli_out(world.cli));
         if (!*line)
             network_run(world.network, rd_seconds(6));
