@@ -1,5 +1,7 @@
 """Sessions between real routers: addresses, keys, hop limits, and other implementations."""
 
+import pytest
+
 from rondolab.testing import wait_until
 
 

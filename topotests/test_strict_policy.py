@@ -36,12 +36,12 @@ def check(lab):
 
 def test_names_that_are_not_defined_are_noted(lab):
     (lab.dir / "a.conf").write_text(
-        "route-map M permit 10\n call FILTR\nroute-map M deny 20\n match community BAD exact-match\n"
+        "route-map M permit 10\n call FLT\nroute-map M deny 20\n match community BAD exact-match\n"
         "route-map M permit 30\n call FILTER\n match ip address prefix-list BAD\n"
         "route-map FILTER permit 10\nip prefix-list BAD permit any\n"
     )
     assert lab.root.run("bgpd-sim", "-C", "-f", "a.conf", cwd=lab.dir).stderr.splitlines() == [
-        "a.conf, line 2: note: FILTR is not defined, so 'call FILTR' in route-map M 10 does nothing",
+        "a.conf, line 2: note: FLT is not defined, so 'call FLT' in route-map M 10 does nothing",
         "a.conf, line 4: note: BAD is not defined, so 'match community BAD exact-match' in "
         "route-map M 20 never holds",
     ]
