@@ -175,3 +175,12 @@ def test_text_is_utf8(lab, encoding, line):
     assert done.returncode == 1 and named(done.stderr) == [line] and "as UTF-8" in done.stderr
     done = shell(lab, lab.sim("r1", "!"), "-f", "a.conf")
     assert done.returncode != 0 and named(done.stderr) == [line] and "as UTF-8" in done.stderr
+
+
+def test_a_mistyped_interface_line_is_not_another_daemons(lab):
+    lines = ["ip adress 10.0.0.1/24", "shutdwon", "ivp6 address ::2/64", "speed 10", "ip verify x"]
+    (lab.dir / "a.conf").write_text("\n ".join(["interface eth0", *lines]) + "\n")
+    done = lab.root.run("bgpd-sim", "-C", "-f", "a.conf", cwd=lab.dir, check=False)
+    said = (done.stdout + done.stderr).splitlines()
+    assert done.returncode == 1
+    assert named("\n".join(line for line in said if "is kept" not in line)) == ["2", "3", "4"]

@@ -73,6 +73,13 @@ def test_a_killed_daemon_can_start_again(echod):
     assert daemon.json("show modules") == {"probe": "For tests"}
 
 
+def test_a_module_sees_its_daemons_name_and_settings(echod):
+    daemon = echod()
+    daemon.configure("hostname renamed")
+    seen = daemon.json("show probe")
+    assert (seen["daemon"], seen["hostname"]) == ("echod", "renamed")
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 def test_privileges_are_dropped(examples, tmp_path_factory):
     folder = tmp_path_factory.mktemp("u")

@@ -276,15 +276,19 @@ static bool is_pasted_header(const struct cli_words *words)
 
 /*
  * Other daemons have more commands than we list. An indented line in one of their blocks, which no
- * mode takes for its own, is taken for one of them: unless it has strayed from our last block.
+ * mode takes for its own, is taken for one of them: unless it has strayed from our last block,
+ * or is one of ours in a shared block, mistyped.
  */
 static bool seems_foreign(const struct rd_cli *cli, const struct search *search)
 {
-    const struct rd_cli_mode *ours = cli->batch.last_block;
+    const struct rd_cli_mode *ours = cli->batch.last_block, *mode = cli->levels[cli->depth].mode;
     struct rd_args args;
 
-    if (!cli->batch.kind || !cli_mode_is_foreign(cli->levels[cli->depth].mode) ||
-        search->result.status != RD_CLI_UNKNOWN || !is_strange(search))
+    if (!cli->batch.kind || !cli_mode_is_foreign(mode) || search->result.status != RD_CLI_UNKNOWN ||
+        !is_strange(search))
+        return false;
+    if (cli_foreign_share(mode) && !rd_cli_among_kept_lines(cli) && !cli->batch.accepted &&
+        cli_is_mistyped(mode, search->word, search->count))
         return false;
     return cli->batch.accepted ||
            (is_inside_block(cli) &&

@@ -4,6 +4,7 @@
  * nor be lost by `write memory`. They are a hidden grammar of their own, tried after ours, that
  * knows each block's leading words and keeps what it matches as text.
  */
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/cli/session_private.h"
@@ -175,6 +176,43 @@ const struct rd_cli_mode *cli_foreign_share(const struct rd_cli_mode *mode)
 bool cli_mode_is_foreign(const struct rd_cli_mode *mode)
 {
     return *mode->name == MARK || cli_foreign_share(mode);
+}
+
+struct likeness {
+    const char *word;
+    bool found;
+};
+
+/* Two words are alike if they have the same letters, in any order, but for one in three. */
+static void compare_keyword(const struct place *place, void *context)
+{
+    const struct syntax_node *node = &place->syntax->nodes[place->node];
+    struct likeness *likeness = context;
+    int surplus[UINT8_MAX + 1] = {0};
+    size_t difference = 0;
+
+    if (node->kind != NODE_TOKEN || node->token_kind != TOKEN_KEYWORD)
+        return;
+
+    const char *keyword = syntax_string(place->syntax, node->text);
+
+    for (const char *letter = keyword; *letter; letter++)
+        surplus[(uint8_t)*letter]++;
+    for (const char *letter = likeness->word; *letter; letter++)
+        surplus[(uint8_t)*letter]--;
+    for (size_t i = 0; i < RD_COUNT(surplus); i++)
+        difference += abs(surplus[i]);
+    likeness->found |= 3 * difference <= strlen(keyword);
+}
+
+bool cli_is_mistyped(const struct rd_cli_mode *mode, const char *const *word, unsigned count)
+{
+    struct rd_args args;
+    unsigned fitted = cli_match(mode, word, count, &args).word;
+    struct likeness likeness = {fitted < count ? word[fitted] : "", false};
+
+    cli_match_successors(mode, word, fitted, compare_keyword, &likeness);
+    return likeness.found;
 }
 
 bool cli_foreign_claims(const struct rd_args *args, unsigned known)

@@ -152,6 +152,8 @@ enum rd_cli_status cli_run_postponed(struct rd_cli *cli);
 /* foreign.c */
 extern const struct rd_cli_mode *const cli_foreign_top;
 bool cli_mode_is_foreign(const struct rd_cli_mode *mode);
+/* Whether a line that is no command of this mode fails on a word much like one of its keywords. */
+bool cli_is_mistyped(const struct rd_cli_mode *mode, const char *const *word, unsigned count);
 /* The other daemons' grammar for a block that they share with us; NULL for any other mode. */
 const struct rd_cli_mode *cli_foreign_share(const struct rd_cli_mode *mode);
 /* Whether a line that matched in such a grammar or cli_foreign_top is foreign, if `known` of its

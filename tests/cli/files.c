@@ -1,5 +1,7 @@
 /* Configuration files: modes, encodings, rejections and other daemons' lines. */
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "lib/cli/text.h"
 #include "tests/cli/harness.h"
@@ -230,6 +232,30 @@ static void replacing_forgets_what_the_file_dropped(void **state)
     assert_string_equal(kept(), "agentx\n");
 }
 
+static void a_file_is_loaded_by_its_path(void **state)
+{
+    char path[] = "/tmp/rondo-test-XXXXXX";
+    int fd = mkstemp(path);
+
+    assert_true(dprintf(fd, "router bgp 1\n network 10.0.0.0/8\n") > 0);
+    close(fd);
+    reached[0] = '\0';
+    assert_int_equal(rd_cli_load_file(session, path, RD_BATCH_MERGE), RD_CLI_OK);
+    assert_string_equal(reached, "bgp 1: network 10.0.0.0/8\n");
+    unlink(path);
+    assert_int_equal(rd_cli_load_file(session, path, RD_BATCH_MERGE), RD_CLI_FAILED);
+    assert_contains(rd_buf_text(rd_cli_out(session)), path);
+}
+
+static void a_session_turns_to_another_instance(void **state)
+{
+    int other;
+
+    rd_cli_set_instance(session, &other, "other");
+    assert_ptr_equal(rd_cli_instance(session), &other);
+    rd_cli_set_instance(session, NULL, "none");
+}
+
 int file_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -243,6 +269,8 @@ int file_tests(void)
         SESSION_TEST(our_blocks_lose_no_line_to_other_daemons),
         SESSION_TEST(other_daemons_lines_are_kept_only_if_asked),
         SESSION_TEST(a_refused_file_changes_nothing),
+        SESSION_TEST(a_file_is_loaded_by_its_path),
+        SESSION_TEST(a_session_turns_to_another_instance),
         SESSION_TEST(replacing_forgets_what_the_file_dropped),
     };
 

@@ -37,6 +37,7 @@ static void a_steady_watch_costs_no_kernel_change(void **state)
     send_byte(pair[1]);
     for (int i = 0; i < 3; i++) {
         event_watch_set_interest(loop, &watches[0], EVENT_WRITABLE);
+        assert_int_equal(event_watch_interest(&watches[0]), EVENT_WRITABLE);
         event_watch_set_interest(loop, &watches[0], EVENT_READABLE);
         event_loop_run_once(loop, true);
     }

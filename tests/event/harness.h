@@ -53,5 +53,6 @@ int run_timer_tests(void);
 int run_handle_tests(void);
 int run_helper_tests(void);
 int run_show_tests(void);
+int run_thread_name_tests(void);
 
 #endif

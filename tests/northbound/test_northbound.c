@@ -22,6 +22,7 @@ static const char yang[] =
     "  container server {"
     "    leaf port { type uint16; default 7; }"
     "    leaf motto { type string; }"
+    "    leaf open { type boolean; default true; } leaf quiet { type empty; }"
     "    leaf-list alias { type string; ordered-by user; }"
     "    container range { must 'low <= high' { error-message 'low is above high'; }"
     "      leaf low { type uint8; default 1; } leaf high { type uint8; default 9; } } }"
@@ -228,6 +229,18 @@ static void a_bad_line_is_taken_back_alone(void **state)
     assert_int_equal(commit(toy, txn, ""), 0);
     assert_string_equal(dump(toy, RD_NB_LINES, false), "server\nslot 1 10\n");
     assert_int_equal(toy->port, 7);
+}
+
+static void a_flag_is_its_leaf_or_its_default(void **state)
+{
+    struct toy *toy = *state;
+    struct rd_nb_txn *txn = rd_nb_begin(toy->store, RD_NB_MERGE);
+    struct rd_nb_entry *entry = rd_nb_edit(txn, &server, "");
+    assert_true(rd_nb_flag(entry, "open") && !rd_nb_flag(entry, "quiet"));
+    rd_nb_set(entry, "open", "false");
+    rd_nb_set(entry, "quiet", "");
+    assert_true(!rd_nb_flag(entry, "open") && rd_nb_flag(entry, "quiet"));
+    rd_nb_discard(txn);
 }
 
 static void a_refused_commit_changes_nothing(void **state)
@@ -447,6 +460,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_bad_line_is_taken_back_alone),
+        TEST(a_flag_is_its_leaf_or_its_default),
         TEST(a_refused_commit_changes_nothing),
         TEST(concurrent_commits_are_checked_again),
         TEST(a_walk_that_is_put_off_takes_an_entry_a_step_and_stays_one_line),
