@@ -235,6 +235,8 @@ def test_an_mrt_log_stays_whole_and_can_be_continued(lab, name, cause):
         r1.cli("show version")
     wait_until(lambda: f"MRT records were lost: cannot write {disk}/{name}: {cause}" in r1.log())
     kept = records(UNPACK[name]((seen / name).read_bytes()))
+    for spool in seen.glob("*.spool"):  # the disk can fill before the first chunk is packed
+        kept += records(spool.read_bytes()) - 1
     assert kept > 10 and r1.established()
     lab.root.run("mount", "-o", "remount,size=64m", disk)
     set_limit(r1, resource.RLIMIT_FSIZE)
