@@ -61,6 +61,20 @@ def test_a_route_server_is_transparent(lab):
     assert b.gets(P).body == a.announcement(P, wire.med(5))[19:]
 
 
+def test_a_route_server_sends_the_next_best_path_where_the_best_may_not_go(lab):
+    lines = "\n".join(f"neighbor {{{number}}} route-server-client" for number in (1, 2, 3))
+    lines += "\nneighbor {3} sender-as-path-loop-detection"
+    a, b, c = Bench(lab, A, B, C, lines=lines).connect()
+    a.send(wire.announcement([P], [A, C], a.hop))
+    assert b.gets(P).as_path() == [A, C]
+    b.send(wire.announcement([P], [B, 7, 8], b.hop))
+    assert c.gets(P).as_path() == [B, 7, 8]
+    a.after(b)
+    assert a.routes[P].as_path() == [B, 7, 8]
+    b.withdraw(P)
+    c.loses(P)
+
+
 def test_a_confederation_hides_its_members(lab):
     lines = f"bgp confederation identifier 500\nbgp confederation peers {A}"
     member, outsider = Bench(lab, A, B, lines=lines).connect()

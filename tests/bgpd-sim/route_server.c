@@ -292,12 +292,45 @@ static void test_groups_that_only_filter_share_one_record(void **state)
     finish(&ix);
 }
 
+static void test_dense_sets_agree_with_plain_ones(void **state)
+{
+    enum {
+        WORDS = 200
+    };
+    struct rd_random random = {1};
+    struct bgp_dense_set set = {0};
+    struct bgp_idset plain = {0}, copy = {0};
+
+    for (unsigned step = 0; step < 20000; step++) {
+        /* Empty words are rare at first, and nearly all in the end. */
+        uint64_t word = rd_random_below(&random, 18000) < step ? 0
+                        : rd_random_below(&random, 4)          ? UINT64_MAX
+                                                               : rd_random_next(&random);
+        uint32_t index = rd_random_below(&random, WORDS), twin;
+
+        bgp_dense_set_word(&set, index, word);
+        bgp_idset_set_word(&plain, index, word);
+        index = twin = rd_random_below(&random, WORDS);
+        assert_int_equal(bgp_dense_word(&set, index), bgp_idset_word(&plain, index));
+        assert_int_equal(bgp_dense_next_word(&set, &index), bgp_idset_next_word(&plain, &twin));
+        assert_int_equal(index, twin);
+        if (step % 500 == 0) {
+            bgp_dense_add_to(&set, &copy);
+            assert_int_equal(bgp_idset_count(&copy), bgp_idset_count(&plain));
+            bgp_idset_clear(&copy);
+        }
+    }
+    bgp_dense_clear(&set);
+    bgp_idset_clear(&plain);
+}
+
 int run_route_server_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_client_gets_the_best_path_that_suits_it),
         NETWORK_TEST(test_a_client_leaves_its_group_only_for_another_path_and_is_sent_only_that),
         NETWORK_TEST(test_groups_that_only_filter_share_one_record),
+        cmocka_unit_test(test_dense_sets_agree_with_plain_ones),
     };
 
     return cmocka_run_group_tests_name("route server", tests, NULL, NULL);

@@ -476,14 +476,14 @@ bool bgp_group_originates_default(const struct bgp_group *group)
     return group->default_route && group->default_route->attrs;
 }
 
-void bgp_adverts_adopt(struct bgp_group *group, const struct bgp_idset *slots)
+void bgp_adverts_adopt(struct bgp_group *group, const struct bgp_dense_set *slots)
 {
     uint64_t word;
 
-    for (uint32_t index = 0; (word = bgp_idset_next_word(slots, &index)); index++) {
+    for (uint32_t index = 0; (word = bgp_dense_next_word(slots, &index)); index++) {
         uint64_t withdrawn = bgp_idset_word(&group->withdrawn, index);
 
-        word &= ~(withdrawn | bgp_idset_word(&group->routes.present, index));
+        word &= ~(withdrawn | bgp_dense_word(&group->routes.present, index));
         if (word)
             bgp_idset_set_word(&group->withdrawn, index, withdrawn | word);
         for (; word; word &= word - 1)
@@ -497,7 +497,7 @@ void bgp_adverts_copy(struct bgp_group *group, struct bgp_group *from)
     struct bgp_attrs *attrs[64];
     uint64_t word;
 
-    for (uint32_t index = 0; (word = bgp_idset_next_word(&from->routes.present, &index)); index++) {
+    for (uint32_t index = 0; (word = bgp_dense_next_word(&from->routes.present, &index)); index++) {
         bgp_recorder_open(&recorder, from->table, &from->routes);
         for (unsigned bit = 0; bit < 64; bit++)
             attrs[bit] = bgp_recorder_get(&recorder, index * 64 + bit);
@@ -524,7 +524,7 @@ bool bgp_adverts_collect(struct bgp_group *group)
     uint64_t withdrawn = bgp_idset_word(&group->withdrawn, index), unneeded = withdrawn;
 
     for (unsigned i = 0; i < group->count && unneeded; i++)
-        unneeded &= ~bgp_idset_word(&group->members[i]->has, index);
+        unneeded &= ~bgp_dense_word(&group->members[i]->has, index);
     if (unneeded)
         bgp_idset_set_word(&group->withdrawn, index, withdrawn & ~unneeded);
     for (; unneeded; unneeded &= unneeded - 1)
@@ -536,7 +536,7 @@ bool bgp_adverts_dismantle(struct bgp_group *group)
 {
     struct bgp_default_route *default_route = group->default_route;
     uint32_t index = 0;
-    uint64_t word = bgp_idset_next_word(&group->routes.present, &index);
+    uint64_t word = bgp_dense_next_word(&group->routes.present, &index);
     struct run run = {.group = group};
 
     forget_unexported(group);
@@ -580,5 +580,5 @@ bool bgp_member_has(const struct bgp_member *member, const struct bgp_dest *dest
         slot = bgp_slot_find(group->table, (struct bgp_slot_key){slot, path->tx_id});
     else if (path->flags & BGP_PATH_BEST && bgp_substitutes_has(group, slot))
         return false;
-    return slot != BGP_NO_ID && bgp_idset_has(&member->has, slot);
+    return slot != BGP_NO_ID && bgp_dense_word(&member->has, slot / 64) >> slot % 64 & 1;
 }

@@ -155,7 +155,7 @@ static struct bgp_member *add_member(struct bgp_peer *peer, struct bgp_group *gr
     member->peer = peer;
     member->group = group;
     memcpy(member->self, self->bytes, self->size);
-    bgp_idset_add_all(&member->owed, &group->routes.present);
+    bgp_dense_add_to(&group->routes.present, &member->owed);
     /* The array doubles each time its length reaches a power of two. */
     if (!(group->count & (group->count - 1)))
         group->members = rd_realloc(&group_memory, group->members,
@@ -188,7 +188,7 @@ static void remove_member(struct bgp_member *member)
     for (uint32_t index = 0; bgp_idset_next_word(&group->withdrawn, &index); index++)
         bgp_idset_add(&group->doubtful, index);
     bgp_idset_clear(&member->owed);
-    bgp_idset_clear(&member->has);
+    bgp_dense_clear(&member->has);
     rd_free(&member_memory, member);
     bgp_group_wake(group);
 }
@@ -257,14 +257,14 @@ static void move_member(struct bgp_member *old)
     if (memcmp(&key, &old->group->key, sizeof(key)) != 0 ||
         memcmp(self.bytes, old->self, self.size) != 0) {
         member = add_member(old->peer, group_for(old->peer, table, &key), &self);
-        bgp_idset_add_all(&member->owed, &old->has);
+        bgp_dense_add_to(&old->has, &member->owed);
     } else if (old->must_go_alone) {
         member = split_off(old, &self);
     } else {
         return;
     }
     member->has = old->has;
-    old->has = (struct bgp_idset){0};
+    old->has = (struct bgp_dense_set){0};
     member->sent = old->sent;
     member->owes_end_of_rib = old->owes_end_of_rib;
     member->owes_refresh_begin = old->owes_refresh_begin;
@@ -311,7 +311,7 @@ static bool tell_members(struct bgp_group *group)
 
     for (unsigned turn = 0;
          turn < 8 * TURN && (word = bgp_idset_next_word(&group->changed, &index)); turn++) {
-        uint64_t present = bgp_idset_word(&group->routes.present, index);
+        uint64_t present = bgp_dense_word(&group->routes.present, index);
 
         for (unsigned i = 0; i < group->count; i++) {
             struct bgp_member *member = group->members[i];
@@ -319,7 +319,7 @@ static bool tell_members(struct bgp_group *group)
 
             /* Nobody is owed the withdrawal of a route that it never had. */
             if (owed & ~present)
-                owed &= present | bgp_idset_word(&member->has, index);
+                owed &= present | bgp_dense_word(&member->has, index);
             bgp_idset_set_word(&member->owed, index, owed);
         }
         bgp_idset_set_word(&group->changed, index, 0);

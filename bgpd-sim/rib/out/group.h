@@ -18,7 +18,8 @@
 struct bgp_member {
     struct bgp_peer *peer;
     struct bgp_group *group;
-    struct bgp_idset owed, has;
+    struct bgp_idset owed;
+    struct bgp_dense_set has;
     rd_time quiet_until; /* MRAI */
     uint32_t next_word;  /* of the pass over `owed` that is under way */
     uint32_t sent;       /* the size of `has` */
@@ -81,7 +82,7 @@ void bgp_adverts_export(struct bgp_group *group, uint32_t index, uint64_t dests)
 /* Whether all that bgp_adverts_export() has left for later has been exported since. */
 bool bgp_adverts_have_lapped(const struct bgp_group *group);
 /* Takes over the routes that a member brings from another group, as withdrawn if not present. */
-void bgp_adverts_adopt(struct bgp_group *group, const struct bgp_idset *slots);
+void bgp_adverts_adopt(struct bgp_group *group, const struct bgp_dense_set *slots);
 /* Makes a new group advertise what another does, with nothing changed. */
 void bgp_adverts_copy(struct bgp_group *group, struct bgp_group *from);
 /* Each does a word's worth, and is false if there was nothing to do. */

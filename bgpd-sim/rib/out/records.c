@@ -44,7 +44,7 @@ static void store_word(struct bgp_recorder *recorder)
     if (!recorder->altered)
         return;
     recorder->altered = false;
-    bgp_idset_set_word(&records->present, recorder->index, recorder->present);
+    bgp_dense_set_word(&records->present, recorder->index, recorder->present);
     for (int i = 0; i < BGP_COLUMN_BITS; i++) {
         if (!records->variants && !recorder->column_bits[i])
             continue;
@@ -68,7 +68,7 @@ static void load_word(struct bgp_recorder *recorder, uint32_t index)
     store_word(recorder);
     variants = recorder->records->variants;
     recorder->index = index;
-    recorder->present = bgp_idset_word(&recorder->records->present, index);
+    recorder->present = bgp_dense_word(&recorder->records->present, index);
     for (int i = 0; i < BGP_COLUMN_BITS; i++)
         recorder->column_bits[i] = variants ? bgp_idset_word(&variants->column_bits[i], index) : 0;
     memset(recorder->columns, 0, sizeof(recorder->columns));

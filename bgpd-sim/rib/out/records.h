@@ -4,12 +4,13 @@
  * The table keeps a few columns, each with at most one attribute set for a slot and the number of
  * groups that send it. A group keeps only the column's number, a bit of it in each of a few sets.
  * Those are empty for column 0, so where groups differ only in what they leave out, as a route
- * server's do, a route costs a group one bit. A group that finds every column taken by other
- * attributes keeps its own.
+ * server's do, a group keeps only the set of its slots. A group that finds every column taken by
+ * other attributes keeps its own.
  */
 #ifndef BGP_RIB_OUT_RECORDS_H
 #define BGP_RIB_OUT_RECORDS_H
 
+#include "bgpd-sim/rib/out/dense.h"
 #include "bgpd-sim/rib/table/state.h"
 
 #define BGP_COLUMN_BITS 4
@@ -17,7 +18,7 @@
 
 /* One group's share. All zeroes is empty, and an empty one holds no memory. */
 struct bgp_records {
-    struct bgp_idset present;
+    struct bgp_dense_set present;
     struct bgp_variants *variants; /* NULL while everything is in column 0 */
     uint32_t count;
     bool by_path; /* its slots are add-path's, and so have columns of their own */

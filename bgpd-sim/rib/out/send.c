@@ -107,8 +107,8 @@ static void take_words(struct bgp_batch *batch, const struct bgp_member *leader)
            (owed = bgp_idset_next_word(&leader->owed, &index))) {
         struct batch_word *word = &batch->words[batch->word_count++];
 
-        *word = (struct batch_word){index, owed, owed & bgp_idset_word(&leader->has, index),
-                                    owed & bgp_idset_word(&group->routes.present, index)};
+        *word = (struct batch_word){index, owed, owed & bgp_dense_word(&leader->has, index),
+                                    owed & bgp_dense_word(&group->routes.present, index)};
         if (word->announce)
             bytes += take_announcements(batch, group, word);
         index++;
@@ -224,7 +224,7 @@ static bool is_owed_batch(const struct bgp_batch *batch, const struct bgp_member
         const struct batch_word *word = &batch->words[i];
 
         if (bgp_idset_next_word(&member->owed, &index) != word->owed || index != word->index ||
-            (word->owed & bgp_idset_word(&member->has, index) & ~word->announce) !=
+            (word->owed & bgp_dense_word(&member->has, index) & ~word->announce) !=
                 (word->had & ~word->announce))
             return false;
     }
@@ -248,11 +248,11 @@ static void deliver(struct bgp_batch *batch, struct bgp_member *member)
     }
     for (unsigned i = 0; i < batch->word_count; i++) {
         const struct batch_word *word = &batch->words[i];
-        uint64_t had = bgp_idset_word(&member->has, word->index),
+        uint64_t had = bgp_dense_word(&member->has, word->index),
                  has = (had & ~word->owed) | word->announce;
 
         member->sent += __builtin_popcountll(has) - __builtin_popcountll(had);
-        bgp_idset_set_word(&member->has, word->index, has);
+        bgp_dense_set_word(&member->has, word->index, has);
         bgp_idset_set_word(&member->owed, word->index, 0);
         member->next_word = word->index + 1;
     }
@@ -300,7 +300,7 @@ static bool make_ready(struct bgp_member *member, rd_time now)
     if (!has_business(member) || member->misplaced || bgp_session_backed_up(member->peer))
         return false;
     if (member->owed_everything) {
-        bgp_idset_add_all(&member->owed, &group->routes.present);
+        bgp_dense_add_to(&group->routes.present, &member->owed);
         member->next_word = 0;
         member->owed_everything = false;
     }
