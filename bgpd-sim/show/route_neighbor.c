@@ -75,7 +75,7 @@ static void list_advertised(struct exchange *exchange, const struct bgp_member *
     bgp_export_begin(&export, group->table, &group->key);
 
     const struct bgp_path *choice =
-        dest && !group->key.add_path ? bgp_group_choice(group, &export, dest) : NULL;
+        dest && !group->key.add_path ? bgp_group_choice(group, dest) : NULL;
 
     for (const struct bgp_path *path = bgp_view_first_path(dest, &exchange->paused_at); path;
          path = bgp_view_next_path(&exchange->view, path, &exchange->paused_at)) {

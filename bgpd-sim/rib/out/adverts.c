@@ -569,6 +569,19 @@ const struct bgp_dest *bgp_adverts_dest(const struct bgp_group *group, uint32_t 
     return bgp_table_dest(group->table, key.dest);
 }
 
+const struct bgp_path *bgp_adverts_path(const struct bgp_group *group, uint32_t slot)
+{
+    uint32_t path_id;
+    const struct bgp_dest *dest = bgp_adverts_dest(group, slot, &path_id);
+    const struct bgp_path *path = dest->paths;
+
+    if (!group->key.add_path)
+        return bgp_group_choice(group, dest);
+    while (path && path->tx_id != path_id)
+        path = path->next;
+    return path;
+}
+
 bool bgp_member_has(const struct bgp_member *member, const struct bgp_dest *dest,
                     const struct bgp_path *path)
 {

@@ -92,6 +92,8 @@ bool bgp_adverts_dismantle(struct bgp_group *group);
 /* The dest of a slot that the group holds, and the path identifier to send. */
 const struct bgp_dest *bgp_adverts_dest(const struct bgp_group *group, uint32_t slot,
                                         uint32_t *path_id);
+/* The path behind a slot that the group advertises; NULL if it has gone since. */
+const struct bgp_path *bgp_adverts_path(const struct bgp_group *group, uint32_t slot);
 /* Whether the member has been sent this path. Without add-path, give the best or the group's
  * choice. */
 bool bgp_member_has(const struct bgp_member *member, const struct bgp_dest *dest,
@@ -108,8 +110,7 @@ uint64_t bgp_substitutes_wanted(const struct bgp_group *group, uint32_t index);
 /* Whether the group advertises another path than the dest's best. */
 bool bgp_substitutes_has(const struct bgp_group *group, uint32_t id);
 /* The one path that a group without add-path offers its members, if policy lets it; or NULL. */
-const struct bgp_path *bgp_group_choice(const struct bgp_group *group, struct bgp_export *export,
-                                        const struct bgp_dest *dest);
+const struct bgp_path *bgp_group_choice(const struct bgp_group *group, const struct bgp_dest *dest);
 void bgp_substitutes_free(struct bgp_group *group);
 
 /* send.c */

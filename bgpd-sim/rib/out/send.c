@@ -149,19 +149,28 @@ static bool add_slot(struct bgp_batch *batch, const struct bgp_group *group, uin
     return bgp_update_add(&batch->writer, &prefix, path_id);
 }
 
+static bool names_a_member(const struct bgp_group *group, const struct rd_addr *next_hop)
+{
+    for (unsigned i = 0; i < group->count; i++)
+        if (rd_addr_equal(next_hop, &group->members[i]->peer->address))
+            return true;
+    return false;
+}
+
 /* No peer is told that it is itself the way to a route of ours, or across its LAN (RFC 4271 5.1.3).
  */
 static bool may_name_a_member(const struct bgp_group *group, uint32_t slot,
                               const struct rd_addr *next_hop)
 {
-    uint32_t path_id;
-    const struct bgp_path *best;
-
     if (group->key.mask && next_hop->family == AF_INET)
         return true;
-    best = bgp_dest_best(group->table->router, bgp_adverts_dest(group, slot, &path_id));
-    return best && bgp_source_is_local(best->source) &&
-           (next_hop->family == AF_INET) == (group->key.self_size == 4);
+    if ((next_hop->family == AF_INET) != (group->key.self_size == 4) ||
+        !names_a_member(group, next_hop))
+        return false;
+
+    const struct bgp_path *path = bgp_adverts_path(group, slot);
+
+    return path && bgp_source_is_local(path->source);
 }
 
 static void encode_bucket(struct bgp_batch *batch, const struct bgp_group *group,

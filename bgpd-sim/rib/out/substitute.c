@@ -104,16 +104,19 @@ bool bgp_substitutes_has(const struct bgp_group *group, uint32_t id)
     return group->substitutes && bgp_idset_has(&group->substitutes->found, id);
 }
 
-const struct bgp_path *bgp_group_choice(const struct bgp_group *group, struct bgp_export *export,
-                                        const struct bgp_dest *dest)
+const struct bgp_path *bgp_group_choice(const struct bgp_group *group, const struct bgp_dest *dest)
 {
-    const struct bgp_path *best = bgp_dest_best(group->table->router, dest);
+    const struct bgp_path *path = bgp_dest_best(group->table->router, dest);
     struct rd_prefix prefix = bgp_dest_prefix(dest);
+    struct bgp_export export;
 
-    if (best && group->substitutes &&
-        bgp_substitutes_has(group, bgp_table_find(group->table, &prefix)))
-        return next_best(group, export, dest, best);
-    return best;
+    if (!path || !group->substitutes || !dest->paths->next ||
+        !bgp_substitutes_has(group, bgp_table_find(group->table, &prefix)))
+        return path;
+    bgp_export_begin(&export, group->table, &group->key);
+    path = next_best(group, &export, dest, path);
+    bgp_export_end(&export);
+    return path;
 }
 
 void bgp_substitutes_free(struct bgp_group *group)
