@@ -17,6 +17,7 @@ struct bgp_policy {
     uint64_t version;
     uint64_t last_deletion; /* stands for the history of every object that does not exist */
     size_t references;
+    struct bgp_policy_object *found[32]; /* by the address of the name that was asked for */
 };
 
 struct bgp_policy_object {

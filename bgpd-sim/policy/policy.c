@@ -53,6 +53,7 @@ static void delete_object(struct bgp_policy *policy, struct bgp_policy_object *o
     rd_btree_clear(&object->entries);
     rd_buf_free(&object->subject);
     rd_free(&bgp_policy_text_memory, object->description);
+    memset(policy->found, 0, sizeof(policy->found));
     rd_tree_remove(&policy->objects, &object->node);
     rd_free(&object_memory, object);
     policy->last_deletion = ++policy->version;
@@ -138,8 +139,13 @@ struct bgp_policy_object *bgp_policy_find(const struct bgp_policy *policy,
                                           enum bgp_policy_kind kind, const char *name)
 {
     struct object_key key = {kind, name};
+    size_t slot = ((uint32_t)(uintptr_t)name * 0x9e3779b1U >> 16) % RD_COUNT(policy->found);
+    struct bgp_policy_object **found = (struct bgp_policy_object **)&policy->found[slot];
 
-    return object_of(rd_tree_find(&policy->objects, &key, compare_objects));
+    /* Every UPDATE asks for the same few names, in and out. */
+    if (!*found || compare_objects(&key, &(*found)->node) != 0)
+        *found = object_of(rd_tree_find(&policy->objects, &key, compare_objects));
+    return *found;
 }
 
 struct bgp_policy_object *bgp_policy_after(const struct bgp_policy *policy,
