@@ -81,7 +81,7 @@ static void view_peer(const struct bgp_peer *peer, struct bgp_peer_view *view)
         .families = bgp_peer_active_families(peer),
     };
     if (view->updates_in)
-        view->updated_at = rd_seconds(session->last_update);
+        view->updated_at = rd_seconds(peer->last_update);
     for (enum bgp_family family = 0; family < BGP_FAMILIES; family++) {
         struct bgp_peer_route_counts counts = bgp_routing_peer_counts(peer, family);
 

@@ -1,25 +1,44 @@
 #include "bgpd-sim/link/lane.h"
 
+#include <string.h>
+
 #include <rondo/base/mem.h>
 
 /* Chunks grow while a lane fills, so that a lane with one message stays small. */
 #define FIRST_CHUNK 256
 #define LARGEST_CHUNK (64 * 1024)
-#define BATCH 128
-/* Parcels ahead of the one being delivered: the furthest is fetched at depth 0, the next at 1... */
-#define LOOK_AHEAD 8
+/* Bytes, freed in the middle of the heap, that are worth handing back to the system. */
+#define WORTH_RETURNING (4 << 20)
 
 RD_MTYPE(chunk_memory, "bgpd", "BGP messages in flight");
 
-struct bgp_lane_chunk {
-    struct bgp_lane_chunk *next;
-    size_t read, written, room;
-    uint8_t bytes[];
+/* A parcel as it is stored. Its time and then its bytes follow, unless they are its predecessor's.
+ */
+struct entry {
+    struct bgp_memory_end *to;
+    uint32_t size;
+    uint16_t connection;
+    uint8_t kind;
+    bool has_time : 1, has_bytes : 1;
 };
 
-static struct bgp_parcel *parcel_at(struct bgp_lane_chunk *chunk, size_t offset)
+/* A place between two entries of a chunk, and the parcel before it. */
+struct place {
+    uint8_t *at;
+    const uint8_t *bytes;
+    rd_time due;
+};
+
+struct bgp_lane_chunk {
+    struct bgp_lane_chunk *next;
+    struct place read, written;
+    uint32_t last_size, room;
+    uint8_t entries[];
+};
+
+static size_t padded(size_t size)
 {
-    return (struct bgp_parcel *)(void *)(chunk->bytes + offset);
+    return (size + 7) & ~(size_t)7;
 }
 
 static void add_chunk(struct bgp_lane *lane, size_t span)
@@ -31,6 +50,8 @@ static void add_chunk(struct bgp_lane *lane, size_t span)
     struct bgp_lane_chunk *chunk = rd_alloc(&chunk_memory, sizeof(*chunk) + room);
 
     *chunk = (struct bgp_lane_chunk){.room = room};
+    chunk->read.at = chunk->written.at = chunk->entries;
+    lane->spare -= RD_MIN(lane->spare, room);
     if (lane->tail) {
         lane->tail->next = chunk;
     } else {
@@ -40,33 +61,72 @@ static void add_chunk(struct bgp_lane *lane, size_t span)
     lane->tail = chunk;
 }
 
-struct bgp_parcel *bgp_lane_send(struct bgp_lane *lane, size_t size)
+static void drop_head(struct bgp_lane *lane)
 {
-    size_t span = bgp_parcel_span(size);
+    struct bgp_lane_chunk *chunk = lane->head;
 
-    if (rd_unlikely(!lane->tail || lane->tail->room - lane->tail->written < span))
-        add_chunk(lane, span);
-
-    struct bgp_parcel *parcel = parcel_at(lane->tail, lane->tail->written);
-
-    lane->tail->written += span;
-    parcel->due = rd_time_add(event_loop_now(lane->loop), lane->delay);
-    parcel->size = (uint32_t)size;
-    return parcel;
+    lane->head = chunk->next;
+    if (!lane->head)
+        lane->tail = NULL;
+    lane->spare += chunk->room;
+    rd_free(&chunk_memory, chunk);
+    if (lane->spare >= WORTH_RETURNING) {
+        lane->spare = 0;
+        rd_mem_trim();
+    }
 }
 
-struct batch {
-    const struct bgp_parcel *parcels[BATCH];
-    bool fetched[BATCH];
-    int count;
-};
-
-static void prefetch_beyond(struct bgp_lane *lane, struct batch *batch, int current)
+void bgp_lane_send(struct bgp_lane *lane, const struct bgp_parcel *parcel)
 {
-    for (int i = RD_MAX(current + 1, 0); i <= current + LOOK_AHEAD && i < batch->count; i++)
-        if (!batch->fetched[i])
-            batch->fetched[i] =
-                !lane->ops->prefetch(lane, batch->parcels[i], current + LOOK_AHEAD - i);
+    size_t most = sizeof(struct entry) + sizeof(rd_time) + padded(parcel->size);
+    rd_time due = rd_time_add(event_loop_now(lane->loop), lane->delay);
+    struct bgp_lane_chunk *chunk = lane->tail;
+
+    if (rd_unlikely(!chunk || (size_t)(chunk->entries + chunk->room - chunk->written.at) < most)) {
+        add_chunk(lane, most);
+        chunk = lane->tail;
+    }
+    struct place *end = &chunk->written;
+    struct entry entry = {parcel->to, parcel->size, parcel->connection, parcel->kind, true, true};
+
+    if (end->bytes) {
+        entry.has_time = due.ns != end->due.ns;
+        entry.has_bytes = parcel->size != chunk->last_size ||
+                          memcmp(end->bytes, parcel->bytes, parcel->size) != 0;
+    }
+    end->at = mempcpy(end->at, &entry, sizeof(entry));
+    end->due = due;
+    if (entry.has_time)
+        end->at = mempcpy(end->at, &due, sizeof(due));
+    if (entry.has_bytes) {
+        end->bytes = memcpy(end->at, parcel->bytes, parcel->size);
+        end->at += padded(parcel->size);
+        chunk->last_size = parcel->size;
+    }
+}
+
+/* Moves past the next parcel. */
+static inline struct bgp_parcel take(struct place *place)
+{
+    struct entry entry;
+
+    memcpy(&entry, place->at, sizeof(entry));
+    place->at += sizeof(entry);
+    if (entry.has_time) {
+        memcpy(&place->due, place->at, sizeof(place->due));
+        place->at += sizeof(place->due);
+    }
+    if (entry.has_bytes) {
+        place->bytes = place->at;
+        place->at += padded(entry.size);
+    }
+    return (struct bgp_parcel){entry.to, place->bytes, entry.size, entry.connection, entry.kind};
+}
+
+static rd_time next_due(struct place place)
+{
+    take(&place);
+    return place.due;
 }
 
 /*
@@ -76,34 +136,26 @@ static void prefetch_beyond(struct bgp_lane *lane, struct batch *batch, int curr
 static bool deliver_batch(struct bgp_lane *lane, rd_time now)
 {
     struct bgp_lane_chunk *chunk = lane->head;
-    struct batch batch;
+    struct bgp_parcel parcels[BGP_LANE_BATCH];
+    unsigned count = 0;
     bool yield = false;
 
-    batch.count = 0;
-    for (size_t at = chunk->read; batch.count < BATCH && at < chunk->written;) {
-        const struct bgp_parcel *parcel = parcel_at(chunk, at);
-
-        if (rd_time_before(now, parcel->due))
+    for (struct place place = chunk->read; count < BGP_LANE_BATCH && place.at < chunk->written.at;
+         count++) {
+        parcels[count] = take(&place);
+        if (rd_time_before(now, place.due))
             break;
-        batch.fetched[batch.count] = false;
-        batch.parcels[batch.count++] = parcel;
-        at += bgp_parcel_span(parcel->size);
     }
-    for (int i = -LOOK_AHEAD; i < 0 && batch.count > 1; i++)
-        prefetch_beyond(lane, &batch, i);
-    for (int i = 0; i < batch.count && !yield; i++) {
-        prefetch_beyond(lane, &batch, i);
-        lane->ops->deliver(lane, batch.parcels[i]);
-        chunk->read += bgp_parcel_span(batch.parcels[i]->size);
+    if (count > 1)
+        lane->ops->expect(lane, parcels, count);
+    for (unsigned i = 0; i < count && !yield; i++) {
+        lane->ops->deliver(lane, &parcels[i]);
+        take(&chunk->read);
         yield = event_job_should_yield(lane->loop);
     }
-    if (chunk->read == chunk->written) {
-        lane->head = chunk->next;
-        if (!lane->head)
-            lane->tail = NULL;
-        rd_free(&chunk_memory, chunk);
-    }
-    return batch.count && !yield;
+    if (chunk->read.at == chunk->written.at)
+        drop_head(lane);
+    return count && !yield;
 }
 
 static void bgp_lane_timer(struct event_timer *timer)
@@ -114,7 +166,7 @@ static void bgp_lane_timer(struct event_timer *timer)
     while (lane->head && deliver_batch(lane, now))
         continue;
     if (lane->head)
-        event_timer_start_at(lane->loop, timer, parcel_at(lane->head, lane->head->read)->due);
+        event_timer_start_at(lane->loop, timer, next_due(lane->head->read));
 }
 
 void bgp_lane_init(struct bgp_lane *lane, struct event_loop *loop, rd_time delay,

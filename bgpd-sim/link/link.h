@@ -11,6 +11,7 @@
 #include "bgpd-sim/wire/protocol.h"
 
 #define BGP_EXCHANGE_LIMIT 128
+#define BGP_MOST_ARRIVALS 32
 
 struct bgp_transport {
     const struct bgp_transport_ops *ops;
@@ -99,6 +100,12 @@ struct bgp_transport_ops {
     rd_time (*stalled_for)(struct bgp_link *link);
 };
 
+/* Whole messages that are about to reach an owner. */
+struct bgp_arrival {
+    const void *owner;
+    struct bgp_bytes messages;
+};
+
 /* What owners are told. None of these frees an owner. */
 struct bgp_link_events {
     /* Our dialling has succeeded. */
@@ -119,8 +126,8 @@ struct bgp_link_events {
     void (*ready)(void *owner);
     /* is_quiet() may have changed. */
     void (*health_changed)(void *owner);
-    /* `size` bytes are coming up. As bgp_lane_ops.prefetch. */
-    bool (*expect)(const void *owner, size_t size, unsigned depth);
+    /* A hint, to fetch memory by: these come next. */
+    void (*expect)(const struct bgp_arrival *arrivals, unsigned count);
 };
 
 #endif

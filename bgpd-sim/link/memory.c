@@ -101,18 +101,25 @@ static bool concerns_routes(const struct bgp_parcel *parcel)
     return type == BGP_UPDATE || type == BGP_ROUTE_REFRESH || parcel->kind == PARCEL_RESUME;
 }
 
-static struct bgp_parcel *post(struct bgp_memory_end *to, enum parcel_kind kind,
-                               uint16_t connection, size_t size)
+/* What a parcel counts for in the window. */
+static size_t span_of(const struct bgp_parcel *parcel)
 {
-    struct shared_lane *lane = cable_of(to)->lane;
-    struct bgp_parcel *parcel = bgp_lane_send(&lane->lane, size);
+    return sizeof(*parcel) + ((parcel->size + 7) & ~(size_t)7);
+}
 
-    parcel->to = to;
-    parcel->kind = kind;
-    parcel->connection = connection;
-    to->incoming += bgp_parcel_span(size);
+static void post(const struct bgp_parcel *parcel)
+{
+    struct shared_lane *lane = cable_of(parcel->to)->lane;
+
+    bgp_lane_send(&lane->lane, parcel);
+    parcel->to->incoming += span_of(parcel);
     lane->cables->in_flight += !is_keepalive(parcel);
-    return parcel;
+    lane->cables->routes_in_flight += concerns_routes(parcel);
+}
+
+static void post_signal(struct bgp_memory_end *to, enum parcel_kind kind, uint16_t connection)
+{
+    post(&(struct bgp_parcel){to, (const uint8_t *)"", 0, connection, kind});
 }
 
 static bool is_choked(const struct bgp_memory_end *to)
@@ -125,10 +132,7 @@ static void memory_send(struct bgp_link *link, const uint8_t *bytes, size_t size
     struct bgp_memory_end *end = end_of(link), *far = far_end(end);
     enum parcel_kind kind = end->unannounced ? PARCEL_FIRST_DATA : PARCEL_DATA;
 
-    struct bgp_parcel *parcel = post(far, kind, end->connection, size);
-
-    memcpy(parcel->bytes, bytes, size);
-    cable_of(end)->lane->cables->routes_in_flight += concerns_routes(parcel);
+    post(&(struct bgp_parcel){far, bytes, size, end->connection, kind});
     end->unannounced = false;
     link->backed_up |= is_choked(far);
 }
@@ -140,7 +144,7 @@ static void memory_close(struct bgp_link *link, bool linger)
     link->owner = NULL;
     link->backed_up = false;
     if (far->owner && cable_of(end)->state != BGP_MEMORY_DOWN)
-        post(far, PARCEL_CLOSE, end->connection, 0);
+        post_signal(far, PARCEL_CLOSE, end->connection);
 }
 
 /* An overloaded process must not take its own lateness for a peer's silence. */
@@ -175,7 +179,7 @@ static void answer(struct bgp_memory_end *end)
     if (!end->owner || !events->offered(open_end(end, false))) {
         end->link.owner = NULL;
         if (far_end(end)->owner)
-            post(far_end(end), PARCEL_CLOSE, cable_of(end)->connection, 0);
+            post_signal(far_end(end), PARCEL_CLOSE, cable_of(end)->connection);
     }
 }
 
@@ -225,10 +229,12 @@ static void resume(struct cable *cable)
     cable->held = NULL;
     retime_both(cable);
     for (size_t at = 0; at < held->size;) {
-        const struct bgp_parcel *parcel = (const void *)(held->data + at);
+        struct bgp_parcel parcel;
 
-        hand_over(parcel);
-        at += bgp_parcel_span(parcel->size);
+        memcpy(&parcel, held->data + at, sizeof(parcel));
+        parcel.bytes = held->data + at + sizeof(parcel);
+        hand_over(&parcel);
+        at += sizeof(parcel) + parcel.size;
     }
     free_held(held);
     for (int side = 0; side < 2; side++) {
@@ -247,19 +253,24 @@ static void free_if_unused(struct cable *cable)
     rd_slab_free(&cable->lane->cables->slab, cable);
 }
 
+static void hold(struct cable *cable, const struct bgp_parcel *parcel)
+{
+    rd_buf_append(cable->held, parcel, sizeof(*parcel));
+    rd_buf_append(cable->held, parcel->bytes, parcel->size);
+}
+
 static void deliver(struct bgp_lane *lane, const struct bgp_parcel *parcel)
 {
     struct bgp_memory_end *end = parcel->to;
     struct cable *cable = cable_of(end);
-    size_t span = bgp_parcel_span(parcel->size);
 
-    end->incoming -= span;
+    end->incoming -= span_of(parcel);
     cable->lane->cables->in_flight -= !is_keepalive(parcel);
     cable->lane->cables->routes_in_flight -= concerns_routes(parcel);
     if (parcel->kind == PARCEL_RESUME)
         resume(cable);
     else if (cable->held)
-        rd_buf_append(cable->held, parcel, span);
+        hold(cable, parcel);
     else
         hand_over(parcel);
     release_sender(far_end(end));
@@ -273,18 +284,23 @@ void bgp_memory_prefetch(const struct bgp_link *link)
                 sizeof(struct bgp_memory_end) + sizeof(struct cable));
 }
 
-static bool prefetch(struct bgp_lane *lane, const struct bgp_parcel *parcel, unsigned depth)
+static void expect(struct bgp_lane *lane, const struct bgp_parcel *parcels, unsigned count)
 {
     const struct bgp_cables *cables = rd_container_of(lane, struct shared_lane, lane)->cables;
+    struct bgp_arrival arrivals[BGP_MOST_ARRIVALS];
+    unsigned owned = 0;
 
-    if (depth)
-        return parcel->to->owner &&
-               cables->events->expect(parcel->to->owner, parcel->size, depth - 1);
-    bgp_memory_prefetch(&parcel->to->link);
-    return true;
+    _Static_assert(BGP_LANE_BATCH <= BGP_MOST_ARRIVALS, "a batch is announced whole");
+    for (unsigned i = 0; i < count; i++)
+        bgp_memory_prefetch(&parcels[i].to->link);
+    for (const struct bgp_parcel *parcel = parcels; parcel < parcels + count; parcel++)
+        if (parcel->to->owner)
+            arrivals[owned++] =
+                (struct bgp_arrival){parcel->to->owner, {parcel->bytes, parcel->size}};
+    cables->events->expect(arrivals, owned);
 }
 
-static const struct bgp_lane_ops lane_ops = {.deliver = deliver, .prefetch = prefetch};
+static const struct bgp_lane_ops lane_ops = {.deliver = deliver, .expect = expect};
 
 static struct shared_lane *lane_for(struct bgp_cables *cables, rd_time delay)
 {
@@ -393,8 +409,7 @@ void bgp_memory_set_state(struct bgp_transport *end, enum bgp_memory_state state
             cable->held = rd_zalloc(&link_memory, sizeof(*cable->held));
         retime_both(cable);
     } else if (cable->held) {
-        post(&cable->end[0], PARCEL_RESUME, 0, 0);
-        cable->lane->cables->routes_in_flight++;
+        post_signal(&cable->end[0], PARCEL_RESUME, 0);
     } else {
         events_of(cable)->ready(end_at(end)->owner);
         if (memory_far_owner(end))

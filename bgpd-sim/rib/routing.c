@@ -9,6 +9,7 @@
 #include "bgpd-sim/rib/origin/aggregate.h"
 #include "bgpd-sim/rib/origin/origination.h"
 #include "bgpd-sim/rib/out/group.h"
+#include "bgpd-sim/rib/out/prefetch.h"
 #include "bgpd-sim/rib/table/damping.h"
 #include "bgpd-sim/rib/table/next_hop.h"
 #include "bgpd-sim/rib/table/source.h"
@@ -18,10 +19,12 @@
 #define POLICY_SETTLING rd_msec(50)
 
 RD_MTYPE(rib_memory, "bgpd", "Routing tables");
+RD_MTYPE(source_memory, "bgpd", "Route sources");
 RD_MTYPE(path_memory, "bgpd", "Paths");
 
 static const struct bgp_table_ops table_ops = {
     .export = bgp_groups_export,
+    .expect_exports = bgp_prefetch_groups,
     .reimport = bgp_import_pass,
     .reimported = bgp_import_enforce_limit,
     .aggregate = bgp_aggregates_notice,
@@ -35,6 +38,7 @@ void bgp_routing_shared_init(struct bgp_shared *shared)
     rib->ops = &table_ops;
     rib->attrs = rd_hash_new("BGP attributes");
     rib->empty_policy = bgp_policy_new();
+    rd_slab_init(&rib->sources, &source_memory, sizeof(struct bgp_source));
     rd_slab_init(&rib->paths, &path_memory, sizeof(struct bgp_path));
     rd_slab_init(&rib->extended_paths, &path_memory, sizeof(struct bgp_extended_path));
     rd_list_init(&rib->observers);
@@ -44,6 +48,8 @@ void bgp_routing_shared_free(struct bgp_shared *shared)
 {
     rd_hash_free(shared->rib->attrs);
     bgp_policy_release(shared->rib->empty_policy);
+    rd_btree_clear(&shared->rib->walked_ids);
+    rd_buf_free(&shared->rib->awaiting_selection);
     bgp_batch_free(shared->rib->batch);
     rd_free(&rib_memory, shared->rib);
 }
@@ -176,6 +182,7 @@ void bgp_routing_free(struct bgp_router *router)
     }
     bgp_sources_free(rib);
     bgp_next_hops_free(rib);
+    bgp_prefetch_forget(router->shared->rib);
     event_job_stop(router->loop, &rib->select_job);
     event_job_stop(router->loop, &rib->send_job);
     event_timer_stop(router->loop, &rib->policy_timer);
@@ -322,13 +329,6 @@ static enum bgp_receipt refresh_received(struct bgp_peer *peer, struct bgp_refre
     return BGP_RECEIVED;
 }
 
-static bool expect_peer(const struct bgp_peer *peer, unsigned depth)
-{
-    if (!depth && peer->routing.source)
-        rd_prefetch(peer->routing.source, sizeof(struct bgp_source));
-    return bgp_rib_prefetch(peer->router, depth);
-}
-
 const struct bgp_consumer bgp_routing_consumer = {
     .up = peer_up,
     .down = peer_down,
@@ -338,7 +338,7 @@ const struct bgp_consumer bgp_routing_consumer = {
     .update = bgp_receive_update,
     .refresh = refresh_received,
     .expect_updates = bgp_receive_prefetch,
-    .expect_peer = expect_peer,
+    .expect_arrivals = bgp_prefetch_arrivals,
 };
 
 struct bgp_peer_route_counts bgp_routing_peer_counts(const struct bgp_peer *peer,

@@ -44,10 +44,10 @@ struct bgp_consumer {
     /* For a family that was negotiated. It refuses none. */
     enum bgp_receipt (*refresh)(struct bgp_peer *peer, struct bgp_refresh refresh);
 
-    /* Hints, to fetch memory by: these UPDATEs come next; some will soon (see bgp_lane_ops). */
+    /* Hints, to fetch memory by: these UPDATEs come next; these peers are sent these next. */
     void (*expect_updates)(const struct bgp_peer *peer, const struct bgp_update *updates,
                            unsigned count);
-    bool (*expect_peer)(const struct bgp_peer *peer, unsigned depth);
+    void (*expect_arrivals)(const struct bgp_arrival *arrivals, unsigned count);
 };
 
 #endif

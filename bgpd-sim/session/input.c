@@ -168,7 +168,7 @@ void bgp_input_pass(struct bgp_peer *peer, struct bgp_bytes message, struct bgp_
     enum bgp_receipt receipt = BGP_UNFINISHED;
 
     if (bgp_message_type(message) == BGP_UPDATE) {
-        peer->session.last_update = (uint32_t)rd_to_seconds(peer->session.last_read);
+        peer->last_update = (uint32_t)rd_to_seconds(peer->session.last_read);
         if (!bgp_is_end_of_rib(bgp_message_body(message)))
             peer->router->shared->totals.last_update = peer->router->last_update =
                 peer->session.last_read;

@@ -39,6 +39,7 @@ struct bgp_peer {
     struct bgp_negotiated negotiated;
     uint32_t ifindex;              /* of a link-local address, else 0 */
     uint32_t remote_as, remote_id; /* as configured, or else as last heard; 0 if neither */
+    uint32_t last_update; /* seconds on the loop's clock; meaningless before the first UPDATE */
     struct bgp_peer_routing routing;
 };
 
@@ -67,6 +68,13 @@ static inline struct bgp_wire_format bgp_peer_wire_format(const struct bgp_peer 
     return (struct bgp_wire_format){.as4 = agreed->as4,
                                     .add_path = sent ? agreed->add_path_tx : agreed->add_path_rx,
                                     .peer_type = peer->peer_type};
+}
+
+/* Fetches what a policy reads of it. */
+static inline void bgp_peer_prefetch_settings(const struct bgp_peer *peer)
+{
+    __builtin_prefetch(&peer->settings);
+    __builtin_prefetch(&peer->interface);
 }
 
 /* The families that it is configured for. */

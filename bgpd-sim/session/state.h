@@ -103,7 +103,6 @@ struct bgp_session {
     struct bgp_rival *rival; /* a second connection */
     rd_time changed_at;      /* when it last entered or left Established */
     struct bgp_reset reset;
-    uint32_t last_update; /* seconds on the loop's clock; meaningless before the first UPDATE */
     struct bgp_capabilities offered; /* by the peer; valid from OpenConfirm on */
     struct bgp_last_error last_error;
     uint16_t hold_offered; /* in our OPEN */

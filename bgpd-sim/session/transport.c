@@ -103,18 +103,21 @@ static void health_changed(void *peer)
     bgp_session_retime(peer);
 }
 
-static bool expect(const void *owner, size_t size, unsigned depth)
+static void expect(const struct bgp_arrival *arrivals, unsigned count)
 {
-    const struct bgp_peer *peer = owner;
-    bool keepalive = size == BGP_HEADER_SIZE;
+    struct bgp_arrival weighty[BGP_MOST_ARRIVALS];
+    unsigned weighty_count = 0;
 
-    if (!depth) {
-        rd_prefetch(peer, keepalive ? offsetof(struct bgp_session, timer) : sizeof(*peer));
-        return !keepalive;
+    for (const struct bgp_arrival *arrival = arrivals; arrival < arrivals + count; arrival++) {
+        if (arrival->messages.size == BGP_HEADER_SIZE) {
+            rd_prefetch(arrival->owner, offsetof(struct bgp_session, timer));
+        } else {
+            rd_prefetch(arrival->owner, sizeof(struct bgp_peer));
+            weighty[weighty_count++] = *arrival;
+        }
     }
-    /* An End-of-RIB is too short to name a route. */
-    return !keepalive && bgp_consumer_of(peer)->expect_peer(peer, depth - 1) &&
-           size > BGP_EMPTY_UPDATE;
+    if (weighty_count)
+        bgp_consumer_of(weighty[0].owner)->expect_arrivals(weighty, weighty_count);
 }
 
 const struct bgp_link_events bgp_session_link_events = {

@@ -115,7 +115,7 @@ static void show_timers(struct bgp_facts *facts, const struct bgp_peer *peer,
 
     show_age(facts, peer, "  Last read ", activity->last_read, "bgpTimerLastRead");
     show_age(facts, peer, ", Last write ", activity->last_write, "bgpTimerLastWrite");
-    show_age(facts, peer, NULL, updated ? from_seconds(session->last_update) : rd_nsec(0),
+    show_age(facts, peer, NULL, updated ? from_seconds(peer->last_update) : rd_nsec(0),
              "bgpInUpdateElapsedTimeMsecs");
     bgp_facts_say(facts,
                   "\n  Hold time is %u seconds, keepalive interval is %u seconds\n"

@@ -11,7 +11,7 @@
 
 #include "lib/base/mem_private.h"
 
-#define MAX_OBJECT_SIZE 1024
+#define MAX_OBJECT_SIZE 4096
 #define SEED_OBJECTS 8
 
 void rd_slab_init(struct rd_slab *slab, struct rd_mtype *type, size_t object_size)

@@ -17,7 +17,7 @@ struct rd_slab {
     struct rd_slab_page *partial, *spare, *seed;
 };
 
-/* Prepares a slab of 8-aligned objects of at most 1024 bytes. Allocates nothing. */
+/* Prepares a slab of 8-aligned objects of at most 4096 bytes. Allocates nothing. */
 void rd_slab_init(struct rd_slab *slab, struct rd_mtype *type, size_t object_size);
 /* An uninitialised object; never NULL. */
 void *rd_slab_alloc(struct rd_slab *slab) __attribute__((malloc, returns_nonnull));

@@ -9,7 +9,7 @@
 
 #include "bgpd-sim/rib/origin/local.h"
 #include "bgpd-sim/rib/routing.h"
-#include "bgpd-sim/rib/table/state.h"
+#include "bgpd-sim/rib/table/index.h"
 #include "tests/bgpd-sim/chaos_host.h"
 
 #define DEFAULT_SEEDS 32
@@ -158,7 +158,7 @@ static bool drains(struct network *network)
         for (int family = 0; family < BGP_FAMILIES; family++) {
             const struct chaos_host *host = chaos_host_of(network->routers[i]->host);
 
-            if (network->routers[i]->rib->tables[family].index.count ||
+            if (bgp_table_in_order(&network->routers[i]->rib->tables[family])->count ||
                 (host && host->fib[family].count)) {
                 print_error("r%zu keeps prefixes that nobody originates\n", i + 1);
                 return false;

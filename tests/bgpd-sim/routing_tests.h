@@ -8,6 +8,7 @@
 int run_update_tests(void);
 int run_attribute_tests(void);
 int run_idset_tests(void);
+int run_index_tests(void);
 int run_crowd_tests(void);
 int run_slice_tests(void);
 int run_denial_tests(void);

@@ -1,6 +1,6 @@
 /* In a big table an UPDATE mostly waits for memory, so those that come together wait together. */
 #include "bgpd-sim/rib/in/receive.h"
-#include "bgpd-sim/rib/table/state.h"
+#include "bgpd-sim/rib/table/index.h"
 
 /* A smaller table stays in the cache. */
 #define WORTH_PREFETCHING 16384
@@ -46,6 +46,10 @@ void bgp_receive_prefetch(const struct bgp_peer *peer, const struct bgp_update *
     uint32_t hashes[BGP_READ_AHEAD];
     unsigned count = 0;
 
+    /* For these, see table/prefetch.h. */
+    if (bgp_table_is_small(&router->rib->tables[BGP_IPV4]) &&
+        bgp_table_is_small(&router->rib->tables[BGP_IPV6]))
+        return;
     for (unsigned i = 0; i < update_count && rd_hash_count(interned) >= WORTH_PREFETCHING; i++) {
         if (updates[i].announced.bytes.left && !updates[i].verdict) {
             hashes[count] = bgp_attrs_hash(router->shared, &updates[i].attrs);

@@ -8,6 +8,7 @@
 
 #include "bgpd-sim/rib/origin/local.h"
 #include "bgpd-sim/rib/table/filters.h"
+#include "bgpd-sim/rib/table/index.h"
 #include "bgpd-sim/rib/table/summary.h"
 
 RD_MTYPE(aggregate_memory, "bgpd", "Aggregates");
@@ -141,7 +142,7 @@ static bool scan_one(struct bgp_table *table, struct aggregate *aggregate)
 {
     struct rd_btree_cursor cursor;
 
-    if (!bgp_prefix_map_after(&table->index, &aggregate->scanned, &cursor))
+    if (!bgp_prefix_map_after(bgp_table_in_order(table), &aggregate->scanned, &cursor))
         return false;
     aggregate->scanned = bgp_prefix_at(&cursor, table->family);
     if (!rd_prefix_covers(&aggregate->prefix, &aggregate->scanned))

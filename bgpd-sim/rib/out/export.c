@@ -215,7 +215,7 @@ static uint64_t bandwidth_of(const struct bgp_path *path)
 {
     struct bgp_attr_set attrs;
 
-    if (!bgp_path_listed(path) || !path->attrs->extended_size)
+    if (!bgp_path_listed(path) || !path->attrs->lists_size)
         return 0;
     bgp_attrs_open(path->attrs, &attrs);
     return bgp_link_bandwidth(attrs.extended_communities);

@@ -142,7 +142,7 @@ static enum bgp_reason break_tie(const struct bgp_router *router, const struct b
         return BGP_BY_AGE;
     if (differ(originator(a), originator(b), wins))
         return BGP_BY_ROUTER_ID;
-    if (differ(a->attrs->cluster_size, b->attrs->cluster_size, wins))
+    if (differ(bgp_attrs_cluster_size(a->attrs), bgp_attrs_cluster_size(b->attrs), wins))
         return BGP_BY_CLUSTER_LIST;
 
     int order = rd_addr_compare(&a->source->address, &b->source->address);

@@ -4,33 +4,58 @@
 
 RD_MTYPE(idset_memory, "bgpd", "Prefix sets");
 
-/* Ids mostly come in runs, so the word last used is remembered. No stored word is empty. */
+/*
+ * Ids mostly come in runs, so the word last used is remembered. No stored word is empty. Until
+ * there is a second word the tree is empty, and the remembered one is `lone`.
+ */
 struct bgp_idset_rest {
     struct rd_btree words;
-    uint64_t recent_index;        /* 0: none */
+    uint64_t recent_index;
     union rd_btree_value *recent; /* NULL: that word is empty */
+    union rd_btree_value lone;
 };
 
 static union rd_btree_value *find_word(struct bgp_idset_rest *rest, uint64_t index)
 {
-    if (rest->recent_index != index) {
-        rest->recent_index = index;
-        rest->recent = rd_btree_find(&rest->words, &index);
-    }
-    return rest->recent;
+    if (rest->recent_index == index)
+        return rest->recent;
+    if (!rest->words.count)
+        return NULL;
+    rest->recent_index = index;
+    return rest->recent = rd_btree_find(&rest->words, &index);
 }
 
 static uint64_t *word_to_fill(struct bgp_idset *set, uint64_t index)
 {
+    struct bgp_idset_rest *rest = set->rest;
+
     if (!index)
         return &set->first;
-    if (!set->rest)
-        set->rest = rd_zalloc(&idset_memory, sizeof(*set->rest));
-    if (set->rest->recent_index != index || !set->rest->recent) {
-        set->rest->recent_index = index;
-        set->rest->recent = rd_btree_insert(&set->rest->words, &index);
+    if (!rest) {
+        rest = set->rest = rd_alloc(&idset_memory, sizeof(*rest));
+        *rest = (struct bgp_idset_rest){.recent_index = index, .recent = &rest->lone};
+    } else if (rest->recent_index != index || !rest->recent) {
+        if (!rest->words.count)
+            *rd_btree_insert(&rest->words, &rest->recent_index) = rest->lone;
+        rest->recent_index = index;
+        rest->recent = rd_btree_insert(&rest->words, &index);
     }
-    return &set->rest->recent->number;
+    return &rest->recent->number;
+}
+
+static void empty_word(struct bgp_idset *set, uint64_t index)
+{
+    struct bgp_idset_rest *rest = set->rest;
+
+    if (rest->words.count ? !rd_btree_remove(&rest->words, &index, NULL)
+                          : rest->recent_index != index)
+        return;
+    rest->recent_index = index;
+    rest->recent = NULL;
+    if (!rest->words.count) {
+        rd_free(&idset_memory, rest);
+        set->rest = NULL;
+    }
 }
 
 uint64_t bgp_idset_word(const struct bgp_idset *set, uint32_t index)
@@ -44,18 +69,10 @@ uint64_t bgp_idset_word(const struct bgp_idset *set, uint32_t index)
 
 void bgp_idset_set_word(struct bgp_idset *set, uint32_t index, uint64_t bits)
 {
-    uint64_t key = index;
-
-    if (bits || !index) {
+    if (bits || !index)
         *word_to_fill(set, index) = bits;
-    } else if (set->rest && rd_btree_remove(&set->rest->words, &key, NULL)) {
-        set->rest->recent_index = index;
-        set->rest->recent = NULL;
-        if (!set->rest->words.count) {
-            rd_free(&idset_memory, set->rest);
-            set->rest = NULL;
-        }
-    }
+    else if (set->rest)
+        empty_word(set, index);
 }
 
 uint64_t bgp_idset_next_word(const struct bgp_idset *set, uint32_t *index)
@@ -66,8 +83,11 @@ uint64_t bgp_idset_next_word(const struct bgp_idset *set, uint32_t *index)
 
     if (!key && set->first)
         return set->first;
-    if (rest && rest->recent && rest->recent_index == key)
+    if (rest && rest->recent &&
+        (rest->words.count ? rest->recent_index == key : rest->recent_index >= key)) {
+        *index = rest->recent_index;
         return rest->recent->number;
+    }
     if (!rest || !rd_btree_seek(&rest->words, &key, &cursor))
         return 0;
     rest->recent_index = *index = *cursor.key;
@@ -113,6 +133,8 @@ void bgp_idset_add_all(struct bgp_idset *set, const struct bgp_idset *other)
     set->first |= other->first;
     if (!other->rest)
         return;
+    if (!other->rest->words.count)
+        *word_to_fill(set, other->rest->recent_index) |= other->rest->lone.number;
     for (bool more = rd_btree_seek(&other->rest->words, NULL, &cursor); more;
          more = rd_btree_next(&other->rest->words, &cursor))
         *word_to_fill(set, *cursor.key) |= cursor.value->number;
@@ -125,6 +147,8 @@ size_t bgp_idset_count(const struct bgp_idset *set)
 
     if (!set->rest)
         return count;
+    if (!set->rest->words.count)
+        return count + __builtin_popcountll(set->rest->lone.number);
     for (bool more = rd_btree_seek(&set->rest->words, NULL, &cursor); more;
          more = rd_btree_next(&set->rest->words, &cursor))
         count += __builtin_popcountll(cursor.value->number);

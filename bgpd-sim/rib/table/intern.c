@@ -4,6 +4,13 @@
 
 #define CONTENT_AT offsetof(struct bgp_attrs, med)
 #define DATA_AT offsetof(struct bgp_attrs, data)
+/* About what a message adds to the data: its header, and each attribute's. */
+#define FRAMING 46
+
+/* The unknown attributes have the rest of `lists_size`. */
+struct list_sizes {
+    uint16_t communities, large, extended, cluster;
+};
 
 RD_MTYPE(attrs_memory, "bgpd", "Attribute sets");
 
@@ -13,25 +20,48 @@ static size_t numbers_size(uint8_t has)
            (has & BGP_HAS_OTC ? 4 : 0) + (has & BGP_HAS_TAG ? 4 : 0);
 }
 
+static size_t data_size(const struct bgp_attrs *attrs)
+{
+    return attrs->next_hop_size + attrs->as_path_size + attrs->lists_size +
+           numbers_size(attrs->has);
+}
+
+static size_t stored_size(const struct bgp_attrs *attrs)
+{
+    return DATA_AT + data_size(attrs) + (attrs->lists_size ? sizeof(struct list_sizes) : 0);
+}
+
+static struct list_sizes list_sizes(const struct bgp_attrs *attrs)
+{
+    struct list_sizes sizes = {0};
+
+    if (attrs->lists_size)
+        memcpy(&sizes, attrs->data + data_size(attrs), sizeof(sizes));
+    return sizes;
+}
+
 size_t bgp_attrs_size(const struct bgp_attrs *attrs)
 {
-    return DATA_AT + attrs->next_hop_size + attrs->as_path_size + attrs->communities_size +
-           attrs->large_size + attrs->extended_size + attrs->cluster_size + attrs->unknown_size +
-           numbers_size(attrs->has);
+    return FRAMING + data_size(attrs);
+}
+
+size_t bgp_attrs_cluster_size(const struct bgp_attrs *attrs)
+{
+    return list_sizes(attrs).cluster;
 }
 
 int bgp_attrs_compare(const struct bgp_attrs *a, const struct bgp_attrs *b)
 {
-    size_t common = RD_MIN(bgp_attrs_size(a), bgp_attrs_size(b)) - DATA_AT;
+    struct list_sizes x = list_sizes(a), y = list_sizes(b);
 
-    return memcmp(a->data, b->data, common)
+    return memcmp(a->data, b->data, RD_MIN(data_size(a), data_size(b)))
                ?: memcmp((const char *)a + CONTENT_AT, (const char *)b + CONTENT_AT,
-                         DATA_AT - CONTENT_AT);
+                         DATA_AT - CONTENT_AT)
+               ?: memcmp(&x, &y, sizeof(x));
 }
 
-static inline uint8_t *pack_bytes(uint8_t *at, uint16_t *size, struct bgp_bytes part)
+static inline uint8_t *pack_bytes(uint8_t *at, struct bgp_bytes part)
 {
-    *size = part.size;
     return part.size ? mempcpy(at, part.data, part.size) : at;
 }
 
@@ -60,17 +90,27 @@ static void pack(struct bgp_attrs *attrs, const struct bgp_attr_set *set)
     if (set->next_hop.family == AF_INET6 && set->link_local.family)
         at = mempcpy(at, set->link_local.bytes, 16);
     attrs->next_hop_size = at - attrs->data;
-    at = pack_bytes(at, &attrs->as_path_size, set->as_path);
-    at = pack_bytes(at, &attrs->communities_size, set->communities);
-    at = pack_bytes(at, &attrs->large_size, set->large_communities);
-    at = pack_bytes(at, &attrs->extended_size, set->extended_communities);
-    at = pack_bytes(at, &attrs->cluster_size, set->cluster_list);
-    at = pack_bytes(at, &attrs->unknown_size, set->unknown);
+    attrs->as_path_size = set->as_path.size;
+    at = pack_bytes(at, set->as_path);
+
+    const uint8_t *lists = at;
+
+    at = pack_bytes(at, set->communities);
+    at = pack_bytes(at, set->large_communities);
+    at = pack_bytes(at, set->extended_communities);
+    at = pack_bytes(at, set->cluster_list);
+    at = pack_bytes(at, set->unknown);
+    attrs->lists_size = at - lists;
     at = pack_number(at, set->has & BGP_HAS_AGGREGATOR, set->aggregator_as);
     at = pack_number(at, set->has & BGP_HAS_AGGREGATOR, set->aggregator_id);
     at = pack_number(at, set->has & BGP_HAS_ORIGINATOR, set->originator_id);
     at = pack_number(at, set->has & BGP_HAS_OTC, set->otc);
-    pack_number(at, set->has & BGP_HAS_TAG, set->tag);
+    at = pack_number(at, set->has & BGP_HAS_TAG, set->tag);
+    if (attrs->lists_size)
+        memcpy(at,
+               &(struct list_sizes){set->communities.size, set->large_communities.size,
+                                    set->extended_communities.size, set->cluster_list.size},
+               sizeof(struct list_sizes));
 }
 
 /* NULL for the rare big set. A slab wastes no header, and gives memory back as a table goes. */
@@ -87,21 +127,20 @@ static struct rd_slab *slab_for(struct bgp_rib_shared *shared, size_t size)
 
 static uint32_t hash_of(const struct rd_hash *table, const struct bgp_attrs *attrs)
 {
-    return rd_hash_bytes(table, (const char *)attrs + CONTENT_AT,
-                         bgp_attrs_size(attrs) - CONTENT_AT);
+    return rd_hash_bytes(table, (const char *)attrs + CONTENT_AT, stored_size(attrs) - CONTENT_AT);
 }
 
 static struct bgp_attrs *find_or_copy(struct bgp_rib_shared *shared, const struct bgp_attrs *wanted)
 {
     struct rd_hash *table = shared->attrs;
-    size_t size = bgp_attrs_size(wanted);
+    size_t size = stored_size(wanted);
     const char *content = (const char *)wanted + CONTENT_AT;
     uint32_t hash = hash_of(table, wanted);
     struct bgp_attrs *attrs;
 
     for (struct rd_hash_node *node = rd_hash_first(table, hash); node; node = rd_hash_next(node)) {
         attrs = rd_container_of(node, struct bgp_attrs, node);
-        if (bgp_attrs_size(attrs) == size &&
+        if (stored_size(attrs) == size &&
             memcmp((char *)attrs + CONTENT_AT, content, size - CONTENT_AT) == 0)
             return bgp_attrs_hold(attrs);
     }
@@ -121,8 +160,8 @@ static struct bgp_attrs *packed_copy(struct bgp_scratch *scratch, const struct b
 
     if (size > UINT16_MAX)
         return NULL;
-    struct bgp_attrs *packed =
-        bgp_scratch_alloc(scratch, sizeof(*packed) + 32 + size + numbers_size(set->has));
+    struct bgp_attrs *packed = bgp_scratch_alloc(
+        scratch, sizeof(*packed) + 32 + size + sizeof(struct list_sizes) + numbers_size(set->has));
 
     pack(packed, set);
     return packed;
@@ -155,7 +194,7 @@ void bgp_attrs_release(struct bgp_shared *shared, struct bgp_attrs *attrs)
 {
     if (!attrs || --attrs->node.owner_data)
         return;
-    struct rd_slab *slab = slab_for(shared->rib, bgp_attrs_size(attrs));
+    struct rd_slab *slab = slab_for(shared->rib, stored_size(attrs));
 
     rd_hash_remove(shared->rib->attrs, &attrs->node);
     if (slab)
@@ -196,6 +235,7 @@ static inline uint32_t unpack_number(const uint8_t **at, bool present)
 void bgp_attrs_open(const struct bgp_attrs *attrs, struct bgp_attr_set *set)
 {
     const uint8_t *at = attrs->data + attrs->next_hop_size;
+    struct list_sizes sizes = list_sizes(attrs);
 
     set->has = attrs->has;
     set->origin = attrs->origin;
@@ -209,11 +249,12 @@ void bgp_attrs_open(const struct bgp_attrs *attrs, struct bgp_attr_set *set)
     set->local_pref = attrs->local_pref;
     bgp_attrs_next_hop(attrs, &set->next_hop, &set->link_local);
     set->as_path = unpack_bytes(&at, attrs->as_path_size);
-    set->communities = unpack_bytes(&at, attrs->communities_size);
-    set->large_communities = unpack_bytes(&at, attrs->large_size);
-    set->extended_communities = unpack_bytes(&at, attrs->extended_size);
-    set->cluster_list = unpack_bytes(&at, attrs->cluster_size);
-    set->unknown = unpack_bytes(&at, attrs->unknown_size);
+    set->communities = unpack_bytes(&at, sizes.communities);
+    set->large_communities = unpack_bytes(&at, sizes.large);
+    set->extended_communities = unpack_bytes(&at, sizes.extended);
+    set->cluster_list = unpack_bytes(&at, sizes.cluster);
+    set->unknown = unpack_bytes(&at, attrs->lists_size - sizes.communities - sizes.large -
+                                         sizes.extended - sizes.cluster);
     set->aggregator_as = unpack_number(&at, attrs->has & BGP_HAS_AGGREGATOR);
     set->aggregator_id = unpack_number(&at, attrs->has & BGP_HAS_AGGREGATOR);
     set->originator_id = unpack_number(&at, attrs->has & BGP_HAS_ORIGINATOR);

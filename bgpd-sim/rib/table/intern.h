@@ -13,9 +13,12 @@ struct bgp_attrs {
     uint32_t med, local_pref;
     uint16_t weight, path_length;
     uint8_t has, origin, partial, validity;
-    uint16_t next_hop_size, as_path_size, communities_size, large_size, extended_size, cluster_size,
-        unknown_size;
-    uint8_t data[]; /* the parts in that order, then the optional numbers */
+    uint16_t as_path_size;
+    uint16_t lists_size; /* of the communities, the cluster list and the unknown attributes */
+    uint8_t next_hop_size;
+    /* The next hop, the path, the lists, the optional numbers; and if there are lists, their sizes.
+     */
+    uint8_t data[];
 };
 
 /* A new reference to the one copy of `set`. NULL if its parts exceed 65,535 bytes. */
@@ -29,8 +32,10 @@ void bgp_attrs_open(const struct bgp_attrs *attrs, struct bgp_attr_set *set);
 /* Reads the next hops alone. */
 void bgp_attrs_next_hop(const struct bgp_attrs *attrs, struct rd_addr *next_hop,
                         struct rd_addr *link_local);
-/* The bytes that it takes, which is within 100 of its size on the wire. */
+/* A measure in bytes, which is within 100 of its size on the wire. */
 size_t bgp_attrs_size(const struct bgp_attrs *attrs);
+/* The bytes of its cluster list. */
+size_t bgp_attrs_cluster_size(const struct bgp_attrs *attrs);
 /* An order by content, which starts with the next hop. */
 int bgp_attrs_compare(const struct bgp_attrs *a, const struct bgp_attrs *b);
 

@@ -4,6 +4,7 @@
 #include "bgpd-sim/rib/table/fib.h"
 #include "bgpd-sim/rib/table/multipath.h"
 #include "bgpd-sim/rib/table/next_hop.h"
+#include "bgpd-sim/rib/table/prefetch.h"
 #include "bgpd-sim/rib/table/source.h"
 
 /* Past this many waiting dests, input pays for selection as it goes. */
@@ -11,8 +12,13 @@
 
 void bgp_select_enqueue(struct bgp_table *table, uint32_t id)
 {
-    if (bgp_idset_add(&table->changed, id) && !table->changed_count++)
-        event_job_start(table->router->loop, &table->router->rib->select_job);
+    if (!bgp_idset_add(&table->changed, id) || table->changed_count++)
+        return;
+    struct event_job *job = &table->router->rib->select_job;
+
+    if (!event_job_is_running(job))
+        bgp_prefetch_note_selection(table);
+    event_job_start(table->router->loop, job);
 }
 
 void bgp_select_later(struct bgp_table *table, uint32_t id)
@@ -229,7 +235,10 @@ bool bgp_rib_settle(struct bgp_router *router)
 
 bool bgp_select_step(struct event_job *job)
 {
-    return !bgp_rib_settle(rd_container_of(job, struct bgp_rib, select_job)->router);
+    struct bgp_rib *rib = rd_container_of(job, struct bgp_rib, select_job);
+
+    bgp_prefetch_selections(rib);
+    return !bgp_rib_settle(rib->router);
 }
 
 void bgp_rib_observe(struct bgp_shared *shared, struct bgp_rib_observer *observer)

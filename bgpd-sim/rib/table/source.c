@@ -1,11 +1,13 @@
 #include "bgpd-sim/rib/table/source.h"
 
+#include <string.h>
+
 #include "bgpd-sim/rib/table/crowd.h"
 
 /* Epochs wrap, and can be compared only within half their range. */
 #define MOST_EPOCHS INT8_MAX
 
-RD_MTYPE(source_memory, "bgpd", "Route sources");
+RD_MTYPE(work_memory, "bgpd", "Route source sweeps");
 
 struct bgp_source_work {
     struct rd_list link; /* in the RIB's sweeps while there is something to do */
@@ -24,7 +26,8 @@ struct bgp_source_work {
 struct bgp_source *bgp_source_new(struct bgp_router *router, enum bgp_source_kind kind,
                                   const struct rd_addr *address, uint32_t as, uint32_t router_id)
 {
-    struct bgp_source *source = rd_zalloc(&source_memory, sizeof(*source));
+    struct bgp_source *source =
+        memset(rd_slab_alloc(&router->shared->rib->sources), 0, sizeof(*source));
 
     if (address)
         source->address = *address;
@@ -41,11 +44,11 @@ static void free_source(struct bgp_router *router, struct bgp_source *source)
     if (source->work) {
         event_timer_stop(router->loop, &source->work->stale_timer);
         rd_list_remove(&source->work->link);
-        rd_free(&source_memory, source->work);
+        rd_free(&work_memory, source->work);
     }
     for (int family = 0; family < BGP_FAMILIES; family++)
         bgp_idset_clear(&source->dests[family]);
-    rd_free(&source_memory, source);
+    rd_slab_free(&router->shared->rib->sources, source);
 }
 
 static void stale_routes_expired(struct event_timer *timer)
@@ -58,7 +61,7 @@ static void stale_routes_expired(struct event_timer *timer)
 static struct bgp_source_work *work_of(struct bgp_router *router, struct bgp_source *source)
 {
     if (!source->work) {
-        source->work = rd_zalloc(&source_memory, sizeof(*source->work));
+        source->work = rd_zalloc(&work_memory, sizeof(*source->work));
         source->work->router = router;
         source->work->source = source;
         rd_list_init(&source->work->link);

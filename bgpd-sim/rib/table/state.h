@@ -40,6 +40,8 @@ struct bgp_table;
 /* What the table asks of in/, out/ and origin/. routing.c fills it in. */
 struct bgp_table_ops {
     void (*export)(struct bgp_table *table, const struct bgp_news *news);
+    /* A hint, to fetch memory by: these will soon have news. */
+    void (*expect_exports)(const struct bgp_table *const *tables, unsigned count);
     /* Takes each path that bgp_pass_next() gives through the inbound policy again. */
     void (*reimport)(struct bgp_pass *pass);
     /* That pass is over. This may end the session. */
@@ -54,8 +56,15 @@ struct bgp_rib_shared {
     const struct bgp_table_ops *ops;
     struct rd_hash *attrs;
     struct bgp_policy *empty_policy;
-    struct rd_slab paths, extended_paths;
+    struct rd_slab sources, paths, extended_paths;
     struct rd_slab attr_slabs[24]; /* by size, in steps of 8 */
+    struct rd_slab dest_slabs[128]; /* of small tables, in steps of 32 */
+    /* index.c: the small table that was last walked, and its dests in order. */
+    const struct bgp_table *walked;
+    struct rd_btree walked_ids;
+    /* prefetch.c: the tables whose jobs are waiting, and how many of them have been fetched. */
+    struct rd_buf awaiting_selection;
+    size_t selections_fetched;
     struct rd_list observers;
     size_t suppressions;     /* by damping, over all routers */
     struct bgp_batch *batch; /* the sender's workspace */
@@ -63,7 +72,7 @@ struct bgp_rib_shared {
 
 struct bgp_table {
     struct bgp_router *router;
-    struct rd_btree index;      /* prefix to id + 1 */
+    struct rd_btree index;      /* see index.h */
     struct rd_btree_node *hint; /* for the index, while the prefixes of an UPDATE are added */
     uint8_t **chunks;           /* of dests; only the first ever moves, while it is still growing */
     uint32_t capacity, id_limit;
@@ -161,11 +170,13 @@ static inline struct bgp_offer bgp_offer_from(const struct bgp_router *router,
 void bgp_table_init(struct bgp_table *table, struct bgp_router *router, enum bgp_family family);
 /* Its paths must be gone. */
 void bgp_table_free(struct bgp_table *table);
-/* BGP_NO_ID if the prefix has no dest. */
-uint32_t bgp_table_find(const struct bgp_table *table, const struct rd_prefix *prefix);
 uint32_t bgp_table_find_or_add(struct bgp_table *table, const struct rd_prefix *prefix);
 /* Frees the dest if nothing needs it any more. */
 void bgp_table_trim(struct bgp_table *table, uint32_t id);
+
+/* index.c */
+/* BGP_NO_ID if the prefix has no dest. */
+uint32_t bgp_table_find(const struct bgp_table *table, const struct rd_prefix *prefix);
 
 /* select.c */
 bool bgp_select_step(struct event_job *job);

@@ -1,12 +1,16 @@
 /* Dests: their storage by id, and look-ups by prefix. */
 #include <string.h>
 
+#include "bgpd-sim/rib/table/index.h"
 #include "bgpd-sim/rib/table/multipath.h"
 
 /* Dests, whose going leaves enough free in the heap to hand back to the system. */
 #define WORTH_RETURNING 65536
 /* Looking at this many costs less than a search for each prefix length. */
 #define FEW_DESTS 16
+/* The first chunk doubles up to this size, and then grows by at least as many dests. */
+#define LEAST_GROWTH 8
+#define SLAB_STEP 32
 
 RD_MTYPE(dest_memory, "bgpd", "Prefixes");
 
@@ -23,11 +27,54 @@ void bgp_table_init(struct bgp_table *table, struct bgp_router *router, enum bgp
     rd_list_init(&table->groups);
 }
 
+/*
+ * For the dests or the index of a table of this capacity. NULL for the heap, which thousands of
+ * tables that grow in step would leave full of holes.
+ */
+static struct rd_slab *slab_for(const struct bgp_table *table, uint32_t capacity, size_t size)
+{
+    struct bgp_rib_shared *shared = table->router->shared->rib;
+    size_t index = (size - 1) / SLAB_STEP;
+
+    if (capacity < LEAST_GROWTH || capacity >= BGP_DESTS_PER_CHUNK ||
+        index >= RD_COUNT(shared->dest_slabs))
+        return NULL;
+    if (!shared->dest_slabs[index].object_size)
+        rd_slab_init(&shared->dest_slabs[index], &dest_memory, (index + 1) * SLAB_STEP);
+    return &shared->dest_slabs[index];
+}
+
+static void *take_block(const struct bgp_table *table, uint32_t capacity, size_t size)
+{
+    struct rd_slab *slab = slab_for(table, capacity, size);
+
+    return slab ? rd_slab_alloc(slab) : rd_alloc(&dest_memory, size);
+}
+
+static void free_block(const struct bgp_table *table, void *block, size_t size)
+{
+    struct rd_slab *slab = slab_for(table, table->capacity, size);
+
+    if (slab)
+        rd_slab_free(slab, block);
+    else
+        rd_free(&dest_memory, block);
+}
+
+/* And the directory, or the index that takes its place. */
+static void free_first_chunk(struct bgp_table *table)
+{
+    if (!table->capacity)
+        return;
+    free_block(table, table->chunks[0], (size_t)table->capacity * table->dest_size);
+    free_block(table, table->chunks, bgp_small_index_size(table->capacity));
+}
+
 static void free_dests(struct bgp_table *table)
 {
-    for (uint32_t id = 0; id < table->capacity; id += BGP_DESTS_PER_CHUNK)
+    for (uint32_t id = BGP_DESTS_PER_CHUNK; id < table->capacity; id += BGP_DESTS_PER_CHUNK)
         rd_free(&dest_memory, table->chunks[id / BGP_DESTS_PER_CHUNK]);
-    rd_free(&dest_memory, table->chunks);
+    free_first_chunk(table);
     table->chunks = NULL;
     table->capacity = table->id_limit = 0;
     bgp_idset_clear(&table->free_ids);
@@ -42,20 +89,42 @@ void bgp_table_free(struct bgp_table *table)
     bgp_idset_clear(&table->changed);
 }
 
-static void grow(struct bgp_table *table)
+/* By an eighth, so that little is unused. Every dest is in use. */
+static void grow_first_chunk(struct bgp_table *table)
 {
-    size_t chunk = table->capacity / BGP_DESTS_PER_CHUNK;
-    size_t count = chunk ? BGP_DESTS_PER_CHUNK : RD_MAX(2 * table->capacity, 1);
+    uint32_t count = table->capacity;
+    uint32_t more = count < LEAST_GROWTH ? RD_MAX(count, 1) : RD_MAX(count / 8, LEAST_GROWTH);
+    uint32_t capacity = RD_MIN(count + more, BGP_DESTS_PER_CHUNK);
+    uint8_t *chunk = take_block(table, capacity, (size_t)capacity * table->dest_size);
 
-    if (chunk || !table->chunks) {
-        /* The directory doubles each time its length reaches a power of two. */
-        if (!(chunk & (chunk - 1)))
-            table->chunks = rd_realloc(&dest_memory, table->chunks,
-                                       RD_MAX(2 * chunk, 1) * sizeof(*table->chunks));
-        table->chunks[chunk] = NULL;
+    if (count)
+        memcpy(chunk, table->chunks[0], (size_t)count * table->dest_size);
+    free_first_chunk(table);
+    table->capacity = capacity;
+    bgp_small_index_build(table, take_block(table, capacity, bgp_small_index_size(capacity)), chunk,
+                          count);
+}
+
+static void plant_tree(struct bgp_table *table)
+{
+    for (uint32_t id = 0; id < table->id_limit; id++) {
+        struct rd_prefix prefix = bgp_dest_prefix(bgp_table_dest(table, id));
+
+        bgp_prefix_map_insert(&table->index, &prefix)->number = id + 1;
     }
-    table->chunks[chunk] = rd_realloc(&dest_memory, table->chunks[chunk], count * table->dest_size);
-    table->capacity = chunk * BGP_DESTS_PER_CHUNK + count;
+}
+
+static void add_chunk(struct bgp_table *table)
+{
+    size_t count = table->capacity / BGP_DESTS_PER_CHUNK;
+
+    if (bgp_table_is_small(table))
+        plant_tree(table);
+    /* The directory doubles each time its length reaches a power of two. */
+    if (!(count & (count - 1)))
+        table->chunks = rd_realloc(&dest_memory, table->chunks, 2 * count * sizeof(*table->chunks));
+    table->chunks[count] = rd_alloc(&dest_memory, (size_t)BGP_DESTS_PER_CHUNK * table->dest_size);
+    table->capacity += BGP_DESTS_PER_CHUNK;
 }
 
 static bool last_chunk_is_unused(const struct bgp_table *table)
@@ -81,6 +150,11 @@ static void shrink(struct bgp_table *table)
         for (uint32_t id = table->capacity; id < table->capacity + BGP_DESTS_PER_CHUNK; id += 64)
             bgp_idset_set_word(&table->free_ids, id / 64, 0);
     }
+    if (bgp_table_is_small(table)) {
+        table->chunks =
+            rd_realloc(&dest_memory, table->chunks, bgp_small_index_size(table->capacity));
+        bgp_small_index_build(table, table->chunks, table->chunks[0], 0);
+    }
     if (before - table->capacity >= WORTH_RETURNING)
         rd_mem_trim();
 }
@@ -94,30 +168,15 @@ static uint32_t take_id(struct bgp_table *table)
         return id;
     }
     if (table->id_limit == table->capacity)
-        grow(table);
+        (table->capacity < BGP_DESTS_PER_CHUNK ? grow_first_chunk : add_chunk)(table);
     return table->id_limit++;
 }
 
-uint32_t bgp_table_find(const struct bgp_table *table, const struct rd_prefix *prefix)
+static uint32_t add_dest(struct bgp_table *table, const struct rd_prefix *prefix)
 {
-    struct bgp_prefix_key key = bgp_prefix_key(prefix);
-    union rd_btree_value *value = rd_btree_find(&table->index, key.words);
-
-    return value ? value->number - 1 : BGP_NO_ID;
-}
-
-uint32_t bgp_table_find_or_add(struct bgp_table *table, const struct rd_prefix *prefix)
-{
-    struct bgp_prefix_key key = bgp_prefix_key(prefix);
-    union rd_btree_value *value = rd_btree_insert_near(&table->index, key.words, table->hint);
-
-    if (value->number)
-        return value->number - 1;
-
     uint32_t id = take_id(table);
     struct bgp_dest *dest = bgp_table_dest(table, id);
 
-    value->number = id + 1;
     *dest = (struct bgp_dest){.family = table->family, .length = prefix->length};
     if (prefix->addr.family == AF_INET6)
         memcpy(dest->address, prefix->addr.bytes, 16);
@@ -126,19 +185,49 @@ uint32_t bgp_table_find_or_add(struct bgp_table *table, const struct rd_prefix *
     return id;
 }
 
+uint32_t bgp_table_find_or_add(struct bgp_table *table, const struct rd_prefix *prefix)
+{
+    if (!bgp_table_is_small(table)) {
+        union rd_btree_value *value =
+            rd_btree_insert_near(&table->index, bgp_prefix_key(prefix).words, table->hint);
+
+        if (!value->number)
+            value->number = add_dest(table, prefix) + 1;
+        return value->number - 1;
+    }
+    uint32_t id = bgp_table_find(table, prefix);
+
+    if (id != BGP_NO_ID)
+        return id;
+    id = add_dest(table, prefix);
+    if (bgp_table_is_small(table))
+        bgp_small_index_add(table, id);
+    else
+        bgp_prefix_map_insert(&table->index, prefix)->number = id + 1;
+    return id;
+}
+
+/* False if it was the last. */
+static bool remove_from_index(struct bgp_table *table, uint32_t id)
+{
+    struct rd_prefix prefix = bgp_dest_prefix(bgp_table_dest(table, id));
+
+    if (bgp_table_is_small(table))
+        return bgp_small_index_remove(table, id);
+    bgp_prefix_map_remove(&table->index, &prefix);
+    return table->index.count;
+}
+
 void bgp_table_trim(struct bgp_table *table, uint32_t id)
 {
     struct bgp_dest *dest = bgp_table_dest(table, id);
 
-    if (dest->paths || dest->holds || dest->installed || bgp_idset_has(&table->changed, id))
+    if (dest->paths || dest->holds || dest->installed || bgp_idset_has(&table->changed, id) ||
+        !bgp_idset_add(&table->free_ids, id))
         return;
-    struct rd_prefix prefix = bgp_dest_prefix(dest);
-
-    bgp_prefix_map_remove(&table->index, &prefix);
-    bgp_idset_add(&table->free_ids, id);
-    if (!table->index.count && table->capacity <= BGP_DESTS_PER_CHUNK)
+    if (!remove_from_index(table, id) && table->capacity <= BGP_DESTS_PER_CHUNK)
         free_dests(table);
-    else if (id / BGP_DESTS_PER_CHUNK == table->capacity / BGP_DESTS_PER_CHUNK - 1)
+    else if (table->capacity > BGP_DESTS_PER_CHUNK && id >= table->capacity - BGP_DESTS_PER_CHUNK)
         shrink(table);
 }
 
@@ -165,10 +254,11 @@ const struct bgp_dest *bgp_rib_after(const struct bgp_router *router, enum bgp_f
                                      const struct rd_prefix *after)
 {
     const struct bgp_table *table = &router->rib->tables[family];
+    const struct rd_btree *index = bgp_table_in_order(table);
     struct rd_btree_cursor cursor;
 
-    for (bool more = table->prefixes && bgp_prefix_map_after(&table->index, after, &cursor); more;
-         more = rd_btree_next(&table->index, &cursor)) {
+    for (bool more = table->prefixes && bgp_prefix_map_after(index, after, &cursor); more;
+         more = rd_btree_next(index, &cursor)) {
         const struct bgp_dest *dest = bgp_table_dest(table, cursor.value->number - 1);
 
         if (dest->paths)
@@ -215,34 +305,4 @@ const struct bgp_dest *bgp_rib_match(const struct bgp_router *router, const stru
             longest = dest;
     }
     return longest;
-}
-
-bool bgp_rib_prefetch(const struct bgp_router *router, unsigned depth)
-{
-    if (depth < 2) {
-        rd_prefetch(depth ? (void *)router->rib : router,
-                    depth ? sizeof(*router->rib) : sizeof(*router));
-        return true;
-    }
-    for (int family = 0; family < BGP_FAMILIES; family++) {
-        const struct bgp_table *table = &router->rib->tables[family];
-
-        if (!table->id_limit)
-            continue;
-        if (depth == 2) {
-            __builtin_prefetch(table->index.root);
-            __builtin_prefetch(table->chunks);
-        } else if (depth == 3) {
-            __builtin_prefetch(table->chunks[0]);
-        } else if (depth == 4) {
-            __builtin_prefetch(bgp_table_dest(table, 0)->paths);
-        } else if (bgp_table_dest(table, 0)->paths) {
-            const struct bgp_path *path = bgp_table_dest(table, 0)->paths;
-
-            __builtin_prefetch(path->next);
-            __builtin_prefetch(path->attrs);
-            __builtin_prefetch(path->source);
-        }
-    }
-    return depth < 5;
 }
