@@ -17,6 +17,27 @@ void solver_free(void *memory)
     rd_free(&solver_memory, memory);
 }
 
+void sort_by_high_half(struct rd_buf *numbers)
+{
+    size_t count = COUNT(uint64_t, *numbers), size = numbers->size;
+
+    rd_buf_extend(numbers, size);
+    numbers->size = size;
+
+    uint64_t *from = ITEMS(uint64_t, *numbers), *to = from + count, *spare;
+
+    for (unsigned shift = 32; shift < 64; shift += 8, spare = from, from = to, to = spare) {
+        uint32_t places[UINT8_MAX + 2] = {0};
+
+        for (size_t i = 0; i < count; i++)
+            places[(uint8_t)(from[i] >> shift) + 1]++;
+        for (unsigned digit = 0; digit < UINT8_MAX; digit++)
+            places[digit + 1] += places[digit];
+        for (size_t i = 0; i < count; i++)
+            to[places[(uint8_t)(from[i] >> shift)]++] = from[i];
+    }
+}
+
 /* Lists are built in two rounds of the same calls: one counts, and the other fills. */
 static void add_item(struct lists *lists, uint32_t owner, uint32_t item)
 {
@@ -197,6 +218,48 @@ static void list_links(struct graph *graph, const struct graph_input *input,
     }
 }
 
+/* Fills `peered`, and returns each router's peers as ascending places in that. */
+static struct lists order_peers(struct graph *graph)
+{
+    struct rd_buf order = {0};
+    struct lists places = {0};
+
+    for (uint32_t slot = 0; slot < graph->slots; slot++)
+        if (length_of(&graph->peers, slot))
+            *PUSH(uint64_t, order) = (uint64_t)~length_of(&graph->peers, slot) << 32 | slot;
+    sort_by_high_half(&order);
+    for (uint32_t i = 0; i < COUNT(uint64_t, order); i++)
+        *PUSH(uint32_t, graph->peered) = (uint32_t)ITEMS(uint64_t, order)[i];
+    for (int round = 0; round < 2; round++) {
+        start_round(&places, graph->slots);
+        for (uint32_t i = 0; i < COUNT(uint32_t, graph->peered); i++)
+            for_each_link (peer, graph->peers, ITEMS(uint32_t, graph->peered)[i])
+                add_item(&places, *peer, i);
+    }
+    rd_buf_free(&order);
+    return places;
+}
+
+static void mask_peers(struct graph *graph)
+{
+    struct lists places = order_peers(graph);
+
+    graph->mask_starts = solver_alloc(graph->slots + 1, sizeof(uint32_t));
+    for (uint32_t slot = 0; slot < graph->slots; slot++) {
+        struct peer_mask *mask = NULL;
+
+        for_each_link (place, places, slot) {
+            if (!mask || mask->group != *place / 64) {
+                mask = PUSH(struct peer_mask, graph->masks);
+                *mask = (struct peer_mask){*place / 64, 0};
+            }
+            mask->bits |= 1ULL << *place % 64;
+        }
+        graph->mask_starts[slot + 1] = COUNT(struct peer_mask, graph->masks);
+    }
+    free_lists(&places);
+}
+
 static void lay_out_columns(struct graph *graph)
 {
     size_t columns = 0;
@@ -235,6 +298,7 @@ struct graph *graph_new(const struct graph_input *input, const char **problem)
     for (int round = 0; round < 2; round++)
         list_links(graph, input, ranks);
     lay_out_columns(graph);
+    mask_peers(graph);
     solver_free(ranks);
     return graph;
 }
@@ -251,6 +315,9 @@ void graph_free(struct graph *graph)
     solver_free(graph->widths);
     solver_free(graph->columns);
     rd_buf_free(&graph->knots);
+    rd_buf_free(&graph->peered);
+    rd_buf_free(&graph->masks);
+    solver_free(graph->mask_starts);
     solver_free(graph);
 }
 

@@ -40,6 +40,12 @@ struct graph_input {
     const char *relations;
 };
 
+/* Those of 64 consecutive routers, in `peered`, that are one router's peers. */
+struct peer_mask {
+    uint32_t group;
+    uint64_t bits;
+} __attribute__((packed));
+
 struct graph {
     uint32_t routers, slots;
     uint32_t transit;         /* how many have customers */
@@ -49,6 +55,9 @@ struct graph {
     uint32_t *index_of;       /* by slot; NONE where a block is padded */
     struct lists providers, siblings, peers;
     struct lists across; /* ties: each link but a provider's, at the end that has fewer */
+    /* Peers again, as masks. Those with as many peers lie together, as an exchange's members do. */
+    struct rd_buf peered, masks;
+    uint32_t *mask_starts; /* by slot */
     /* For each block, how many providers its routers have at most; then the first of each router,
      * the second of each, and so on. One that has run out has `transit_slots`. */
     uint32_t *widths, *columns;
@@ -68,6 +77,9 @@ static inline uint32_t graph_as(const struct graph *graph, uint32_t slot)
 {
     return graph->ases[graph->index_of[slot]];
 }
+
+/* Sorts an array of uint64_t by the high 32 bits, much faster than qsort(). */
+void sort_by_high_half(struct rd_buf *numbers);
 
 /* Zeroed memory, for all of the solver. */
 void *solver_alloc(size_t count, size_t size);

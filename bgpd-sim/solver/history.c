@@ -24,7 +24,7 @@ void history_reset(struct history *history)
     memset(history->lengths, 0, sizeof(history->lengths));
     history->general = (struct chain){NONE, NONE};
     history->step = 0;
-    history->has_leaks = false;
+    history->has_leaks = history->has_link_failures = false;
 }
 
 void history_free(struct history *history)
@@ -64,6 +64,7 @@ void history_add(struct history *history, const struct rd_prefix *prefix, struct
         ITEMS(struct change, history->changes)[chain->last].next = number;
     chain->last = number;
     history->has_leaks |= change.kind == LEAK;
+    history->has_link_failures |= change.kind == LINK_DOWN || change.kind == LINK_UP;
 }
 
 unsigned history_covering(const struct history *history, const struct rd_addr *address,

@@ -44,7 +44,7 @@ struct history {
     struct rd_btree by_prefix; /* in the order of routes.csv, to a story's number + 1 */
     bool lengths[2][MOST_COVERING];
     uint32_t step;
-    bool has_leaks;
+    bool has_leaks, has_link_failures;
 };
 
 /* Empties it. All zeroes will do the first time. */

@@ -16,8 +16,9 @@ void summit_init(struct summit *summit, const struct world *world)
 
 void summit_free(struct summit *summit)
 {
-    struct rd_buf *bufs[] = {&summit->members, &summit->edges,    &summit->routes, &summit->links,
-                             &summit->waiting, &summit->choosing, &summit->text};
+    struct rd_buf *bufs[] = {&summit->members, &summit->edges,    &summit->routes,
+                             &summit->links,   &summit->waiting,  &summit->choosing,
+                             &summit->text,    &summit->downwards};
 
     for (size_t i = 0; i < RD_COUNT(bufs); i++)
         rd_buf_free(bufs[i]);
@@ -55,6 +56,9 @@ void summit_clear(struct summit *summit)
         summit->member_of[summit_member(summit, i)->slot] = NONE;
     rd_buf_clear(&summit->members);
     rd_buf_clear(&summit->routes);
+    rd_buf_clear(&summit->edges);
+    rd_buf_clear(&summit->downwards);
+    summit->linked = false;
     *PUSH(struct route, summit->routes) = (struct route){0};
     summit_include_each(summit, &summit->world->graph->knots);
     summit_include_each(summit, &summit->world->misfiled);
@@ -80,6 +84,25 @@ void summit_include_story(struct summit *summit, const struct story *story)
     }
 }
 
+void summit_close(struct summit *summit)
+{
+    const struct lists providers = summit->world->graph->providers;
+
+    for (uint32_t i = 0; i < summit_size(summit); i++)
+        for_each_link (provider, providers, summit_member(summit, i)->slot)
+            if (summit->member_of[*provider] == NONE)
+                summit_include(summit, *provider);
+}
+
+void summit_sort(struct summit *summit)
+{
+    if (summit->downwards.size)
+        return;
+    for (uint32_t i = 0; i < summit_size(summit); i++)
+        *PUSH(uint64_t, summit->downwards) = (uint64_t)summit_member(summit, i)->slot << 32 | i;
+    sort_by_high_half(&summit->downwards);
+}
+
 static void find_links(struct summit *summit)
 {
     const struct graph *graph = summit->world->graph;
@@ -88,7 +111,6 @@ static void find_links(struct summit *summit)
     rd_buf_clear(&summit->links);
     for (uint32_t i = 0; i < summit_size(summit); i++)
         for_each_link (provider, graph->providers, summit_member(summit, i)->slot) {
-            summit_include(summit, *provider);
             *PUSH(struct link, summit->links) =
                 (struct link){i, TIE(member_of[*provider], PROVIDER)};
         }
@@ -101,6 +123,9 @@ static void find_links(struct summit *summit)
 
 void summit_link(struct summit *summit)
 {
+    if (summit->linked)
+        return;
+    summit->linked = true;
     find_links(summit);
 
     const struct link *links = ITEMS(struct link, summit->links);

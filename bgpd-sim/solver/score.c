@@ -4,12 +4,15 @@
 
 #include "bgpd-sim/outcome/outcome.h"
 
-#define LONGEST_SEGMENT 255
-
 static const bool is_upstream[RELATIONS] = {
 #define RELATION(name, letter, mark, preference, upstream, ...) upstream,
 #include "bgpd-sim/lab/relations.def"
 #undef RELATION
+};
+
+/* Whether a route's path has an attacker: as its router holds it, and as it is sent on. */
+struct taint {
+    bool held, sent;
 };
 
 /* The summit, solved for each prefix that holds an address. */
@@ -24,7 +27,7 @@ struct survey {
     struct match *matches; /* by member */
     bool fits;
     struct bgp_attackers attackers;
-    struct rd_buf ases, wire;
+    struct taint *taints; /* by route */
 };
 
 static void end_survey(struct survey *survey)
@@ -33,8 +36,7 @@ static void end_survey(struct survey *survey)
     solver_free(survey->leaking);
     solver_free(survey->matches);
     bgp_attackers_clear(&survey->attackers);
-    rd_buf_free(&survey->ases);
-    rd_buf_free(&survey->wire);
+    solver_free(survey->taints);
 }
 
 static bool take_survey(struct survey *survey, struct slope *slope, const struct watch *watch,
@@ -52,7 +54,7 @@ static bool take_survey(struct survey *survey, struct slope *slope, const struct
     summit_include_each(summit, &watch->leakers);
     for (unsigned nth = 0; nth < survey->count; nth++)
         summit_include_story(summit, survey->stories[nth]);
-    summit_link(summit);
+    summit_close(summit);
 
     size_t members = survey->members = summit_size(summit);
 
@@ -116,19 +118,31 @@ static void mark_each(struct survey *survey, const struct rd_buf *slots, char *o
     }
 }
 
-/* Whether a router is captured that has this route's path, from its nth AS on. */
-static bool captures(struct survey *survey, uint32_t number, uint32_t route, uint32_t from)
+static bool is_hostile(const struct survey *survey, uint32_t as)
 {
-    rd_buf_clear(&survey->ases);
-    rd_buf_clear(&survey->wire);
-    summit_path(survey->summit, route, &survey->ases);
-    for (uint32_t i = from, count = COUNT(uint32_t, survey->ases); i < count; i++) {
-        if ((i - from) % LONGEST_SEGMENT == 0)
-            rd_buf_put16(&survey->wire, BGP_AS_SEQUENCE << 8 | RD_MIN(count - i, LONGEST_SEGMENT));
-        rd_buf_put32(&survey->wire, ITEMS(uint32_t, survey->ases)[i]);
+    uint8_t path[6] = {BGP_AS_SEQUENCE, 1};
+
+    rd_store32(path + 2, as);
+    return bgp_attackers_capture(&survey->attackers, BGP_NO_ROUTER,
+                                 (struct bgp_bytes){path, sizeof(path)});
+}
+
+/* A route is made after the one that it came from. */
+static void judge_routes(struct survey *survey)
+{
+    const struct summit *summit = survey->summit;
+    uint32_t count = COUNT(struct route, summit->routes);
+    struct taint *taints = survey->taints = solver_alloc(count, sizeof(*taints));
+
+    for (uint32_t i = 1; i < count; i++) {
+        const struct route *route = summit_route(summit, i);
+
+        taints[i].held = taints[route->via].sent;
+        for (uint32_t nth = 0; !route->via && nth < route->length; nth++)
+            taints[i].held |=
+                is_hostile(survey, change_claim(&summit->world->history, route->announcement, nth));
+        taints[i].sent = taints[i].held || is_hostile(survey, route->as);
     }
-    return bgp_attackers_capture(&survey->attackers, number,
-                                 (struct bgp_bytes){survey->wire.data, survey->wire.size});
 }
 
 /* Each member's. */
@@ -142,13 +156,16 @@ static void find_fates(struct survey *survey, const struct watch *watch, uint8_t
     mark_each(survey, &watch->victims, outcomes, BGP_TO_VICTIM, false);
     mark_each(survey, &watch->attackers, outcomes, BGP_TO_ATTACKER, false);
     mark_each(survey, &watch->leakers, outcomes, BGP_TO_ATTACKER, true);
+    judge_routes(survey);
+    for (uint32_t i = 0; i < survey->members; i++)
+        fates[i] = outcomes[i] == BGP_TO_ATTACKER ? CAPTURED : 0;
     bgp_trace(survey->members, next, outcomes);
     for (uint32_t i = 0; i < survey->members; i++)
-        fates[i] = (outcomes[i] == BGP_TO_VICTIM     ? TO_VICTIM
-                    : outcomes[i] == BGP_TO_ATTACKER ? TO_ATTACKER
-                    : outcomes[i] == BGP_TO_LOOP     ? TO_LOOP
-                                                     : 0) |
-                   (captures(survey, i, survey->matches[i].route, 1) ? CAPTURED : 0);
+        fates[i] |= (outcomes[i] == BGP_TO_VICTIM     ? TO_VICTIM
+                     : outcomes[i] == BGP_TO_ATTACKER ? TO_ATTACKER
+                     : outcomes[i] == BGP_TO_LOOP     ? TO_LOOP
+                                                      : 0) |
+                    (survey->taints[survey->matches[i].route].held ? CAPTURED : 0);
     solver_free(next);
     solver_free(outcomes);
 }
@@ -163,8 +180,7 @@ static void descend(struct survey *survey, size_t nth, const uint8_t *fates)
 
         member->route = survey->routes[nth * survey->members + i];
         member->leaking = survey->leaking[nth * survey->members + i];
-        flags[i] = (fates[i] & DESTINATION) |
-                   (captures(survey, BGP_NO_ROUTER, member->route, 0) ? CAPTURED : 0);
+        flags[i] = (fates[i] & DESTINATION) | (survey->taints[member->route].sent ? CAPTURED : 0);
     }
     slope_offer(survey->slope, flags);
     slope_descend(survey->slope);

@@ -90,12 +90,12 @@ static bool mark_first(struct solver *solver, const json_t *pool, uint32_t wante
 
 static void mark_eligible(struct solver *solver, uint8_t habit)
 {
-    const int8_t *restrict eligible = solver->eligible;
-    uint8_t *restrict habits = solver->world.habits;
+    typedef uint8_t block __attribute__((vector_size(BLOCK), aligned(1), may_alias));
+    const block *eligible = (const block *)solver->eligible;
+    block *habits = (block *)solver->world.habits;
 
-    for (uint32_t first = 0, slots = solver->world.graph->slots; first < slots; first += BLOCK)
-        for (size_t slot = 0; slot < BLOCK; slot++)
-            habits[first + slot] |= eligible[first + slot] & habit;
+    for (uint32_t i = 0, blocks = solver->world.graph->slots / BLOCK; i < blocks; i++)
+        habits[i] |= eligible[i] & habit;
 }
 
 bool sets_mark(struct solver *solver, const json_t *set, uint8_t habit)

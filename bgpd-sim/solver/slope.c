@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+static size_t served_size(const struct graph *graph)
+{
+    return (COUNT(uint32_t, graph->peered) / 64 + 1) * sizeof(uint64_t);
+}
+
 static void empty_words(struct slope *slope)
 {
     memset(slope->pass.words, 0xff, slope->pass.graph->slots * sizeof(uint32_t));
@@ -15,6 +20,7 @@ void slope_init(struct slope *slope, const struct world *world)
 
     while (senders <= graph->routers)
         senders *= 2;
+    *slope = (struct slope){.served = solver_alloc(served_size(graph), 1)};
     summit_init(&slope->summit, world);
     slope->vectors = vectors_choose();
     slope->pass = (struct pass){graph,
@@ -30,6 +36,8 @@ void slope_init(struct slope *slope, const struct world *world)
 void slope_free(struct slope *slope)
 {
     summit_free(&slope->summit);
+    rd_buf_free(&slope->queue);
+    solver_free(slope->served);
     solver_free(slope->pass.words);
     solver_free(slope->pass.offers);
     solver_free(slope->pass.habits);
@@ -69,24 +77,36 @@ static uint32_t aspa_flag_below(const struct summit *summit, const struct member
     return bgp_ramps_judge(&ramps, true) == BGP_INVALID ? ADOPTS_ASPA : 0;
 }
 
+/* Offers come best first, so a router keeps the first that it accepts. */
 static void offer_to_peers(struct slope *slope, const struct member *member, uint32_t word)
 {
     const struct pass pass = slope->pass;
+    const struct peer_mask *masks = ITEMS(struct peer_mask, pass.graph->masks);
+    const struct peer_mask *end = masks + pass.graph->mask_starts[member->slot + 1];
+    const uint32_t *peered = ITEMS(uint32_t, pass.graph->peered);
     uint8_t objections = summit_objections(&slope->summit, member, PEER);
+    uint64_t *served = slope->served;
 
-    word = (word + pass.one_hop) | member->index << SENDER_SHIFT | (objections & ADOPTS_ROV);
-    if (!objections) {
-        for_each_link (peer, pass.graph->peers, member->slot)
-            pass.words[*peer] = RD_MIN(pass.words[*peer], word);
-        return;
-    }
-    for_each_link (peer, pass.graph->peers, member->slot) {
-        uint32_t old = pass.words[*peer],
-                 new = word | -(uint32_t) !!(pass.habits[*peer] & objections);
+    word |= objections & ADOPTS_ROV;
+    for (const struct peer_mask *mask = masks + pass.graph->mask_starts[member->slot]; mask < end;
+         mask++) {
+        uint64_t waiting = mask->bits & ~served[mask->group];
 
-        if (objections & ADOPTS_ASPA && *peer < pass.graph->transit_slots && new < old)
-            new |= aspa_flag_below(&slope->summit, member, *peer);
-        pass.words[*peer] = RD_MIN(old, new);
+        if (!waiting)
+            continue;
+        const uint32_t *slots = peered + (size_t)mask->group * 64;
+
+        served[mask->group] |= waiting;
+        for (; waiting; waiting &= waiting - 1) {
+            uint32_t slot = slots[__builtin_ctzll(waiting)];
+
+            if (objections && pass.habits[slot] & objections)
+                served[mask->group] ^= waiting & -waiting;
+            else if (objections & ADOPTS_ASPA && slot < pass.graph->transit_slots)
+                pass.words[slot] = word | aspa_flag_below(&slope->summit, member, slot);
+            else
+                pass.words[slot] = word;
+        }
     }
 }
 
@@ -98,15 +118,35 @@ static uint32_t word_of(const struct slope *slope, uint32_t number, const uint8_
            (flags ? flags[number] : 0);
 }
 
+static void offer_across(struct slope *slope, const uint8_t *flags)
+{
+    const struct summit *summit = &slope->summit;
+
+    memset(slope->served, 0, served_size(slope->pass.graph));
+    rd_buf_clear(&slope->queue);
+    for (uint32_t i = 0; i < summit_size(summit); i++) {
+        const struct member *member = summit_member(summit, i);
+        uint64_t word = (word_of(slope, i, flags) + slope->pass.one_hop) | member->index
+                                                                               << SENDER_SHIFT;
+
+        if (summit_sends(summit, member, PEER))
+            *PUSH(uint64_t, slope->queue) = word << 32 | i;
+    }
+    sort_by_high_half(&slope->queue);
+    for (uint32_t i = 0; i < COUNT(uint64_t, slope->queue); i++) {
+        uint64_t offer = ITEMS(uint64_t, slope->queue)[i];
+
+        offer_to_peers(slope, summit_member(summit, (uint32_t)offer), offer >> 32);
+    }
+}
+
 void slope_offer(struct slope *slope, const uint8_t *flags)
 {
     const struct summit *summit = &slope->summit;
 
     if (slope->kept)
         empty_words(slope);
-    for (uint32_t i = 0; i < summit_size(summit); i++)
-        if (summit_sends(summit, summit_member(summit, i), PEER))
-            offer_to_peers(slope, summit_member(summit, i), word_of(slope, i, flags));
+    offer_across(slope, flags);
     for (uint32_t i = 0; i < summit_size(summit); i++) {
         const struct member *member = summit_member(summit, i);
 

@@ -13,7 +13,9 @@ struct slope {
     struct summit summit;
     const struct vectors *vectors;
     struct pass pass;
-    bool kept; /* the words hold routes */
+    struct rd_buf queue; /* of offers to peers */
+    uint64_t *served;    /* a bit for each in the graph's `peered` that has taken one */
+    bool kept;           /* the words hold routes */
 };
 
 void slope_init(struct slope *slope, const struct world *world);

@@ -1,7 +1,7 @@
 /*
- * Solving the summit. Its members choose in rounds, each from what its neighbors had in the last,
- * as routers do over links of equal delay. Two that keep swapping places in step may yet settle if
- * one goes first, so after many rounds they choose one at a time.
+ * Solving the summit. In general its members choose in rounds, each from what its neighbors had in
+ * the last, as routers do over links of equal delay. Two that keep swapping places in step may yet
+ * settle if one goes first, so after many rounds they choose one at a time.
  */
 #include "bgpd-sim/solver/summit.h"
 
@@ -135,6 +135,14 @@ static bool is_listed(struct summit *summit, const struct rd_btree *rows,
     return rd_btree_find(rows, &(uint64_t){summit_row_hash(summit->text.data, summit->text.size)});
 }
 
+static inline bool accepts(const struct summit *summit, const struct member *member,
+                           const struct member *sender, enum relation from)
+{
+    return sender->crashes <= 0 &&
+           !has_as(summit, summit_route(summit, sender->route), member->as) &&
+           !(member->habits && member->habits & summit_objections(summit, sender, from));
+}
+
 /* Defences are asked only about a route that is the best so far. */
 static const struct edge *best_edge(struct summit *summit, const struct member *member,
                                     const struct rd_btree *only)
@@ -151,9 +159,7 @@ static const struct edge *best_edge(struct summit *summit, const struct member *
             continue;
         uint64_t rank = rank_of(sender, route, edge->relation);
 
-        if (rank > best_rank || sender->crashes > 0 || has_as(summit, route, member->as) ||
-            (member->habits &&
-             member->habits & summit_objections(summit, sender, edge->relation)) ||
+        if (rank > best_rank || !accepts(summit, member, sender, edge->relation) ||
             (only && !is_listed(summit, only, member, sender->route)))
             continue;
         best = edge;
@@ -315,6 +321,60 @@ static bool settle(struct summit *summit, struct summit_options options)
     return summit->stuck == NONE;
 }
 
+/* The member keeps the best offer so far, as its `rank` and `offer`. */
+static inline void hear(const struct summit *summit, struct member *member, uint32_t number,
+                        enum relation from, enum relation to)
+{
+    const struct member *sender = summit_member(summit, number);
+    const struct route *route = summit_route(summit, sender->route);
+    uint64_t rank = rank_of(sender, route, from);
+
+    if (rank < member->rank && sends(sender, route, to) && accepts(summit, member, sender, from)) {
+        member->rank = rank;
+        member->offer = (struct edge){number, from, to, 0};
+    }
+}
+
+static void take_best_offer(struct summit *summit, uint32_t number)
+{
+    struct member *member = summit_member(summit, number);
+
+    if (member->crashes > 0 || member->own)
+        member->route = member->crashes > 0 ? 0 : member->own;
+    else if (member->rank != NO_RANK && !summit->too_long)
+        member->route = receive(summit, number, &member->offer);
+}
+
+/* In a regular world nobody need choose twice: routes climb, then cross, then descend. */
+static void solve_in_order(struct summit *summit)
+{
+    const struct graph *graph = summit->world->graph;
+    const uint64_t *downwards = ITEMS(uint64_t, summit->downwards);
+    const uint32_t *member_of = summit->member_of;
+
+    for (uint32_t i = summit_size(summit); i--;) {
+        uint32_t number = (uint32_t)downwards[i];
+
+        take_best_offer(summit, number);
+        if (summit_member(summit, number)->route)
+            for_each_link (provider, graph->providers, downwards[i] >> 32)
+                hear(summit, summit_member(summit, member_of[*provider]), number, CUSTOMER,
+                     PROVIDER);
+    }
+    for (uint32_t i = 0; i < summit_size(summit); i++) {
+        struct member *member = summit_member(summit, (uint32_t)downwards[i]);
+
+        if (member->route)
+            continue;
+        for_each_link (peer, graph->peers, member->slot)
+            if (member_of[*peer] != NONE)
+                hear(summit, member, member_of[*peer], PEER, PEER);
+        for_each_link (provider, graph->providers, member->slot)
+            hear(summit, member, member_of[*provider], PROVIDER, CUSTOMER);
+        take_best_offer(summit, (uint32_t)downwards[i]);
+    }
+}
+
 static void count_failure(struct summit *summit, uint32_t near, uint32_t far, int more)
 {
     const struct member *member = summit_member(summit, near);
@@ -377,13 +437,20 @@ bool summit_solve(struct summit *summit, const struct story *story, struct summi
     struct replay replay = replay_start(&summit->world->history, story);
     bool remembers = !world_is_regular(summit->world) && !options.start;
     uint32_t step = 0;
+    bool in_order = world_is_regular(summit->world) && !options.start &&
+                    !summit->world->history.has_link_failures;
 
+    (in_order ? summit_sort : summit_link)(summit);
     start_afresh(summit, story);
     summit->random.state = options.order;
     for (const struct change *change; (change = replay_next(&replay)); step = change->step) {
         if (remembers && change->step != step && !settle(summit, options))
             return false;
         apply(summit, change);
+    }
+    if (in_order) {
+        solve_in_order(summit);
+        return true;
     }
     if (options.start) {
         settle(summit, options);
@@ -399,6 +466,6 @@ bool summit_solve_alone(struct summit *summit, const struct story *story,
 {
     summit_clear(summit);
     summit_include_story(summit, story);
-    summit_link(summit);
+    summit_close(summit);
     return summit_solve(summit, story, options);
 }

@@ -23,6 +23,12 @@ struct route {
     bool invalid_origin;
 };
 
+struct edge {
+    uint32_t member;
+    uint8_t relation, back; /* what that is to us, and we to it */
+    int16_t failures;
+};
+
 struct member {
     uint32_t slot, index, as;
     uint32_t first_edge, end_edge;
@@ -32,18 +38,15 @@ struct member {
     int8_t crashes;
     uint32_t route, own, chosen; /* its best, its announcement, and its best from the next round */
     uint64_t rank;               /* of its best; the lower wins */
-};
-
-struct edge {
-    uint32_t member;
-    uint8_t relation, back; /* what that is to us, and we to it */
-    int16_t failures;
+    struct edge offer;           /* that has this rank, when they are solved in order */
 };
 
 struct summit {
     const struct world *world;
     uint32_t *member_of; /* by slot; NONE outside */
     struct rd_buf members, edges, routes;
+    struct rd_buf downwards; /* a slot << 32 | its member, sorted */
+    bool linked;
     struct rd_buf links, waiting, choosing, text; /* scratch */
     const struct story *story;
     bool too_long;  /* nobody accepts the prefix */
@@ -61,13 +64,16 @@ struct summit_options {
 void summit_init(struct summit *summit, const struct world *world);
 void summit_free(struct summit *summit);
 
-/* These gather the members: clear, include any number, and link. */
+/* These gather the members: clear, include any number, and close, which adds their providers. */
 void summit_clear(struct summit *summit);
 void summit_include(struct summit *summit, uint32_t slot);
 void summit_include_each(struct summit *summit, const struct rd_buf *slots);
 void summit_include_all(struct summit *summit);
 void summit_include_story(struct summit *summit, const struct story *story);
+void summit_close(struct summit *summit);
+/* Fills in `edges`, or `downwards`, unless that is done. */
 void summit_link(struct summit *summit);
+void summit_sort(struct summit *summit);
 
 /* Gives each member its route. False, with `stuck` set, if they never settle. */
 bool summit_solve(struct summit *summit, const struct story *story, struct summit_options options);

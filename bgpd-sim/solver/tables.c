@@ -25,7 +25,7 @@ static bool solve(struct slope *slope, const struct story *story, struct summit_
         return true;
     summit_clear(&slope->summit);
     summit_include_all(&slope->summit);
-    summit_link(&slope->summit);
+    summit_close(&slope->summit);
     return summit_solve(&slope->summit, story, options);
 }
 

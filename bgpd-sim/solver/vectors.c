@@ -19,11 +19,19 @@
 #define LANES 8
 #define NAMED(name) name##_avx2
 #define TARGET __attribute__((target("avx2")))
-#define GATHER(table, at) \
-    ((WORDS)_mm256_i32gather_epi32((const int *)(table), (__m256i) * (const WORDS *)(at), 4))
+#define GATHER(table, at) ((WORDS)gather_avx2(table, at))
 #define WIDEN(bytes) ((WORDS)_mm256_cvtepi8_epi32(_mm_loadu_si64(bytes)))
 #define NARROW(bytes, words) _mm_storeu_si64(bytes, narrow_avx2((__m256i)(words)))
 #define LEAST(a, b) ((WORDS)_mm256_min_epu32((__m256i)(a), (__m256i)(b)))
+
+/* Loads and blends: the gather instruction takes a third longer on Zen 4. */
+static inline TARGET __m256i gather_avx2(const uint32_t *table, const uint32_t *at)
+{
+#define ONE(n) _mm256_set1_epi32((int)table[at[n]])
+#define TWO(n) _mm256_blend_epi32(ONE(n), ONE((n) + 1), 0xaa)
+#define FOUR(n) _mm256_blend_epi32(TWO(n), TWO((n) + 2), 0xcc)
+    return _mm256_blend_epi32(FOUR(0), FOUR(4), 0xf0);
+}
 
 static inline TARGET __m128i narrow_avx2(__m256i words)
 {
@@ -37,7 +45,9 @@ static inline TARGET __m128i narrow_avx2(__m256i words)
 #define LANES 16
 #define NAMED(name) name##_avx512
 #define TARGET __attribute__((target("avx512f,avx512bw,avx512dq")))
-#define GATHER(table, at) ((WORDS)_mm512_i32gather_epi32((__m512i) * (const WORDS *)(at), table, 4))
+#define GATHER(table, at)                                                      \
+    ((WORDS)_mm512_inserti64x4(_mm512_castsi256_si512(gather_avx2(table, at)), \
+                               gather_avx2(table, (at) + 8), 1))
 #define WIDEN(bytes) ((WORDS)_mm512_cvtepi8_epi32((__m128i) * (const BYTES *)(bytes)))
 #define NARROW(bytes, words) (*(BYTES *)(bytes) = (BYTES)_mm512_cvtepi32_epi8((__m512i)(words)))
 #define LEAST(a, b) ((WORDS)_mm512_min_epu32((__m512i)(a), (__m512i)(b)))
