@@ -5,7 +5,7 @@ _rondo_words() {
 	case $previous in
 	--event-backend | --backend) echo epoll poll libev; return ;;
 	--log-level) echo debug info notice warn error; return ;;
-	--mode) echo process netns packed; return ;;
+	--mode) echo process netns packed solver; return ;;
 	--profile) echo traditional datacenter; return ;;
 	esac
 	if [ "${program##*/}" = rondo-lab ]; then
