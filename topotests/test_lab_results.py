@@ -159,6 +159,9 @@ def test_a_stored_sweep_resumes(rondo_lab, tmp_path):
         for old, new in zip(read_csv(table), read_csv(tmp_path / "out" / table.name), strict=True):
             for key, value in old.items():
                 assert value == new[key] or float(value) == pytest.approx(float(new[key]), 1e-3)
+    today = rondo_lab("--version").stdout.split()[1]
+    versions = [row["version"] for row in read_csv(tmp_path / "out/trials.csv")]
+    assert versions == ["0.1.0"] * 4 + [today] * 2
     refused = rondo_lab("run", STORED / "scenario.yaml", "--out", "out", status=1)
     assert "holds a sweep" in refused.stderr
 

@@ -5,6 +5,7 @@ import contextlib
 import json
 import random
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ from rondolab.scenario.sets import RouterSet
 from rondolab.solver.network import SolvedNetwork
 from rondolab.solver.process import Solver
 from rondolab.sweep import command, verify
-from rondolab.testing import read_csv
+from rondolab.testing import read_csv, wait_until
 
 HERE = Path(__file__).parent
 P = "198.51.100.0/24"
@@ -139,6 +140,25 @@ def test_a_sweep_has_the_packed_rows_on_any_cores_and_vectors(rondo_lab, tmp_pat
     rondo_lab("sweep", "w.yaml", "--jobs", 1, "--out", "one", before=["env", "RONDO_VECTORS=plain"])
     assert (tmp_path / "one/trials.csv").read_text() == (tmp_path / "s/trials.csv").read_text()
     assert "different sweep" in rondo_lab("sweep", "w.yaml", "--out", "p", status=1).stderr
+
+
+def test_a_cluster_gives_the_same_rows_and_verifies_them(lab, tmp_path):
+    (tmp_path / "w.yaml").write_text(SWEEP + "mode: solver\n")
+    address, module = "tcp://127.0.0.1:8786", [sys.executable, "-m"]
+    common = ["--host", "127.0.0.1", "--no-dashboard"]
+    scheduler = lab.start("scheduler", *module, "distributed.cli.dask_scheduler", *common)
+    flags = [address, *common, "--nthreads", 2, "--no-nanny", "--local-directory", tmp_path]
+    lab.start("worker", *module, "distributed.cli.dask_worker", *flags)
+    command.run(tmp_path / "w.yaml", None, tmp_path / "local", None, None)
+    wait_until(lambda: "Register worker" in scheduler.log(), timeout=60)
+    flags = ["--scheduler", address, "--out", tmp_path / "cluster"]
+    sweep = lab.start("sweep", "rondo-lab", "sweep", tmp_path / "w.yaml", *flags)
+    assert sweep.process.wait(60) == 0
+    local, cluster = (
+        json.loads((tmp_path / name / "results.json").read_text()) for name in ("local", "cluster")
+    )
+    assert local["points"] == cluster["points"] and len(local["points"]) == 4
+    assert local["verified"] == cluster["verified"] != []
 
 
 def test_a_wrong_row_fails_verification(tmp_path):

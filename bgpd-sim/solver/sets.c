@@ -2,6 +2,8 @@
 #include <math.h>
 #include <string.h>
 
+#include <rondo/base/random.h>
+
 #include "bgpd-sim/solver/requests.h"
 
 void sets_init(struct solver *solver)

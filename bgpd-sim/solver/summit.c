@@ -7,11 +7,13 @@
 
 #include <xxhash.h>
 
+#include <rondo/base/random.h>
+
 #include "bgpd-sim/defence/otc.h"
 
 #define NO_RANK UINT64_MAX
-#define SPARE_ROUNDS 32
-#define TURNS_EACH 256
+#define MOST_ROUNDS 256
+#define SPARE_TURNS 1024
 
 static const struct kind {
     uint64_t rank;
@@ -296,27 +298,37 @@ static void play_round(struct summit *summit, const struct rd_btree *only)
         tell_neighbors(summit, summit_member(summit, numbers[i]));
 }
 
-static void play_turn(struct summit *summit, const struct rd_btree *only)
+/* A member's place in the order does not depend on who else is in the summit, so no result does. */
+static void play_turns(struct summit *summit, const struct rd_btree *only, uint64_t key)
 {
-    uint32_t *waiting = ITEMS(uint32_t, summit->waiting), count = COUNT(uint32_t, summit->waiting);
-    uint32_t place = rd_random_below(&summit->random, count), number = waiting[place];
+    rd_buf_clear(&summit->choosing);
+    for (uint32_t i = 0; i < COUNT(uint32_t, summit->waiting); i++) {
+        uint32_t number = ITEMS(uint32_t, summit->waiting)[i];
+        struct rd_random place = {key ^ summit_member(summit, number)->index};
 
-    waiting[place] = waiting[count - 1];
-    summit->waiting.size -= sizeof(uint32_t);
-    choose(summit, number, only);
-    if (adopt_choice(summit, summit_member(summit, number)))
-        tell_neighbors(summit, summit_member(summit, number));
+        *PUSH(uint64_t, summit->choosing) = rd_random_next(&place) << 32 | number;
+    }
+    rd_buf_clear(&summit->waiting);
+    sort_by_high_half(&summit->choosing);
+    for (uint32_t i = 0; i < COUNT(uint64_t, summit->choosing); i++) {
+        uint32_t number = (uint32_t)ITEMS(uint64_t, summit->choosing)[i];
+
+        choose(summit, number, only);
+        if (adopt_choice(summit, summit_member(summit, number)))
+            tell_neighbors(summit, summit_member(summit, number));
+    }
 }
 
 static bool settle(struct summit *summit, struct summit_options options)
 {
-    uint64_t rounds = options.order ? 0 : 2 * (uint64_t)summit_size(summit) + SPARE_ROUNDS;
-    uint64_t turns = TURNS_EACH * ((uint64_t)summit_size(summit) + SPARE_ROUNDS);
+    uint32_t rounds = options.order ? 0 : MOST_ROUNDS,
+             turns = SPARE_TURNS + 2 * summit_size(summit);
+    struct rd_random random = {options.order};
 
     while (summit->waiting.size && rounds--)
         play_round(summit, options.start);
     while (summit->waiting.size && turns--)
-        play_turn(summit, options.start);
+        play_turns(summit, options.start, rd_random_next(&random));
     summit->stuck = summit->waiting.size ? *ITEMS(uint32_t, summit->waiting) : NONE;
     return summit->stuck == NONE;
 }
@@ -442,7 +454,6 @@ bool summit_solve(struct summit *summit, const struct story *story, struct summi
 
     (in_order ? summit_sort : summit_link)(summit);
     start_afresh(summit, story);
-    summit->random.state = options.order;
     for (const struct change *change; (change = replay_next(&replay)); step = change->step) {
         if (remembers && change->step != step && !settle(summit, options))
             return false;

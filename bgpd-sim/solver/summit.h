@@ -6,8 +6,6 @@
 #ifndef BGP_SOLVER_SUMMIT_H
 #define BGP_SOLVER_SUMMIT_H
 
-#include <rondo/base/random.h>
-
 #include "bgpd-sim/solver/world.h"
 
 /* Immutable. Number 0 stands for no route. */
@@ -51,7 +49,6 @@ struct summit {
     const struct story *story;
     bool too_long;  /* nobody accepts the prefix */
     uint32_t stuck; /* a member that never settled, or NONE */
-    struct rd_random random;
 };
 
 /* How to reach a stable state, where there may be several. All zeroes is the usual way. */

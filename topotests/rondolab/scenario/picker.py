@@ -15,11 +15,6 @@ ROLES = ("victim", "attacker")
 _GROUPS = ("all", "stubs", "transit")
 
 
-@functools.lru_cache(maxsize=1 << 16)  # every point of a sweep asks the same
-def _place(seed: int, role: str, choices: int) -> int:
-    return random.Random(f"{seed}/{role}").randrange(choices)
-
-
 class _Pool:
     """The routers that may get a role, in the order in which seeds have always counted them."""
 
@@ -48,8 +43,9 @@ class Casting:
     def __init__(self, sets: dict[str, RouterSet], blame: dict[str, Field]) -> None:
         self._sets, self._blame = sets, blame
         self._fixed = {role: _Pool(one, 0) for role, one in sets.items() if not one.purpose}
+        self.draw = functools.lru_cache(1 << 16)(self._draw)  # every point of a sweep asks the same
 
-    def draw(self, seed: int) -> dict[str, int]:
+    def _draw(self, seed: int) -> dict[str, int]:
         """The role with fewer to choose from goes first."""
         pools = self._fixed
         if len(pools) < len(ROLES):
@@ -62,7 +58,7 @@ class Casting:
             taken = None if router is None else pool.place_of(router)
             if not (choices := len(pool.routers) - (taken is not None)):
                 self._blame[role].fail(f"no router is left to be the {role}")
-            place = _place(seed, role, choices)
+            place = random.Random(f"{seed}/{role}").randrange(choices)
             router = drawn[role] = pool.routers[place + (taken is not None and place >= taken)]
         return drawn
 
@@ -70,7 +66,10 @@ class Casting:
 class Picker:
     """`attacker` and `victim` are drawn from the seed, unless routers have those names."""
 
-    def __init__(self, topology: Topology, seed: int, pools: dict[str, Field]) -> None:
+    def __init__(
+        self, topology: Topology, seed: int, pools: dict[str, Field], castings: dict[str, Casting]
+    ) -> None:
+        """`castings` keeps those of this topology from one reading of a scenario to the next."""
         self.topology = topology
         self.roles: dict[str, int] = {}
         self.casting: Casting | None = None
@@ -78,11 +77,15 @@ class Picker:
         self.recastable = True  # other routers in the roles would change nothing but the numbers
         self._seed = seed
         self._pools = pools
+        self._castings = castings
 
     def _cast(self, asker: Field) -> Casting:
-        sets = dict.fromkeys(ROLES, RouterSet(self.topology.groups["all"], "all"))
-        sets |= {role: self.select(pool, role, roles=False) for role, pool in self._pools.items()}
-        return Casting(sets, dict.fromkeys(ROLES, asker) | self._pools)
+        key = repr({role: pool.flow_text() for role, pool in self._pools.items()})
+        if key not in self._castings:
+            sets = dict.fromkeys(ROLES, RouterSet(self.topology.groups["all"], "all"))
+            sets |= {role: self.select(one, role, roles=False) for role, one in self._pools.items()}
+            self._castings[key] = Casting(sets, dict.fromkeys(ROLES, asker) | self._pools)
+        return self._castings[key]
 
     def _is_role(self, name: Field) -> bool:
         return name.text() in ROLES and name.text() not in self.topology.by_name

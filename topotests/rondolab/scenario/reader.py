@@ -12,7 +12,7 @@ from ..topology.written import MAX_DELAY_S
 from . import defences, solvable
 from .events import EventReader
 from .model import MODES, Scenario, Settings
-from .picker import ROLES, Picker
+from .picker import ROLES, Casting, Picker
 
 Keys = dict[str, Field]
 MAX_SEED = 2**63 - 1
@@ -136,9 +136,10 @@ def _refuse_what_has_no_effect(keys: Keys, scenario: Scenario) -> None:
             keys[role].fail(f"no event of the scenario says 'as: {role}'")
 
 
-def _read_events(keys: Keys, scenario: Scenario) -> EventReader:
+def _read_events(keys: Keys, scenario: Scenario, castings: dict[str, Casting]) -> EventReader:
     topology = scenario.topology
-    picker = Picker(topology, scenario.seed, {role: keys[role] for role in ROLES if role in keys})
+    pools = {role: keys[role] for role in ROLES if role in keys}
+    picker = Picker(topology, scenario.seed, pools, castings)
     events = EventReader(picker)
     most = _MAX_OWN_PREFIXES // len(topology.routers)
     if "prefixes" in keys and (count := keys["prefixes"].integer(0, most)):
@@ -185,12 +186,14 @@ class ScenarioReader:
 
     def __init__(self) -> None:
         self._cached: tuple[str, Topology] | None = None
+        self._castings: dict[str, Casting] = {}
         self._unsolvable: list[tuple[Field, str]] = []  # the first cause in that topology
 
     def _topology(self, field: Field) -> Topology:
         if self._cached is None or self._cached[0] != field.flow_text():
             topology = sources.read(field)
             self._cached = field.flow_text(), topology
+            self._castings = {}
             self._unsolvable = list(itertools.islice(solvable.in_topology(topology, field), 1))
         return self._cached[1]
 
@@ -227,7 +230,7 @@ class ScenarioReader:
             scenario.settings = _settings(keys["settings"], scenario)
         if "timeout" in keys:
             scenario.timeout = keys["timeout"].whole_seconds(1, 7 * 86400)
-        events = _read_events(keys, scenario)
+        events = _read_events(keys, scenario, self._castings)
         obstacles = [*self._unsolvable, *solvable.in_the_rest(scenario, keys, events.first_of_kind)]
         scenario.solvable = not obstacles
         if in_sweep:
