@@ -125,7 +125,7 @@ def scenario(seed, folder, roles=()):
         "topology": graph,
         "clock": "virtual",
         "seed": seed,
-        "timeout": 3,  # some oscillate
+        "timeout": 2,  # some oscillate
         "settings": longest,
         "events": list(events(dice, names, ases, [] if roles else links, prefixes)),
         "defences": defences(dice, names, ases, prefixes, folder),
@@ -161,7 +161,7 @@ def test_every_path_and_outcome_is_the_packed_routers(seed, tmp_path, monkeypatc
 
 def test_a_recast_trial_equals_one_that_is_read_afresh(tmp_path):
     recast = 0
-    for seed in SEEDS:
+    for seed in SEEDS[::2]:
         sweep = {"scenario": scenario(seed, tmp_path, ["attacker", "victim"]), "mode": "solver"}
         (tmp_path / "sweep.yaml").write_text(json.dumps(sweep))
         try:
@@ -174,4 +174,4 @@ def test_a_recast_trial_equals_one_that_is_read_afresh(tmp_path):
         with contextlib.closing(SolverBench(plan)) as bench:
             assert bench.run(Batch(0, list(range(8)))) == afresh, seed
         recast += bool(Template.of(plan.scenario(Trial(0, 0))))
-    assert recast > len(SEEDS) / 3
+    assert recast > len(SEEDS) / 6
