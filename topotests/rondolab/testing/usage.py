@@ -10,7 +10,9 @@ CLEAN_EXIT = "stopped; 0 counted allocations remain"
 
 
 def descriptors(daemon: Daemon) -> int:
-    return len(os.listdir(f"/proc/{daemon.process.pid}/fd"))
+    """Leaves out its one io_uring, which it opens whenever four keepalives first fall due."""
+    opened = list(Path(f"/proc/{daemon.process.pid}/fd").iterdir())
+    return len(opened) - any("[io_uring]" in os.path.realpath(one) for one in opened)
 
 
 def status_bytes(daemon: Daemon, field: str) -> int:
