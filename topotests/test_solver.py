@@ -64,7 +64,7 @@ def test_a_run_writes_the_files_that_packed_routers_do(rondo_lab, tmp_path):
     for name in ("routes.csv", "traffic.csv"):
         assert (tmp_path / "s" / name).read_text() == (tmp_path / "packed" / name).read_text()
     assert len({row["as"] for row in read_csv(tmp_path / "s/routes.csv")}) == 40
-    untimed = {"convergence_s": "", "updates": "", "drops": ""}
+    untimed = {"convergence_s": "", "updates": ""}
     theirs = [row | untimed for row in read_csv(tmp_path / "packed/events.csv")]
     ours = read_csv(tmp_path / "s/events.csv")
     assert [row | {"at_s": 0} for row in ours] == [row | {"at_s": 0} for row in theirs]

@@ -157,6 +157,7 @@ def test_every_path_and_outcome_is_the_packed_routers(seed, tmp_path, monkeypatc
     if not played.notes and not played.failure:  # there is one stable state
         assert verdict.result == verify.EQUAL, verdict.detail
         assert scores(outcomes) == scores(packed)
+        assert [one.drops for one in outcomes] == [one.drops for one in packed]
 
 
 def test_a_recast_trial_equals_one_that_is_read_afresh(tmp_path):

@@ -24,7 +24,7 @@ class Outcome:
     converged: bool
     convergence_us: int | None
     updates: int | None  # the solver counts neither
-    drops: int | None
+    drops: int
     score: Score | None
 
 

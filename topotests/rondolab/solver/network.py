@@ -13,11 +13,12 @@ from ..play import Outcome, together
 from ..scenario.model import Event, Scenario, Watch
 from ..scoring import Score, Scorer
 from . import script
+from .failures import Failures
 from .process import Solver
 
 
 class SolvedNetwork:
-    """With `in_full` it looks for other stable states too, and gives each router's outcome."""
+    """With `in_full` it looks for other stable states, counts drops and gives each outcome."""
 
     def __init__(self, solver: Solver, scenario: Scenario, in_full: bool) -> None:
         self.scenario = scenario
@@ -26,6 +27,7 @@ class SolvedNetwork:
         self.notes: list[str] = []
         self._solver = solver
         self._in_full = in_full
+        self._failures = Failures(scenario.topology)
         self._watches: list[Watch] = []
         solver.request("begin", seed=scenario.seed, **script.opening(scenario))
 
@@ -63,6 +65,8 @@ class SolvedNetwork:
     def apply(self, group: list[Event]) -> None:
         routers, after = self.scenario.topology.routers, f"after '{group[-1].label}'"
         for actions in script.steps(group):
+            for action in actions if self._in_full else ():
+                self._failures.follow(action)
             reply = self._solver.request("step", actions=actions, other_orders=self._in_full)
             if (found := reply.get("unstable")) and not self.failure:
                 self.failure = (
@@ -90,8 +94,11 @@ class SolvedNetwork:
         for group in together(self.scenario.events):
             progress.show(group[-1].label)
             at_us = group[0].at_us or at_us
-            for event, score in zip(group, self._play_group(scorer, group), strict=True):
-                outcomes.append(Outcome(event, at_us, not self.failure, None, None, None, score))
+            dropped = self._failures.drops
+            scores = self._play_group(scorer, group)
+            drops = self._failures.drops - dropped
+            for event, score in zip(group, scores, strict=True):
+                outcomes.append(Outcome(event, at_us, not self.failure, None, None, drops, score))
             if self.failure:
                 break
         return outcomes
