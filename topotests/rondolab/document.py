@@ -41,7 +41,7 @@ def ambiguous_as(text: str) -> str:
     return f"'{text}' may mean AS {high}, or AS {high << 16} in asdot: write the one that you mean"
 
 
-def _spelling(key: str) -> str:
+def spelling(key: str) -> str:
     return key.replace("-", "_").replace("defenses", "defences")
 
 
@@ -109,7 +109,7 @@ class Field:
     ) -> dict[str, "Field"]:
         known, found = [*required, *optional], {}
         for key, value in self.pairs():
-            name = _spelling(key.text())
+            name = spelling(key.text())
             if name not in known:
                 hint = "put a space after the colon" if ":" in name else suggest(name, known)
                 key.fail(f"unknown key '{key.text()}'; {hint}")
@@ -149,8 +149,8 @@ class Field:
         return str(self.node.value)
 
     def choice(self, choices: Iterable[str]) -> str:
-        valid = {_spelling(choice): choice for choice in choices}
-        if (word := _spelling(self.text().lower())) not in valid:
+        valid = {spelling(choice): choice for choice in choices}
+        if (word := spelling(self.text().lower())) not in valid:
             self.fail(f"unknown value '{self.text()}'; {suggest(self.text(), valid.values())}")
         return valid[word]
 
@@ -237,9 +237,9 @@ class Field:
             children[int(step)] = self.items()[int(step)].replaced(path[1:], value).node
             return Field(yaml.SequenceNode(node.tag, children, node.start_mark), self.key)
         mark, tag = value.node.start_mark, yaml.SafeLoader.DEFAULT_MAPPING_TAG
-        pairs = {_spelling(k.text()): v for k, v in (self.pairs() if self.is_mapping else ())}
-        keys = {_spelling(k.text()): k.node for k, _ in (self.pairs() if self.is_mapping else ())}
-        step = _spelling(step)
+        pairs = {spelling(k.text()): v for k, v in (self.pairs() if self.is_mapping else ())}
+        keys = {spelling(k.text()): k.node for k, _ in (self.pairs() if self.is_mapping else ())}
+        step = spelling(step)
         keys.setdefault(step, yaml.ScalarNode(yaml.SafeLoader.DEFAULT_SCALAR_TAG, step, mark))
         child = pairs.get(step) or Field(yaml.MappingNode(tag, [], mark))
         pairs[step] = child.replaced(path[1:], value)

@@ -37,13 +37,22 @@ class Series:
     name: str
     x: list[float | str] = field(default_factory=list)
     y: list[float] = field(default_factory=list)
-    error: list[float] = field(default_factory=list)
+    below: list[float] = field(default_factory=list)
+    above: list[float] = field(default_factory=list)
     hollow: list[bool] = field(default_factory=list)
 
-    def add(self, x: float | str, y: float, error: float = 0, hollow: bool = False) -> None:
+    def add(
+        self,
+        x: float | str,
+        y: float,
+        interval: tuple[float, float] | None = None,
+        hollow: bool = False,
+    ) -> None:
+        low, high = interval or (y, y)
         self.x.append(x)
         self.y.append(y)
-        self.error.append(error)
+        self.below.append(y - low)
+        self.above.append(high - y)
         self.hollow.append(hollow)
 
 
@@ -72,8 +81,8 @@ def line_plot(
         colour, marker = _COLOURS[number % len(_COLOURS)], _MARKERS[number % len(_MARKERS)]
         style = {"drawstyle": "steps-post"} if steps else {"marker": marker}
         axes.plot(one.x, one.y, color=colour, label=one.name, clip_on=False, **style)
-        if any(one.error):
-            axes.errorbar(one.x, one.y, one.error, fmt="none", color=colour, capsize=3)
+        if any(one.below + one.above):
+            axes.errorbar(one.x, one.y, (one.below, one.above), fmt="none", color=colour, capsize=3)
         for x, y, hollow in zip(one.x, one.y, one.hollow, strict=True):
             if hollow:
                 axes.plot(x, y, marker=marker, color=colour, mfc="white", ms=8, clip_on=False)
@@ -85,7 +94,7 @@ def line_plot(
         axes.legend(fontsize=8.5)
     if all(isinstance(x, int) for _, one in drawn for x in one.x):
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    top = max(y + error for _, one in drawn for y, error in zip(one.y, one.error, strict=True))
+    top = max(y + above for _, one in drawn for y, above in zip(one.y, one.above, strict=True))
     axes.set_ylim(0, top * 1.1 or 1)
     return _svg(axes)
 

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from ..document import Field
+from ..document import Field, spelling
+from ..topology.model import Topology
 from .events import EventReader
 from .model import Defence
 from .picker import Picker
@@ -42,15 +43,40 @@ def _aspa(defence: Defence, keys: dict[str, Field], picker: Picker, events: Even
     return replace(defence, files=files, publishers=tuple(publishers))
 
 
-def _read_one(name: str, body: Field, picker: Picker, events: EventReader) -> Defence:
+def _keys(name: str, body: Field) -> dict[str, Field]:
     required = ["adopt", "limit"] if name == "max_prefix" else ["adopt"]
     short = not body.is_mapping and len(required) == 1
-    keys = {"adopt": body} if short else body.mapping(required, _KEYS[name])
-    routers = picker.topology.routers
-    unable = picker.topology.foreign if name in _SIM_ONLY else frozenset()
-    defence = Defence(
-        picker.topology, picker.select(keys["adopt"], name, events.attackers | unable)
-    )
+    return {"adopt": body} if short else body.mapping(required, _KEYS[name])
+
+
+def _unable(name: str, topology: Topology) -> frozenset[int]:
+    return topology.foreign if name in _SIM_ONLY else frozenset()
+
+
+def _leader(name: str, defences: dict[str, dict[str, Field]], topology: Topology) -> str:
+    """The defence whose `adopt` is a set of routers, and not another defence's name."""
+    passed = [name]
+    while True:
+        adopt = defences[name]["adopt"]
+        if adopt.is_mapping or adopt.is_list or adopt.text() in topology.by_name:
+            return name
+        if (named := spelling(adopt.text())) not in _KEYS:
+            return name
+        if named not in defences:
+            adopt.fail(f"there is no defence '{adopt.text()}' here to take the adopters of")
+        if named in passed:
+            adopt.fail(f"the adopters go round in a circle: {', '.join([*passed, named])}")
+        passed.append(name := named)
+
+
+def _read_one(
+    name: str, defences: dict[str, dict[str, Field]], picker: Picker, events: EventReader
+) -> Defence:
+    keys, topology = defences[name], picker.topology
+    routers, unable = topology.routers, _unable(name, topology)
+    leader = _leader(name, defences, topology)
+    spared = events.attackers | _unable(leader, topology)
+    defence = Defence(topology, picker.select(defences[leader]["adopt"], leader, spared))
     for router in (routers[index] for index in sorted(unable and defence.adopters & unable)):
         keys["adopt"].fail(f"{router.name} runs {router.daemon}, and only sim can adopt {name}")
     if name == "rov":
@@ -61,5 +87,5 @@ def _read_one(name: str, body: Field, picker: Picker, events: EventReader) -> De
 
 
 def read(field: Field, picker: Picker, events: EventReader) -> dict[str, Defence]:
-    bodies = field.mapping((), list(_KEYS))
-    return {name: _read_one(name, body, picker, events) for name, body in bodies.items()}
+    defences = {name: _keys(name, body) for name, body in field.mapping((), list(_KEYS)).items()}
+    return {name: _read_one(name, defences, picker, events) for name in defences}

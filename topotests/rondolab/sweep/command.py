@@ -98,7 +98,7 @@ class _Campaign:
 
     def present(self) -> None:
         points, warnings = self._publish()
-        console.print_table(*summary.table(self._sweep, points), left=len(self._sweep.parameters))
+        console.print_table(*summary.table(self._sweep, points), left=len(self._sweep.axes))
         if self.verdicts:
             print(summary.verification(self.verdicts))
         for warning in warnings:

@@ -4,7 +4,6 @@ import hashlib
 import itertools
 import math
 import os
-import re
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +13,7 @@ from ..document import Field
 from ..scenario.model import Scenario
 from ..scenario.picker import ROLES
 from ..scenario.reader import MAX_SEED, ScenarioReader
+from . import axes
 
 _MAX_TRIALS = 1_000_000
 _MAX_POINTS = 10_000
@@ -32,10 +32,6 @@ class Batch(NamedTuple):
 
 def _digest(*parts: object) -> bytes:
     return hashlib.sha256(repr(parts).encode()).digest()
-
-
-def _steps(parameter: str) -> list[str]:
-    return re.sub(r"\[(\d+)]", r".\1", parameter).split(".")
 
 
 def _texts(field: Field) -> Iterator[Field]:
@@ -65,19 +61,10 @@ class Sweep:
         for role in ROLES:
             if role in keys:
                 self._base = self._base.replaced([role], keys[role])
-        self.parameters: dict[str, list[Field]] = {}
-        for key, values in keys["parameters"].pairs() if "parameters" in keys else ():
-            if key.text() == "seed":
-                key.fail("each trial has its own seed: set 'trials' instead")
-            if key.text() == "mode":
-                key.fail("a sweep has one mode: run it twice, with --mode")
-            steps = _steps(key.text())
-            for earlier in (one for one in self.parameters if _steps(one)[: len(steps)] == steps):
-                key.fail(f"this would undo the parameter '{earlier}': put it first")
-            self.parameters[key.text()] = values.items() or values.fail("the list is empty")
-        if math.prod(map(len, self.parameters.values())) > _MAX_POINTS:
+        self.axes = axes.read(keys["parameters"], self._base) if "parameters" in keys else []
+        if math.prod(len(axis.values) for axis in self.axes) > _MAX_POINTS:
             keys["parameters"].fail(f"more than {_MAX_POINTS:,} combinations")
-        self.points = list(itertools.product(*self.parameters.values()))
+        self.points = list(itertools.product(*(range(len(axis.values)) for axis in self.axes)))
         most = _MAX_TRIALS // len(self.points)
         self.trials = keys["trials"].integer(1, most) if "trials" in keys else 10
         self.verify = keys["verify"].integer(0, _MAX_TRIALS) if "verify" in keys else 3
@@ -89,8 +76,8 @@ class Sweep:
 
     def _scenario_document(self, point: int) -> Field:
         document = self._base
-        for key, value in zip(self.parameters, self.points[point], strict=True):
-            document = document.replaced(_steps(key), value)
+        for axis, number in zip(self.axes, self.points[point], strict=True):
+            document = axis.applied(number, document)
         return document
 
     def trial_seed(self, number: int) -> int:
@@ -108,7 +95,8 @@ class Sweep:
         return scenario
 
     def notes(self) -> Iterator[str]:
-        """On the scenario's keys that have no effect in a sweep."""
+        """On what may not have the effect that the user means."""
+        yield from (note for axis in self.axes for note in axis.notes)
         if "collector" in self._base.entries():
             yield "a sweep has no collector: repeat a trial with 'rondo-lab run --seed'"
         if "routes" in self._base.entries():
@@ -127,11 +115,11 @@ class Sweep:
         return "/".join([*parts, str(self._uses_ipv6[point])])
 
     def labels(self, point: int) -> dict[str, str]:
-        values = (value.flow_text() for value in self.points[point])
-        return dict(zip(self.parameters, values, strict=True))
+        chosen = zip(self.axes, self.points[point], strict=True)
+        return {axis.name: axis.label(number) for axis, number in chosen}
 
     def _file_digests(self, at_home: bool) -> Iterator[bytes]:
-        values = [value for values in self.parameters.values() for value in values]
+        values = [value for axis in self.axes for value in axis.values]
         for text in (text for field in (self._base, *values) for text in _texts(field)):
             name = text.node.value
             if name.startswith("~/") == at_home and os.path.isfile(text.path(name)):
@@ -140,8 +128,9 @@ class Sweep:
 
     def fingerprint(self) -> str:
         """Covers everything that decides a row, the files named included, but not `trials`."""
-        parts: list[object] = [self.seed, self._base.flow_text(), list(self.parameters)]
-        parts += ([value.flow_text() for value in values] for values in self.parameters.values())
+        parts: list[object] = [self.seed, self._base.flow_text(), [one.name for one in self.axes]]
+        parts += ([value.flow_text() for value in axis.values] for axis in self.axes)
+        parts += (more for axis in self.axes for more in (axis.value_names, axis.aliases) if more)
         parts += ["solver"] if self.solved else []
         return _digest(*parts, *self._file_digests(at_home=False)).hex()
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import verify
+from .axes import Axis
 from .plan import Sweep
 from .rows import Row
 
@@ -37,6 +38,14 @@ def _values(rows: Sequence[Row], measure: str) -> list[float]:
     return [row[count] / row["routers"] for row in rows if row[count] is not None]
 
 
+def _interval(point: Row, measure: str) -> tuple[float, float] | tuple[None, None]:
+    """Cut to what the measure can be."""
+    mean, width = point[f"{measure}_mean"], point[f"{measure}_ci95"]
+    if width is None:
+        return None, None
+    return max(0.0, mean - width), min(math.inf if measure in _TIMED else 1.0, mean + width)
+
+
 def summarize(sweep: Sweep, rows: Sequence[Row]) -> list[Row]:
     by_point: dict[int, list[Row]] = {}
     for row in rows:
@@ -49,6 +58,8 @@ def summarize(sweep: Sweep, rows: Sequence[Row]) -> list[Row]:
             values = _values(trials, measure)
             summary[f"{measure}_mean"] = statistics.fmean(values) if values else None
             summary[f"{measure}_ci95"] = half_width(values)
+        for measure in MEASURES:
+            summary[f"{measure}_low"], summary[f"{measure}_high"] = _interval(summary, measure)
         points.append(summary)
     return points
 
@@ -58,9 +69,16 @@ def _cell(point: Row, measure: str) -> str:
     digits = {"convergence_s": 3, "updates": 0}.get(measure, 1)
     if mean is None:
         return "-"
-    return f"{mean * scale:,.{digits}f}" + (
-        "" if width is None else f" ± {width * scale:,.{digits}f}"
-    )
+
+    def shown(value: float) -> str:
+        return f"{value * scale:,.{digits}f}"
+
+    if width is None:
+        return shown(mean)
+    low, high = point[f"{measure}_low"], point[f"{measure}_high"]
+    if (low, high) == (mean - width, mean + width):
+        return f"{shown(mean)} ± {shown(width)}"
+    return f"{shown(mean)} ({shown(low)} to {shown(high)})"
 
 
 def table(sweep: Sweep, points: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
@@ -71,7 +89,7 @@ def table(sweep: Sweep, points: Sequence[Row]) -> tuple[list[str], list[list[str
         "converged\nin (s)",
         "\nupdates",
     ]
-    names = [*sweep.parameters, "trials"]
+    names = [*(axis.name for axis in sweep.axes), "trials"]
     rows = [[*(str(p[name]) for name in names), *(_cell(p, m) for m in MEASURES)] for p in points]
     return [*(f"\n{name}" for name in names), *headings], rows
 
@@ -111,6 +129,11 @@ def verification(verdicts: Sequence[Row]) -> str:
     return f"Replayed {trials} on packed routers: every path is equal in only {equal:,}."
 
 
+def _curve_name(axis: Axis, point: Row) -> str:
+    label: str = point[axis.name]
+    return label if axis.value_names else f"{axis.name.rpartition('.')[2]} {label}"
+
+
 def write_report(
     folder: Path, sweep: Sweep, points: Sequence[Row], warnings: list[str], verdicts: Sequence[Row]
 ) -> None:
@@ -119,7 +142,7 @@ def write_report(
     summary = f"{sweep.trials} trials at each of {len(sweep.points)} points, with seed {sweep.seed}"
     summary += f", on the solver. {verification(verdicts)}" if sweep.solved else ""
     page = Page(sweep.name, summary, warnings)
-    across, *others = list(sweep.parameters) or [""]
+    across, others = sweep.axes[0].name if sweep.axes else "", sweep.axes[1:]
     positions = _positions([point.get(across, "all trials") for point in points])
     placed = list(zip(positions, points, strict=True))
     if isinstance(positions[0], float):
@@ -129,13 +152,14 @@ def write_report(
             continue
         lines: dict[str, Series] = {}
         for x, point in placed:
-            name = ", ".join(f"{key.rpartition('.')[2]} {point[key]}" for key in others)
+            name = ", ".join(_curve_name(axis, point) for axis in others)
             if (mean := point[f"{measure}_mean"]) is not None:
-                error = scale * (point[f"{measure}_ci95"] or 0)
-                lines.setdefault(name, Series(name)).add(x, scale * mean, error)
+                low, high = point[f"{measure}_low"], point[f"{measure}_high"]
+                interval = None if low is None else (scale * low, scale * high)
+                lines.setdefault(name, Series(name)).add(x, scale * mean, interval)
         page.add_plot("The last event", line_plot(title, across, unit, lines.values()))
     page.add_text(
         "The last event", "Means over the trials, with 95% confidence intervals (Student's t)."
     )
-    page.add_table("Points", *table(sweep, points), left=len(sweep.parameters))
+    page.add_table("Points", *table(sweep, points), left=len(sweep.axes))
     page.write(folder)

@@ -1,0 +1,102 @@
+"""A sweep's `parameters`: the places in the scenario that each one moves, and its values."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import yaml
+
+from ..document import Field, spelling
+
+Place = tuple[str, ...]  # keys and list positions
+_FIXED = {
+    "seed": "each trial has its own seed: set 'trials' instead",
+    "mode": "a sweep has one mode: run it twice, with --mode",
+}
+
+
+@dataclass
+class Axis:
+    name: str
+    places: list[Place]
+    values: list[Field]
+    value_names: list[str]  # empty for a plain list
+    aliases: list[Place] = field(default_factory=list)  # of an anchor among its places
+    notes: list[str] = field(default_factory=list)
+
+    def label(self, number: int) -> str:
+        return self.value_names[number] if self.value_names else self.values[number].flow_text()
+
+    def applied(self, number: int, scenario: Field) -> Field:
+        for place in (*self.places, *self.aliases):
+            scenario = scenario.replaced(place, self.values[number])
+        return scenario
+
+
+def _inside(place: Place, outer: Place) -> bool:
+    return place[: len(outer)] == outer
+
+
+def _places(key: Field) -> list[Place]:
+    paths = re.sub(r"\[(\d+)]", r".\1", spelling(key.text())).split(",")
+    places = [tuple(path.strip().split(".")) for path in paths]
+    for place in places:
+        if "" in place:
+            key.fail("write paths such as defences.rov.adopt.share, with commas between them")
+        if place[0] in _FIXED:
+            key.fail(_FIXED[place[0]])
+    return places
+
+
+def _axis(key: Field, values: Field) -> Axis:
+    if values.is_mapping:
+        named = values.entries()
+        return Axis(key.text(), _places(key), list(named.values()), list(named))
+    return Axis(key.text(), _places(key), values.items(), [])
+
+
+def _walk(part: Field, place: Place = ()) -> Iterator[tuple[Place, yaml.Node]]:
+    yield place, part.node
+    if part.is_list:
+        for position, item in enumerate(part.items()):
+            yield from _walk(item, (*place, str(position)))
+    elif part.is_mapping:
+        for name, value in part.entries().items():
+            yield from _walk(value, (*place, spelling(name)))
+
+
+def _follow_anchors(axes: list[Axis], scenario: Field) -> None:
+    """As in an edit of the file, aliases follow their anchor, and not the reverse."""
+    nodes = dict(_walk(scenario))
+    named = [place for axis in axes for place in axis.places]
+    for axis, place in ((axis, place) for axis in axes for place in axis.places):
+        if any(_inside(place, outer) for outer in named if outer != place):
+            continue  # the scenario's own value is replaced
+        depth = max(depth for depth in range(len(place) + 1) if place[:depth] in nodes)
+        shared = nodes[place[:depth]]
+        anchor, *aliases = [at + place[depth:] for at, node in nodes.items() if node is shared]
+        if anchor == place:
+            axis.aliases += (
+                alias
+                for alias in aliases
+                if not any(_inside(one, alias) or _inside(alias, one) for one in named)
+            )
+        elif anchor not in named:
+            axis.notes.append(
+                f"{'.'.join(place)} is a YAML alias, and varies alone: "
+                f"to vary all its places, name {'.'.join(anchor)}"
+            )
+
+
+def read(parameters: Field, scenario: Field) -> list[Axis]:
+    axes: list[Axis] = []
+    for key, values in parameters.pairs():
+        axis = _axis(key, values)
+        if not axis.values:
+            values.fail("the list is empty")
+        for earlier in axes:
+            if any(_inside(old, new) for old in earlier.places for new in axis.places):
+                key.fail(f"this would undo the parameter '{earlier.name}': put it first")
+        axes.append(axis)
+    _follow_anchors(axes, scenario)
+    return axes
