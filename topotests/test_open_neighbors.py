@@ -5,9 +5,9 @@ import random
 import re
 
 import pytest
-from route_bench import P
 
 from rondolab.testing import wait_until, wire
+from route_bench import P
 
 CONFEDERATION = 100
 

@@ -1,9 +1,8 @@
-"""Options that write our AS into a path, and attributes that a route-map adds on the way."""
+"""Options that write our AS into a path."""
 
 import pytest
 
-from rondolab.testing import wire
-from route_bench import LARGE_COMMUNITIES, A, B, Bench, P, Q
+from route_bench import Bench, P
 
 MAP = "route-map M permit 10\n set as-path replace 64512"
 SUBSTITUTIONS = {

@@ -69,12 +69,12 @@ def _follow_anchors(axes: list[Axis], scenario: Field) -> None:
     """As in an edit of the file, aliases follow their anchor, and not the reverse."""
     nodes = dict(_walk(scenario))
     named = [place for axis in axes for place in axis.places]
-    for axis, place in ((axis, place) for axis in axes for place in axis.places):
+    for axis, place in [(one, place) for one in axes for place in one.places]:
         if any(_inside(place, outer) for outer in named if outer != place):
             continue  # the scenario's own value is replaced
         depth = max(depth for depth in range(len(place) + 1) if place[:depth] in nodes)
         shared = nodes[place[:depth]]
-        anchor, *aliases = [at + place[depth:] for at, node in nodes.items() if node is shared]
+        anchor, *aliases = (at + place[depth:] for at, node in nodes.items() if node is shared)
         if anchor == place:
             axis.aliases += (
                 alias
