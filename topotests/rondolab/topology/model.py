@@ -35,6 +35,10 @@ class Links:
             relations.append(relation)
         return Links(first, second, "".join(relations))
 
+    def __add__(self, other: "Links") -> "Links":
+        first, second = self.first + other.first, self.second + other.second
+        return Links(first, second, self.relations + other.relations)
+
     def __len__(self) -> int:
         return len(self.relations)
 
@@ -96,6 +100,17 @@ class Topology:
         index = {asn: number for number, asn in enumerate(ases)}
         links = ((index[a], index[b], relation) for (a, b), relation in relations.items())
         return Topology.numbered(ases, Links.of(links))
+
+    def with_routers(self, new: list[Router]) -> "Topology":
+        """A copy in which these take their places by AS, with no links yet."""
+        routers = sorted([*self.routers, *new], key=lambda router: router.asn)
+        added = set(map(id, new))
+        moved = [index for index, router in enumerate(routers) if id(router) not in added]
+        first, second = (
+            array("I", map(moved.__getitem__, ends))
+            for ends in (self.links.first, self.links.second)
+        )
+        return Topology(routers, Links(first, second, self.links.relations), notes=self.notes)
 
     @cached_property
     def by_name(self) -> dict[str, int]:

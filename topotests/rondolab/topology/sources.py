@@ -5,7 +5,7 @@ from . import caida, containerlab, generate, graphs, written
 from .model import MAX_LINKS, MAX_ROUTERS, Topology
 
 FILE_READERS = {"caida": caida.read, "graph": graphs.read, "containerlab": containerlab.read}
-_SOURCES = [*FILE_READERS, "mesh", "generate", "links"]
+_SOURCES = [*FILE_READERS, "mesh", "generate"]
 _LARGEST_MESH = int((2 * MAX_LINKS) ** 0.5)
 
 
@@ -31,10 +31,12 @@ def _check_as_trans(field: Field, topology: Topology) -> None:
 
 
 def read(field: Field) -> Topology:
-    fields = field.mapping((), [*_SOURCES, "routers"])
+    fields = field.mapping((), [*_SOURCES, "routers", "links"])
     entries = written.router_entries(fields["routers"]) if "routers" in fields else None
-    source = "links" if fields.keys() == {"routers"} else field.only_one(fields, _SOURCES)
-    if source in FILE_READERS:
+    if not fields:
+        field.fail(f"give one of {', '.join(_SOURCES)}, links")
+    source = field.only_one(fields, _SOURCES) if fields.keys() & _SOURCES else None
+    if source and source in FILE_READERS:
         topology = FILE_READERS[source](fields[source].file())
     elif source == "mesh":
         topology = generate.mesh(fields[source].integer(2, _LARGEST_MESH))
@@ -42,6 +44,8 @@ def read(field: Field) -> Topology:
         topology = _generated(fields[source])
     else:
         topology = written.read(entries, fields.get("links"))
+    if source and "links" in fields:
+        topology = written.extended(topology, entries or [], fields["links"])
     if not 0 < len(topology.routers) <= MAX_ROUTERS:
         field.fail(f"a topology has from 1 to {MAX_ROUTERS:,} routers")
     written.amend(topology, entries or [])

@@ -12,6 +12,7 @@ _PAIR_KEYS = {"peers": PEER, "siblings": SIBLING, "between": PLAIN}
 
 # The field that names a router, and its keys.
 Entry = tuple[Field, dict[str, Field]]
+_Link = tuple[list[Field], str, Field | None]  # its two ends, their relation and its delay
 
 
 def router_entries(routers: Field) -> list[Entry]:
@@ -68,8 +69,7 @@ def two(field: Field) -> list[Field]:
     return field.items()
 
 
-def _link(item: Field) -> tuple[list[Field], str, Field | None]:
-    """Its two ends, their relation and its delay."""
+def _link(item: Field) -> _Link:
     if not item.is_mapping:
         return two(item), PLAIN, None
     fields = item.mapping((), ["provider", "customer", *_PAIR_KEYS, "delay"])
@@ -93,19 +93,14 @@ def _routers(entries: list[Entry]) -> list[Router]:
     return sorted(routers.values(), key=lambda router: router.asn)
 
 
-def read(entries: list[Entry] | None, links: Field | None) -> Topology:
-    """Without entries, the links' ends are AS numbers."""
-    parsed = [_link(item) for item in links.items()] if links else []
-    if entries is None:
-        topology = Topology.of_ases({}, (end.asn() for ends, _, _ in parsed for end in ends))
-    else:
-        topology = Topology(_routers(entries), Links.of(()))
-    seen, found = set(), []
-    for ends, relation, delay in parsed:
-        a, b = map(topology.find, ends)
-        if a == b or frozenset((a, b)) in seen:
+def _add_links(topology: Topology, parsed: list[_Link]) -> None:
+    pairs = [(topology.find(one), topology.find(other)) for (one, other), _, _ in parsed]
+    near = topology.neighbours(end for pair in pairs for end in pair)
+    found = []
+    for (a, b), (ends, relation, delay) in zip(pairs, parsed, strict=True):
+        if a == b or b in near[a]:
             ends[1].fail("a link needs two routers" if a == b else "these two are already linked")
-        seen.add(frozenset((a, b)))
+        near[a][b] = near[b][a] = relation
         if topology.routers[a].asn == topology.routers[b].asn:
             if relation in (CUSTOMER, PEER):
                 ends[1].fail("routers of one AS cannot be peers, or provider and customer")
@@ -113,5 +108,31 @@ def read(entries: list[Entry] | None, links: Field | None) -> Topology:
         found.append((a, b, relation))
         if delay:
             topology.delays_us[a, b] = delay.microseconds(MAX_DELAY_S)
-    topology.links = Links.of(found)
+    topology.links += Links.of(found)
+
+
+def read(entries: list[Entry] | None, links: Field | None) -> Topology:
+    """Without entries, the links' ends are AS numbers."""
+    parsed = [_link(item) for item in links.items()] if links else []
+    if entries is None:
+        topology = Topology.of_ases({}, (end.asn() for ends, _, _ in parsed for end in ends))
+    else:
+        topology = Topology(_routers(entries), Links.of(()))
+    _add_links(topology, parsed)
+    return topology
+
+
+def extended(source: Topology, entries: list[Entry], links: Field) -> Topology:
+    """An unknown router is new only if a link names it, so that a mistyped one is still refused."""
+    if source.wiring:
+        links.fail("add links to the containerlab file itself")
+    parsed = [_link(item) for item in links.items()]
+    linked = {parse_as(end.text()) or end.text() for ends, _, _ in parsed for end in ends}
+    new = [
+        (name, fields)
+        for name, fields in entries
+        if (parse_as(name.text()) or name.text()) in linked and not source.matching(name.text())
+    ]
+    topology = source.with_routers(_routers(new))
+    _add_links(topology, parsed)
     return topology
