@@ -11,7 +11,7 @@ from ..scenario.model import Scenario
 from . import process
 from .network import SolvedNetwork
 
-_UNMEASURED = ["sessions", "established", "startup_drops", "drops", "establish_s", "pss_mib"]
+_UNMEASURED = ["sessions", "established", "startup_drops", "establish_s", "pss_mib"]
 
 
 def run(scenario: Scenario, what: str, out: Path | None) -> None:
@@ -30,6 +30,7 @@ def run(scenario: Scenario, what: str, out: Path | None) -> None:
         failure = [f"the network {network.failure}"] if network.failure else []
         facts: results.Row = {"converged": not failure, **dict.fromkeys(_UNMEASURED)}
         facts |= {"wall_s": round(time.monotonic() - started, 3), "routes": routes}
+        facts["drops"] = network.failures.drops
         facts["failure"] = "".join(failure) or None
         warnings = failure + scenario.notes + network.notes
         rows = results.write(folder.draft(), scenario, outcomes, facts, warnings)

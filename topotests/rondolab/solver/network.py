@@ -27,7 +27,7 @@ class SolvedNetwork:
         self.notes: list[str] = []
         self._solver = solver
         self._in_full = in_full
-        self._failures = Failures(scenario.topology)
+        self.failures = Failures(scenario.topology)
         self._watches: list[Watch] = []
         solver.request("begin", seed=scenario.seed, **script.opening(scenario))
 
@@ -66,7 +66,7 @@ class SolvedNetwork:
         routers, after = self.scenario.topology.routers, f"after '{group[-1].label}'"
         for actions in script.steps(group):
             for action in actions if self._in_full else ():
-                self._failures.follow(action)
+                self.failures.follow(action)
             reply = self._solver.request("step", actions=actions, other_orders=self._in_full)
             if (found := reply.get("unstable")) and not self.failure:
                 self.failure = (
@@ -94,9 +94,9 @@ class SolvedNetwork:
         for group in together(self.scenario.events):
             progress.show(group[-1].label)
             at_us = group[0].at_us or at_us
-            dropped = self._failures.drops
+            dropped = self.failures.drops
             scores = self._play_group(scorer, group)
-            drops = self._failures.drops - dropped
+            drops = self.failures.drops - dropped
             for event, score in zip(group, scores, strict=True):
                 outcomes.append(Outcome(event, at_us, not self.failure, None, None, drops, score))
             if self.failure:
