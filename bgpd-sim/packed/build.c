@@ -14,6 +14,11 @@
 
 #define BGP_PORT 179
 #define LONGEST_DELAY_US 3600000000U
+/*
+ * Under the virtual clock. A router hears all that is due at an instant before it chooses, as it
+ * would on its own CPU, and is not made to announce a route that the next message would replace.
+ */
+#define SLICE_ITEMS (1 << 21)
 #define PREFETCH_DEPTHS 6
 
 RD_MTYPE(network_memory, "bgpd", "Packed network");
@@ -297,6 +302,8 @@ struct network *network_load(struct request *request)
         request_fail(request, "cannot make an event loop");
         return NULL;
     }
+    event_loop_set_slice_items(loop, SLICE_ITEMS);
+
     struct network *network = rd_alloc(&network_memory, sizeof(*network));
 
     *network = (struct network){

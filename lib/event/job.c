@@ -50,8 +50,8 @@ static bool check_slice(struct event_loop *loop)
     if (!loop->depth)
         return false;
     if (loop->is_virtual) {
-        slice->next_check = EVENT_SLICE_ITEMS + 1;
-        return slice->items > EVENT_SLICE_ITEMS;
+        slice->next_check = loop->slice_items + 1;
+        return slice->items > loop->slice_items;
     }
 
     int64_t now = rd_monotonic().ns;
@@ -60,6 +60,12 @@ static bool check_slice(struct event_loop *loop)
     slice->checked_at = now;
     slice->next_check = slice->items + (quick ? RD_MIN(slice->items, MAX_ITEMS_UNCHECKED) : 1);
     return now - slice->started >= EVENT_SLICE;
+}
+
+void event_loop_set_slice_items(struct event_loop *loop, uint32_t items)
+{
+    rd_assert(items && items < UINT32_MAX / 4);
+    loop->slice_items = items;
 }
 
 bool event_job_should_yield(struct event_loop *loop)
@@ -104,7 +110,7 @@ static void serve(struct event_loop *loop, struct rd_list *jobs)
     unsigned items = 0;
 
     while (!rd_list_empty(jobs) &&
-           (loop->is_virtual ? items < EVENT_SLICE_ITEMS : loop->mark < until)) {
+           (loop->is_virtual ? items < loop->slice_items : loop->mark < until)) {
         /* Among thousands of jobs, each is cold by the time that its turn comes. */
         __builtin_prefetch(jobs->next->next->next);
         step(loop, rd_container_of(jobs->next, struct event_job, link));

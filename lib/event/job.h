@@ -35,6 +35,8 @@ void event_job_stop(struct event_loop *loop, struct event_job *job);
  * false, and so does every call outside one.
  */
 bool event_job_should_yield(struct event_loop *loop);
+/* Changes that number of calls, for a virtual loop that nobody waits on. From 1 to 2^29. */
+void event_loop_set_slice_items(struct event_loop *loop, uint32_t items);
 
 /* Whether the job is waiting for a step. */
 static inline bool event_job_is_running(const struct event_job *job)

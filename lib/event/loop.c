@@ -73,6 +73,7 @@ static const struct event_backend *choose_backend(const struct event_loop_option
 static void start_clock(struct event_loop *loop, const struct event_loop_options *options)
 {
     loop->is_virtual = options->virtual_clock;
+    loop->slice_items = EVENT_SLICE_ITEMS;
     loop_read_clock(loop);
     if (loop->is_virtual) {
         rd_time wall =

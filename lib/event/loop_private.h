@@ -92,6 +92,7 @@ struct event_loop {
     int64_t mark; /* the latest reading of the real clock */
     int64_t wall_offset, wall_offset_at;
     bool is_virtual, paused;
+    uint32_t slice_items;
     bool keep_alive; /* waits even with nothing to wait for */
     atomic_bool stopping;
     _Atomic(pthread_t) owner;
