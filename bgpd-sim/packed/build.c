@@ -19,7 +19,6 @@
  * would on its own CPU, and is not made to announce a route that the next message would replace.
  */
 #define SLICE_ITEMS (1 << 21)
-#define PREFETCH_DEPTHS 6
 
 RD_MTYPE(network_memory, "bgpd", "Packed network");
 
@@ -29,16 +28,6 @@ static uint64_t seed_for(uint64_t seed, uint32_t index)
 
     random.state = rd_random_next(&random) + index;
     return rd_random_next(&random);
-}
-
-void network_prefetch(const struct network *network, uint32_t index)
-{
-    for (unsigned depth = 0; depth < PREFETCH_DEPTHS; depth++) {
-        uint32_t ahead = index + 2 * (PREFETCH_DEPTHS - depth);
-
-        if (ahead < network->count && network->nodes[ahead].router)
-            bgp_rib_prefetch(network->nodes[ahead].router, depth);
-    }
 }
 
 void network_reseed(struct network *network, uint64_t seed)

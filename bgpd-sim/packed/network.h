@@ -69,9 +69,6 @@ void network_reseed(struct network *network, uint64_t seed);
 /* NO_NODE if no router has the address. */
 uint32_t network_find(const struct network *network, const struct rd_addr *address);
 
-/* For a walk over all the routers that has come to `index`: those ahead are fetched by degrees. */
-void network_prefetch(const struct network *network, uint32_t index);
-
 static inline struct node *node_of(const struct network *network, const struct bgp_router *router)
 {
     return &network->nodes[router->number];

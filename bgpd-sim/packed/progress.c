@@ -69,7 +69,6 @@ bool network_has_converged(struct network *network)
     for (uint32_t left = network->count + 1; left; left--) {
         const struct bgp_router *router = network->nodes[network->unsettled].router;
 
-        network_prefetch(network, network->unsettled);
         if (router &&
             !has_settled(router, sessions_in_doubt || network->unsettled == network->count))
             return false;

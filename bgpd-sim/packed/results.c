@@ -43,8 +43,6 @@ static bool find_next_hops(struct request *request, const struct rd_addr *addres
     const json_t *external = json_object_get(request->json, "external");
 
     for (uint32_t i = 0; i < network->count; i++) {
-        network_prefetch(network, i);
-
         const struct bgp_path *path =
             network->nodes[i].router ? node_lookup(&network->nodes[i], address) : NULL;
 

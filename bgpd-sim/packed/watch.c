@@ -124,11 +124,9 @@ static bool read_watch(struct request *request, const json_t *json, struct watch
             return false;
         bgp_attackers_add(&watch->attackers, attacker - network->nodes, attacker->as);
     }
-    for (uint32_t i = 0; i < network->count && watch->attackers.routers.count; i++) {
-        network_prefetch(network, i);
+    for (uint32_t i = 0; i < network->count && watch->attackers.routers.count; i++)
         if (network->nodes[i].router)
             reconsider(watch, &network->nodes[i]);
-    }
     take_sample(network, watch);
     return true;
 }

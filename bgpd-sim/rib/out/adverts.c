@@ -444,12 +444,9 @@ void bgp_groups_export(struct bgp_table *table, const struct bgp_news *news)
 
     if (!news->new_best && !table->all_path_groups)
         return;
-    __builtin_prefetch(table->advertised.root);
     rd_list_for_each (node, &table->groups) {
         struct bgp_group *group = rd_container_of(node, struct bgp_group, link);
 
-        rd_prefetch(node->next, sizeof(*group));
-        __builtin_prefetch(group->members);
         if (!group->count)
             continue;
         export_news(group, news->index,

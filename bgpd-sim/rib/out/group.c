@@ -330,8 +330,6 @@ static bool tell_members(struct bgp_group *group)
 /* One turn for a group that has members. True if it needs another. */
 static bool serve(struct bgp_group *group)
 {
-    for (unsigned i = 0; i < group->count; i++)
-        rd_prefetch(group->members[i], sizeof(struct bgp_member));
     if (move_one_member(group))
         return true;
     bool more = export_a_little(group);

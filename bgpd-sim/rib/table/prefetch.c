@@ -224,32 +224,3 @@ void bgp_prefetch_selections(const struct bgp_rib *rib)
     shared->selections_fetched--;
     rd_buf_consume(queue, sizeof(*waiting));
 }
-
-bool bgp_rib_prefetch(const struct bgp_router *router, unsigned depth)
-{
-    if (depth < 2) {
-        rd_prefetch(depth ? (void *)router->rib : router,
-                    depth ? sizeof(*router->rib) : sizeof(*router));
-        return true;
-    }
-    for (int family = 0; family < BGP_FAMILIES; family++) {
-        const struct bgp_table *table = &router->rib->tables[family];
-
-        if (!table->id_limit)
-            continue;
-        if (depth == 2) {
-            __builtin_prefetch(table->chunks);
-        } else if (depth == 3) {
-            __builtin_prefetch(table->chunks[0]);
-        } else if (depth == 4) {
-            __builtin_prefetch(bgp_table_dest(table, 0)->paths);
-        } else if (bgp_table_dest(table, 0)->paths) {
-            const struct bgp_path *path = bgp_table_dest(table, 0)->paths;
-
-            __builtin_prefetch(path->next);
-            __builtin_prefetch(path->attrs);
-            __builtin_prefetch(path->source);
-        }
-    }
-    return depth < 5;
-}

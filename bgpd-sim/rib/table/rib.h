@@ -157,12 +157,6 @@ void bgp_rib_withdraw(struct bgp_router *router, struct bgp_source *source,
  * yielded. */
 bool bgp_rib_settle(struct bgp_router *router);
 
-/*
- * Asks for the memory of a router with few routes, which lies several pointers deep. Whoever is
- * about to visit many routers calls it for each with `depth` 0, then 1, and on while it says true.
- */
-bool bgp_rib_prefetch(const struct bgp_router *router, unsigned depth);
-
 /* Whether work is waiting: selection, a sweep, a policy change, or an UPDATE that is owed. */
 bool bgp_rib_busy(const struct bgp_router *router);
 
