@@ -189,7 +189,7 @@ def test_the_report_fits_the_room_that_doctor_asks_for(flag):
         footprint.reserve()
         from rondolab import report, sweep
         series = report.Series("a")
-        series.add(1, 2, sweep.summary.half_width([1, 2]))
+        series.add(1, 2, (0, 2 + sweep.summary.half_width([1, 2])))
         print(report.line_plot("a", "b", "c", [series]))
     """
     command = [sys.executable, "-c", script]

@@ -57,7 +57,7 @@ struct bgp_rib_shared {
     struct rd_hash *attrs;
     struct bgp_policy *empty_policy;
     struct rd_slab sources, paths, extended_paths;
-    struct rd_slab attr_slabs[24]; /* by size, in steps of 8 */
+    struct rd_slab attr_slabs[24];  /* by size, in steps of 8 */
     struct rd_slab dest_slabs[128]; /* of small tables, in steps of 32 */
     /* index.c: the small table that was last walked, and its dests in order. */
     const struct bgp_table *walked;
