@@ -21,6 +21,7 @@
 #define LONGEST_BATCHED_INTERVAL 3
 /* The send hold time (RFC 9687) in hold times, as in FRR. */
 #define SEND_HOLD_FACTOR 2
+#define PREFETCH_DISTANCE 8
 #define WORTH_EXCHANGING 4
 #define ON_TIME rd_msec(50)
 
@@ -183,6 +184,25 @@ static void schedule_next(struct bgp_ticker *ticker, rd_time now)
     event_timer_start_at(ticker->router->loop, &ticker->timer, ticker->due);
 }
 
+/* Without this, cache misses here are most of what a large packed mesh costs. */
+static void prefetch_ahead(const struct bgp_ticker *ticker)
+{
+    if (ticker->unserved >= 2 * PREFETCH_DISTANCE) {
+        const struct bgp_peer *later = ticker->peers[ticker->unserved - 2 * PREFETCH_DISTANCE];
+
+        __builtin_prefetch(later);
+        __builtin_prefetch(&later->session.state);
+        __builtin_prefetch(&later->router);
+    }
+    if (ticker->unserved >= PREFETCH_DISTANCE) {
+        const char *link =
+            (char *)ticker->peers[ticker->unserved - PREFETCH_DISTANCE]->session.link;
+
+        __builtin_prefetch(link);
+        __builtin_prefetch(link + 64);
+    }
+}
+
 static void bgp_keepalive_tick(struct event_timer *timer)
 {
     struct bgp_ticker *ticker = rd_container_of(timer, struct bgp_ticker, timer);
@@ -195,6 +215,7 @@ static void bgp_keepalive_tick(struct event_timer *timer)
     while (ticker->unserved && !event_job_should_yield(loop)) {
         if (!ticker->one_by_one && serve_several(ticker, next_tick))
             continue;
+        prefetch_ahead(ticker);
         serve(ticker->peers[--ticker->unserved], next_tick);
     }
     ticker->ticking = false;
