@@ -1,5 +1,6 @@
 """What a daemon holds: descriptors, pages and counted allocations."""
 
+import contextlib
 import os
 from collections import Counter
 from pathlib import Path
@@ -11,8 +12,11 @@ CLEAN_EXIT = "stopped; 0 counted allocations remain"
 
 def descriptors(daemon: Daemon) -> int:
     """Leaves out its one io_uring, which it opens whenever four keepalives first fall due."""
-    opened = list(Path(f"/proc/{daemon.process.pid}/fd").iterdir())
-    return len(opened) - any("[io_uring]" in os.path.realpath(one) for one in opened)
+    opened = []
+    for link in list(Path(f"/proc/{daemon.process.pid}/fd").iterdir()):
+        with contextlib.suppress(FileNotFoundError):  # closed since the listing
+            opened.append(os.readlink(link))
+    return len(opened) - ("anon_inode:[io_uring]" in opened)
 
 
 def status_bytes(daemon: Daemon, field: str) -> int:
