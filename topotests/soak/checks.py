@@ -21,7 +21,8 @@ _SPARE_BYTES = 64 << 10
 _SPARE_RSS = 2 << 20
 # With the same routes, these may be so many times larger. Churn leaves tree nodes and hash tables
 # as little as a third full, and one prefix with a high id keeps the ids of a table twice as big.
-_ELASTIC = {"B-tree node": 3, "Hash index": 3, "Prefixes": 3}
+# It also scatters the same advertisements over more columns, each of which is a block.
+_ELASTIC = {"B-tree node": 3, "Hash index": 3, "Prefixes": 3, "Advertisements": 3}
 
 
 class Failure(Exception):
